@@ -1,0 +1,75 @@
+// What the binding files share: arrays in and out, and running without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "core/parallel.hpp"
+#include "core/rows.hpp"
+
+namespace fisherlda::bindings {
+
+namespace py = pybind11;
+using namespace py::literals;
+
+void register_runtime(py::module_& m);
+void register_rows(py::module_& m);
+void register_labels(py::module_& m);
+void register_statistics(py::module_& m);
+void register_discriminants(py::module_& m);
+void register_validation(py::module_& m);
+void register_predictor(py::module_& m);
+void register_model_file(py::module_& m);
+
+// Raises KeyboardInterrupt, or whatever else a pending signal's handler raises.
+void poll_signals();
+
+// Runs `work` without the GIL, open to Ctrl-C.
+template <class Work>
+auto released(const Work& work) {
+  const InterruptScope scope(poll_signals);
+  const py::gil_scoped_release release;
+  return work();
+}
+
+// The elements of a contiguous array that must already have this type.
+template <class T>
+const T* elements(const py::array& array, Index size) {
+  require(py::isinstance<py::array_t<T, py::array::c_style>>(array) && array.size() == size &&
+              reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0,
+          "An internal array has the wrong type or size.");
+  return static_cast<const T*>(array.data());
+}
+
+// Copies. None gives an empty result, and a 1-D array one row.
+Matrix to_matrix(py::handle array);
+Vector to_vector(py::handle array);
+
+// Read-only arrays that own, or share, the numbers.
+py::array to_array(SharedMatrix m);
+inline py::array to_array(Matrix&& m) { return to_array(share(std::move(m))); }
+py::array to_array(const Vector& v);
+
+// Rows, with the Python objects whose memory they read.
+struct HeldRows {
+  std::shared_ptr<const Rows> rows;
+  py::object owner;
+};
+
+// From a 2-D array of a native numeric type, or a Rows object.
+HeldRows to_rows(py::handle x);
+
+// Labelled rows, checked once so that the core can trust the labels.
+struct HeldSample {
+  HeldSample(py::handle x, const py::array& codes, Index classes,
+             const std::optional<py::array>& weights);
+
+  HeldRows held;
+  py::object owner;
+  Sample sample;
+};
+
+}  // namespace fisherlda::bindings

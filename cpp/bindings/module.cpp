@@ -1,0 +1,14 @@
+// The extension module, built once for each instruction set.
+#include "common.hpp"
+
+PYBIND11_MODULE(FISHERLDA_MODULE, m) {
+  using namespace fisherlda::bindings;
+  register_runtime(m);
+  register_rows(m);
+  register_labels(m);
+  register_statistics(m);
+  register_discriminants(m);
+  register_validation(m);
+  register_predictor(m);
+  register_model_file(m);
+}

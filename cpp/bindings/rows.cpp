@@ -1,0 +1,141 @@
+// NumPy arrays as rows and matrices, and back.
+#include "common.hpp"
+#include "core/feature_map.hpp"
+#include "core/memory.hpp"
+#include "core/simd.hpp"
+
+namespace fisherlda::bindings {
+namespace {
+
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+Scalar scalar_of(const py::dtype& type) {
+  const auto size = type.itemsize();
+  const int order = size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : 3;
+  const char kind = type.byteorder() == '=' || type.byteorder() == '|' ? type.kind() : '?';
+  if (kind == 'f' && (size == 4 || size == 8)) return size == 4 ? Scalar::f32 : Scalar::f64;
+  require(kind == 'i' || kind == 'u' || kind == 'b', "The array's type cannot be read in place.");
+  return static_cast<Scalar>(static_cast<int>(kind == 'i' ? Scalar::i8 : Scalar::u8) + order);
+}
+
+py::array read_only(py::array array) {
+  py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  return array;
+}
+
+void require_below(const Index* values, Index count, Index limit) {
+  require(std::all_of(values, values + count, [=](Index v) { return v >= 0 && v < limit; }),
+          "An index is out of range.");
+}
+
+HeldRows sparse_rows(const py::array& values, const py::array& columns, const py::array& starts,
+                     Index width) {
+  const Index count = starts.size() - 1, stored = values.size();
+  const Index* const start = elements<Index>(starts, count + 1);
+  const Index* const column = elements<Index>(columns, stored);
+  require(count >= 0 && start[0] >= 0 && start[count] <= stored &&
+              std::is_sorted(start, start + count + 1),
+          "The sparse matrix's row pointers are out of order.");
+  require_below(column, start[count], width);
+  return {
+      std::make_shared<SparseRows>(elements<double>(values, stored), column, start, count, width),
+      py::make_tuple(values, columns, starts)};
+}
+
+HeldRows selected_rows(py::handle x, const py::array& chosen) {
+  const HeldRows all = to_rows(x);
+  const Index* const rows = elements<Index>(chosen, chosen.size());
+  require_below(rows, chosen.size(), all.rows->count);
+  return {std::make_shared<SelectedRows>(*all.rows, rows, chosen.size()),
+          py::make_tuple(all, chosen)};
+}
+
+HeldRows mapped_rows(py::handle x, const py::object& map) {
+  const HeldRows source = to_rows(x);
+  return {std::make_shared<MappedRows>(*source.rows, map.cast<const FeatureMap&>()),
+          py::make_tuple(source, map)};
+}
+
+py::array column_values(py::handle x, Index j) {
+  const HeldRows held = to_rows(x);
+  const Index n = held.rows->count, step = 512;
+  require(j >= 0 && j < held.rows->width, "There is no such column.");
+  py::array_t<double> values(n);
+  Eigen::Map<Eigen::VectorXd> out(values.mutable_data(), n);
+  Matrix block(step, simd::padded(1));
+  for (Index b = 0; b * step < n; ++b) {
+    const Span rows = piece(b, step, n);
+    held.rows->read(rows, {j, j + 1}, block.data(), block.cols());
+    out.segment(rows.begin, rows.size()) = block.col(0).head(rows.size());
+  }
+  return std::move(values);
+}
+
+}  // namespace
+
+Matrix to_matrix(py::handle array) {
+  if (array.is_none()) return {};
+  const auto a = array.cast<Doubles>();
+  require(a.ndim() == 1 || a.ndim() == 2, "An internal array has the wrong shape.");
+  Matrix m = uninitialized(a.ndim() == 2 ? a.shape(0) : 1, a.shape(a.ndim() - 1));
+  if (m.size() > 0)
+    std::memcpy(m.data(), static_cast<const py::array&>(a).data(), m.size() * sizeof(double));
+  return m;
+}
+
+Vector to_vector(py::handle array) {
+  return to_matrix(array).reshaped<Eigen::RowMajor>().transpose();
+}
+
+py::array to_array(SharedMatrix m) {
+  const Matrix& view = *m;
+  const py::capsule owner(new SharedMatrix(std::move(m)),
+                          [](void* held) { delete static_cast<SharedMatrix*>(held); });
+  return read_only(py::array_t<double>({view.rows(), view.cols()}, view.data(), owner));
+}
+
+py::array to_array(const Vector& v) {
+  py::array_t<double> array(v.size());
+  std::copy_n(v.data(), v.size(), array.mutable_data());
+  return read_only(std::move(array));
+}
+
+HeldRows to_rows(py::handle x) {
+  if (!py::isinstance<py::array>(x)) return x.cast<HeldRows>();
+  const auto a = py::reinterpret_borrow<py::array>(x);
+  require(a.ndim() == 2, "Rows must be a 2-D array.");
+  return {std::make_shared<DenseRows>(a.data(), scalar_of(a.dtype()), a.shape(0), a.shape(1),
+                                      a.strides(0), a.strides(1)),
+          a};
+}
+
+HeldSample::HeldSample(py::handle x, const py::array& codes, Index classes,
+                       const std::optional<py::array>& weights)
+    : held(to_rows(x)),
+      owner(py::make_tuple(codes, weights)),
+      sample{*held.rows, elements<Label>(codes, held.rows->count),
+             weights ? elements<double>(*weights, held.rows->count) : nullptr, classes} {
+  std::uint32_t largest = 0;
+  const Label* const labels = sample.labels;
+  for (Index i = 0, n = sample.rows.count; i < n; ++i)
+    largest = std::max(largest, std::uint32_t(labels[i]));
+  require(Index(largest) < classes, "A class number is out of range.");
+}
+
+void register_rows(py::module_& m) {
+  py::class_<HeldRows>(m, "Rows", py::module_local())
+      .def_property_readonly(
+          "shape", [](const HeldRows& x) { return py::make_tuple(x.rows->count, x.rows->width); });
+  py::class_<HeldSample>(m, "Sample", py::module_local())
+      .def(py::init<py::handle, const py::array&, Index, const std::optional<py::array>&>());
+  m.def("sparse_rows", &sparse_rows);
+  m.def("selected_rows", &selected_rows);
+  m.def("mapped_rows", &mapped_rows);
+  m.def("column_values", &column_values);
+  m.def("dense_copy", [](py::handle x) {
+    const HeldRows held = to_rows(x);
+    return to_array(released([&] { return held.rows->copy({0, held.rows->count}); }));
+  });
+}
+
+}  // namespace fisherlda::bindings

@@ -1,0 +1,264 @@
+#include "moments.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "memory.hpp"
+#include "parallel.hpp"
+#include "tile.hpp"
+
+namespace fisherlda {
+namespace {
+
+using namespace simd;
+constexpr Index kW = kLanes<double>;
+
+// Up to this width threads take rows of their own. Beyond it they share each panel and divide
+// the triangle, so that there is one d x d accumulator however many threads there are.
+constexpr Index kNarrow = 320;
+constexpr Index kBlock = 2 * kColumnBlock;
+
+// Runs panels of rows through two steps: pack them into strips, and update the triangle.
+template <class T>
+class Accumulator {
+ public:
+  Accumulator(const Sample& sample, const Matrix& shifts, bool per_class)
+      : sample_(sample),
+        shifts_(shifts),
+        per_class_(per_class),
+        d_(sample.rows.width),
+        place_(sample.rows.in_place()),
+        height_(panel_height()),
+        block_(d_ > kNarrow ? kBlock : round_up(d_, kColumnBlock)),
+        panel_(height_ * round_up(d_, kStrip<T>)),
+        slots_(height_) {
+    if (!std::is_same_v<T, double>) panel_.setZero();  // packing fills half vectors
+    if (!place_.by_row()) staging_.resize(height_ * padded(d_));
+    total_.counts = Vector::Zero(sample.classes);
+    total_.sums = zeros(sample.classes, padded(d_));
+    for (Index k = per_class ? sample.classes : 1; k > 0; --k) {
+      total_.products.push_back(zeros(d_, round_up(d_, kLanes<T>)));
+    }
+    std::iota(slots_.begin(), slots_.end(), 0);
+  }
+
+  Moments run(Span rows) && {
+    for (Index i = rows.begin, panels = 0; i < rows.end; i += height_) {
+      if (++panels % 64 == 0) checkpoint();
+      const Span panel{i, std::min(i + height_, rows.end)};
+      arrange(panel);
+      parallel_for(ceil_div(d_, block_), [&](Index b) { pack(panel, piece(b, block_, d_)); });
+      update(panel);
+    }
+    return std::move(total_);
+  }
+
+ private:
+  struct Run {
+    Label target;
+    Span slots;
+  };
+
+  // Narrow panels stay in the first-level cache. Others are as deep as pays for the trip that
+  // each tile makes to the triangle, which per-class scatter makes for each class.
+  Index panel_height() const {
+    Index height = d_ <= 32 ? 96 : d_ <= 128 ? 128 : 256;
+    if (per_class_) height = std::clamp<Index>(48 * sample_.classes, height, 4096);
+    return std::min(height, round_up(sample_.rows.count, kW));
+  }
+
+  // Gives each row its slot in the panel: its own place, or sorted by class.
+  void arrange(Span rows) {
+    if (!per_class_) return runs_.assign(1, {0, {0, rows.size()}});
+    next_slot_.assign(sample_.classes, 0);
+    for (Index i = rows.begin; i < rows.end; ++i) ++next_slot_[sample_.label(i)];
+    runs_.clear();
+    for (Index k = 0, start = 0; k < sample_.classes; ++k) {
+      const Index size = std::exchange(next_slot_[k], start);
+      if (size > 0) runs_.push_back({Label(k), {start, start + size}});
+      start += size;
+    }
+    for (Index i = 0; i < rows.size(); ++i) slots_[i] = next_slot_[sample_.label(rows.begin + i)]++;
+  }
+
+  void pack(Span rows, Span columns) {
+    const auto from = [&](const auto* x, Index x_row) {
+      sample_.weights ? pack<true>(x, x_row, rows, columns) : pack<false>(x, x_row, rows, columns);
+    };
+    if (place_.by_row()) {
+      place_.visit([&](const auto* x) {
+        from(x + rows.begin * place_.row_step + columns.begin, place_.row_step);
+      });
+    } else {
+      double* const block = staging_.data() + columns.begin * height_;
+      sample_.rows.read(rows, columns, block, padded(columns.size()));
+      from(static_cast<const double*>(block), padded(columns.size()));
+    }
+  }
+
+  // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value
+  // that is not finite shows in the sums, so it needs no test here.
+  template <bool Weighted, class In>
+  void pack(const In* x, Index x_row, Span rows, Span columns) {
+    const Index width = columns.size(), class_row = padded(d_), strip_size = height_ * kStrip<T>;
+    const Label* const labels = sample_.labels;
+    const double* const shifts = shifts_.data() + columns.begin;
+    double* const sums = total_.sums.data() + columns.begin;
+    double* const counts = columns.begin == 0 ? total_.counts.data() : nullptr;
+    T* const panel = panel_.data() + columns.begin * height_;
+    const Index* slot = slots_.data();
+    const Index ahead = d_ > kNarrow && place_.by_row() ? 8 * x_row * Index(sizeof(In)) : 0;
+
+    for (Index i = rows.begin; i < rows.end; ++i, x += x_row) {
+      const Label k = labels ? labels[i] : 0;
+      const double weight = Weighted ? sample_.weights[i] : 1.0;
+      const Vec<double> root = broadcast(Weighted ? std::sqrt(weight) : 1.0);
+      const double* const shift = shifts + k * class_row;
+      double* const sum = sums + k * class_row;
+      const auto put = [&](Index j, Vec<double> value, T* to) {
+        value -= load(shift + j);
+        store(sum + j, load(sum + j) + (Weighted ? value * weight : value));
+        store(to, Weighted ? value * root : value);
+      };
+      if (counts) counts[k] += weight;
+
+      T* to = panel + *slot++ * kStrip<T>;
+      Index j = 0;
+      for (; j + kStrip<T> <= width; j += kStrip<T>, to += strip_size) {
+        FISHERLDA_UNROLL
+        for (Index v = 0; v < kStrip<T>; v += kW) {
+          if (ahead) prefetch(x + j + v, ahead);
+          put(j + v, load_as<double>(x + j + v), to + v);
+        }
+      }
+      for (; j + kW <= width; j += kW, to += kW) put(j, load_as<double>(x + j), to);
+      if (j < width) put(j, load_first<double>(x + j, width - j), to);
+    }
+  }
+
+  void update(Span rows) {
+    if (d_ <= kNarrow) {
+      Lookahead ahead = next_panel(rows);
+      return update({0, d_}, {0, d_}, ahead);
+    }
+    const Index blocks = ceil_div(d_, kBlock);
+    parallel_for(blocks, [&](Index b) {
+      Lookahead none;
+      update({b * kBlock, d_}, piece(b, kBlock, d_), none);
+    });
+  }
+
+  // The part of the lower triangle in these rows and columns.
+  void update(Span rows, Span columns, Lookahead& ahead) {
+    for (const Run& run : runs_) {
+      Matrix& c = total_.products[run.target];
+      const T* const panel = panel_.data() + run.slots.begin * kStrip<T>;
+      for (Index i = rows.begin; i < rows.end; i += kTileRows) {
+        const Index height = std::min(kTileRows, rows.end - i);
+        const Index end = std::min(columns.end, i + height);
+        const T* const a = panel + (i - i % kStrip<T>)*height_ + i % kStrip<T>;
+        for (Index j = columns.begin; j < end; j += kStrip<T>) {
+          const Index vectors = std::min(kTileVectors, ceil_div(end - j, kLanes<T>));
+          add_tile<T>({height, vectors, run.slots.size(), a, 1, kStrip<T>, panel + j * height_},
+                      &c(i, j), c.cols(), ahead);
+        }
+      }
+    }
+  }
+
+  Lookahead next_panel(Span rows) const {
+    Lookahead ahead;
+    if (!place_.by_row() || place_.row_step < d_ || place_.row_step > 2 * d_) return ahead;
+    Index tiles = 0;
+    for (Index i = 0; i < d_; i += kTileRows) tiles += i / kStrip<T> + 1;
+    place_.visit([&](const auto* x) {
+      ahead = Lookahead::over(x + (rows.end - 1) * place_.row_step,
+                              place_.row_step * Index(sizeof *x), tiles);
+    });
+    return ahead;
+  }
+
+  const Sample& sample_;
+  const Matrix& shifts_;
+  const bool per_class_;
+  const Index d_;
+  const InPlace place_;
+  const Index height_, block_;
+  Buffer<T> panel_;
+  Buffer<double> staging_;
+  Indices slots_, next_slot_;
+  std::vector<Run> runs_;
+  Moments total_;
+};
+
+// As many as are worth a thread each, while their accumulators stay small beside the data.
+Index segment_count(const Sample& sample, bool per_class) {
+  const Index n = sample.rows.count, d = sample.rows.width;
+  if (d > kNarrow) return 1;
+  const Index state = sample.classes + (per_class ? sample.classes : 1) * d;
+  const Index by_work = n * (d + 16) * (d + 16) >> 21;
+  const Index by_memory = std::max(n / (64 * state), std::min<Index>(n / state, 2));
+  Index segments = 1;
+  while (2 * segments <= std::min({by_work, by_memory, Index(64)})) segments *= 2;
+  return segments;
+}
+
+Matrix weighted_products(const DenseRows& rows, const double* weights) {
+  const Index d = rows.width;
+  if (rows.count == 0 || d == 0) return zeros(d, d);
+  Moments total = moments<double>({rows, nullptr, weights}, Matrix::Zero(1, padded(d)), false);
+  return mirrored(std::move(total.products[0]), d);
+}
+
+}  // namespace
+
+template <class T>
+Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
+  const Index n = sample.rows.count, segments = segment_count(sample, per_class);
+  std::vector<Moments> parts(segments);
+  parallel_for(segments, [&](Index s) {
+    parts[s] = Accumulator<T>(sample, shifts, per_class).run(piece(s, ceil_div(n, segments), n));
+  });
+  // The parts share their shifts, so they merge by addition, always in this order.
+  Moments& total = parts[0];
+  for (Index s = 1; s < segments; ++s) {
+    total.counts += parts[s].counts;
+    total.sums += parts[s].sums;
+    for (std::size_t k = 0; k < total.products.size(); ++k) {
+      total.products[k] += parts[s].products[k];
+    }
+  }
+  return std::move(total);
+}
+
+template Moments moments<float>(const Sample&, const Matrix&, bool);
+template Moments moments<double>(const Sample&, const Matrix&, bool);
+
+Matrix cross_product(MatrixIn a, const double* weights) {
+  return weighted_products(DenseRows(a), weights);
+}
+
+Matrix gram(MatrixIn a, const double* weights) {
+  return weighted_products(DenseRows(a).transposed(), weights);
+}
+
+Matrix mirrored(Matrix&& lower, Index d) {
+  const bool in_place = lower.cols() == d;
+  Matrix full = in_place ? std::move(lower) : uninitialized(d, d);
+  const Matrix& from = in_place ? full : lower;
+  constexpr Index kSide = 8;
+  parallel_rows(ceil_div(d, kSide), kSide * d, [&](Span bands) {
+    for (Index band = bands.begin; band < bands.end; ++band) {
+      const Span rows = piece(band, kSide, d);
+      for (Index i = rows.begin; i < rows.end && !in_place; ++i) {
+        full.row(i).head(i + 1) = from.row(i).head(i + 1);
+      }
+      for (Index j = rows.begin + 1; j < d; ++j) {
+        for (Index i = rows.begin; i < std::min(rows.end, j); ++i) full(i, j) = from(j, i);
+      }
+    }
+  });
+  return full;
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,29 @@
+// The streaming kernel: sums and sums of products of shifted rows, in one pass.
+#pragma once
+
+#include "rows.hpp"
+
+namespace fisherlda {
+
+// With r = x - shift[class] for each row x of weight w.
+struct Moments {
+  Vector counts;                 // sum of w, by class
+  Matrix sums;                   // sum of w r, by class
+  std::vector<Matrix> products;  // sum of w r'r, over all classes or by class: lower triangles
+};
+
+// Products within one panel of rows are taken in T, and everything else in float64. The rows of
+// `shifts`, and of the results, are padded to whole vectors.
+template <class T>
+Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
+
+// a' diag(weights) a, where null weights are ones.
+Matrix cross_product(MatrixIn a, const double* weights = nullptr);
+
+// a diag(weights) a'
+Matrix gram(MatrixIn a, const double* weights = nullptr);
+
+// The symmetric d x d matrix whose lower triangle is that of `lower`.
+Matrix mirrored(Matrix&& lower, Index d);
+
+}  // namespace fisherlda

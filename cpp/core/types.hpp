@@ -1,0 +1,49 @@
+// The vocabulary that the whole core shares.
+#pragma once
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace fisherlda {
+
+using Index = Eigen::Index;
+using Label = std::int32_t;
+using Indices = std::vector<Index>;
+
+// Observations, means and directions are all rows, so everything is row-major, as in NumPy.
+using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Vector = Eigen::Matrix<double, 1, Eigen::Dynamic>;
+using MatrixIn = const Eigen::Ref<const Matrix>&;
+using MatrixOut = Eigen::Ref<Matrix>;
+using SharedMatrix = std::shared_ptr<const Matrix>;
+
+constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Span {
+  Index begin, end;
+  Index size() const { return end - begin; }
+};
+
+constexpr Index ceil_div(Index n, Index step) { return (n + step - 1) / step; }
+constexpr Index round_up(Index n, Index step) { return ceil_div(n, step) * step; }
+
+// The i-th piece of [0, total) cut into pieces of `step`.
+inline Span piece(Index i, Index step, Index total) {
+  return {std::min(i * step, total), std::min((i + 1) * step, total)};
+}
+
+inline SharedMatrix share(Matrix&& m) { return std::make_shared<const Matrix>(std::move(m)); }
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+}  // namespace fisherlda

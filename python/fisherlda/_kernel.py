@@ -1,0 +1,141 @@
+"""Kernel discriminant analysis."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _parameters as check
+from ._base import Projecting, check_classes
+from ._data import Data, Tally
+from ._feature_maps import POLYNOMIAL_KERNEL, RBF_KERNEL, Map, column_moments, weighty_rows
+from ._fits import Fit, linear_options
+from ._native import core
+from ._util import Array, frozen
+
+
+class KernelDiscriminantAnalysis(Projecting):
+    """Shrunk LDA in the feature space of a kernel. Standardise the columns first.
+
+    It is exact up to `n_landmarks` rows. Above that it is Nystrom's approximation, and the rows
+    are streamed through the kernel so that memory does not grow with them.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "poly", "linear"}, default "rbf"
+        ``exp(-gamma |x - z|^2)``, ``(gamma x.z + coef0)^degree`` (also "polynomial") or ``x.z``.
+        The linear kernel needs no landmarks, and is exact at any size.
+    gamma : "scale", "auto" or float, default "scale"
+        As in scikit-learn's ``SVC``: ``1 / (d X.var())`` or ``1 / d``.
+    degree : int, default 3
+    coef0 : float, default 1
+    n_landmarks : int, default 1000
+        A fit takes about ``n * n_landmarks**2`` operations. The model keeps these rows.
+    shrinkage : float in [0, 1], default 0.3
+        How far to shrink the covariance in feature space towards its mean variance.
+    priors : array-like (K,), optional
+    n_components : int or float in (0, 1), optional
+        The number of axes that `transform` gives, or the share that they must reach.
+    random_state : int, Generator, RandomState or None, default 0
+        Seeds the choice of landmarks.
+
+    Examples
+    --------
+    >>> from fisherlda import KernelDiscriminantAnalysis
+    >>> X, y = [[-2.0], [-1.8], [-0.1], [0.1], [1.8], [2.0]], ["out", "out", "in", "in", "out", "out"]
+    >>> KernelDiscriminantAnalysis().fit(X, y).predict([[0.0], [1.9]]).tolist()
+    ['in', 'out']
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_landmarks: int = 1000,
+        shrinkage: float = 0.3,
+        priors: Any = None,
+        n_components: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_landmarks = n_landmarks
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def _fit_data(self, data: Data) -> Fit:
+        kernel = check.option("kernel", self.kernel, ("rbf", "poly", "polynomial", "linear"))
+        degree = check.integer("degree", self.degree, 1, 64)
+        coef0 = check.number("coef0", self.coef0)  # a negative one would not make a kernel
+        n_landmarks = check.integer("n_landmarks", self.n_landmarks, 1)
+        shrinkage = check.number("shrinkage", self.shrinkage, 0, 1)
+        check_classes(data.classes, len(data.codes))
+        data = weighty_rows(data)
+        counts, d = data.counts(), data.table.rows.shape[1]
+        priors = check.class_priors(check.priors(self.priors), frozen(counts / counts.sum()))
+        most = min(len(counts) - 1, d if kernel == "linear" else n_landmarks)
+        options = linear_options(check.components(self.n_components), most)
+        gamma = self._gamma(data)
+        reported = {"priors": priors, "gamma": gamma}
+
+        if kernel == "linear":
+            s = Tally.of(data, per_class=False).native
+            how = core.Regularisation(False, 0, "", shrinkage, 0)
+            covariance = core.pooled_covariance(s, s.shares, how, None)
+            solution = core.solve_linear(s, covariance, priors, options)
+            return Fit(data.classes, data.table.names, d, solution | reported)
+
+        landmarks, landmark_of = self._landmarks(data, n_landmarks)
+        kind = RBF_KERNEL if kernel == "rbf" else POLYNOMIAL_KERNEL
+        feature_map = Map.of(kind, landmarks, degree, gamma, coef0)
+        solution = core.solve_kernel(
+            data.sample(), feature_map.native, landmarks, landmark_of, shrinkage, priors, options
+        )
+        return feature_map.fit(data, solution | reported)
+
+    def _gamma(self, data: Data) -> float:
+        d = data.table.rows.shape[1]
+        if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
+            return check.number("gamma", self.gamma, 1e-300, other="'scale', 'auto' or ")
+        if self.gamma == "auto":
+            return 1 / d
+        means, variances = column_moments(data)
+        variance = float(variances.mean() + means.var())
+        return 1 / (d * variance) if variance > 1e-290 else 1.0
+
+    def _landmarks(self, data: Data, count: int) -> tuple[Array, Array | None]:
+        """Distinct rows and, if they are all of them, which one each row is."""
+        n, seed = len(data.codes), self.random_state
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        try:
+            random = np.random.default_rng(seed)
+        except (TypeError, ValueError) as error:
+            raise check.invalid("random_state", "a seed, a generator or None", seed) from error
+        m = min(n, count)
+        core.require_memory(8, m, m, "The landmarks' kernel matrices", "Lower n_landmarks.")
+        table = data.table
+        if n > count:
+            chances = None if data.weights is None else data.weights / data.weights.sum()
+            table = table.take(np.sort(random.choice(n, count, replace=False, p=chances)))
+        rows = core.dense_copy(table.rows)
+        as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+        _, first, landmark_of = np.unique(as_bytes, return_index=True, return_inverse=True)
+        return rows[first], landmark_of.astype(np.intp) if n <= count else None
+
+    @property
+    def gamma_(self) -> float:
+        """The kernel's gamma, as a number."""
+        return float(self._solved("gamma"))
+
+    @property
+    def landmarks_(self) -> Array:
+        """The rows that the kernel is evaluated at, (m, d). The linear kernel has none."""
+        landmarks: Array = self._fitted().solution.get("table", np.empty((0, self.n_features_in_)))
+        return landmarks

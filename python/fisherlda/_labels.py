@@ -1,0 +1,127 @@
+"""Turns labels of any type into sorted classes and class numbers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ._native import core
+from ._util import Array, frozen
+
+
+def encode_labels(y: Any, n: int | None = None) -> tuple[Array, Array]:
+    """The sorted classes, and the index of each label among them."""
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "T":
+        labels = np.ascontiguousarray(y)
+    elif hasattr(y, "factorize") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
+        return _encode_pandas(y, n)
+    else:
+        labels = _as_labels(y)
+    _check_length(len(labels), n)
+    if labels.dtype.kind in "fcO":
+        _check_values(labels[:256], np.arange(256))  # a continuous target shows at once
+    try:
+        codes, rows, ascending = core.encode_labels(labels)
+    except TypeError as error:
+        raise ValueError(f"Unknown label type: labels must be hashable ({error}).") from error
+    if ascending:
+        return frozen(labels[rows]), codes
+    _check_values(labels[rows], rows)
+    return _sort(labels[rows], codes)
+
+
+def _as_labels(y: Any) -> Array:
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    labels = np.asarray(y)
+    if labels.dtype.kind == "T" or (labels.dtype.kind in "US" and isinstance(y, (list, tuple))):
+        # NumPy would spell a number or a NaN among strings as one more string.
+        cells = np.asarray(y, dtype=object)
+        text = bytes if labels.dtype.kind == "S" else str
+        if labels.dtype.kind == "T" or not all(issubclass(t, text) for t in set(map(type, cells.flat))):
+            labels = cells
+    if hasattr(y, "filled") and np.ma.is_masked(y):
+        raise _missing(np.argmax(y.mask))
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        from ._sklearn import DataConversionWarning
+
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+    elif labels.ndim != 1:
+        raise ValueError(f"y should be a 1d array, one label to a row; got shape {labels.shape}.")
+    return labels.ravel()
+
+
+def _encode_pandas(y: Any, n: int | None) -> tuple[Array, Array]:
+    """Categorical, string and nullable columns encode themselves faster than they convert."""
+    _check_length(len(y), n)
+    codes, found = y.factorize()
+    if len(codes) and codes.min() < 0:
+        raise _missing(codes.argmin())
+    values = np.asarray(found)
+    _check_values(values, None)
+    return _sort(values, codes.astype(np.int32))
+
+
+def _check_length(length: int, n: int | None) -> None:
+    if n is not None and length != n:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n} rows and {length} labels."
+        )
+
+
+def _missing(row: object) -> ValueError:
+    return ValueError(f"y contains NaN or a missing label at row {row}.")
+
+
+def _check_values(values: Array, rows: Array | None) -> None:
+    """Refuses missing labels and fractions. `rows` says where in y each value stands."""
+    kind = values.dtype.kind
+    numbers = values
+    if kind == "O":
+        absent = ("NoneType", "NAType", "NaTType")
+        missing = np.array([type(v).__name__ in absent or (v != v) is True for v in values], bool)
+        numbers = np.array([v if isinstance(v, (float, np.floating)) else 0.0 for v in values])
+        missing |= np.isnan(numbers)
+    elif kind in "fmM":
+        missing = np.isnan(values)
+    elif kind == "c":
+        raise ValueError("Complex data not supported: y must hold class labels.")
+    else:
+        return
+    if missing.any():
+        raise _missing("unknown" if rows is None else rows[missing.argmax()])
+    if kind in "fO" and (odd := np.isinf(numbers) | (numbers != np.floor(numbers))).any():
+        value = numbers[odd.argmax()]
+        raise ValueError(
+            f"Unknown label type: y is continuous (it contains "
+            f"{'infinity' if np.isinf(value) else value}), and a classifier needs classes. "
+            "Bin the target, or pass such labels as strings."
+        )
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    try:
+        return np.unique(values, return_inverse=True)
+    except TypeError as error:
+        kinds = ", ".join(sorted({type(value).__name__ for value in values}))
+        raise ValueError(f"The labels cannot be put in order; their types are {kinds}.") from error
+
+
+def _sort(values: Array, codes: Array) -> tuple[Array, Array]:
+    classes, ranks = _distinct(values)
+    core.renumber(codes, ranks.astype(np.int32))
+    return frozen(classes.astype(classes.dtype.newbyteorder("="))), codes
+
+
+def join_classes(a: Array, b: Array) -> tuple[Array, list[int], list[int]]:
+    """The union of two sets of classes, and where each set's classes stand in it."""
+    kinds = {a.dtype.kind, b.dtype.kind}
+    if kinds == {"i", "u"}:  # NumPy would make floats of 64-bit ones
+        both = np.array(a.tolist() + b.tolist())
+    elif len(kinds) == 1 or "O" in kinds or kinds <= set("biuf"):
+        both = np.concatenate([a, b])
+    else:
+        raise ValueError(f"Labels of type {b.dtype} cannot join classes of type {a.dtype}.")
+    classes, positions = _distinct(both)
+    return frozen(classes), positions[: len(a)].tolist(), positions[len(a) :].tolist()

@@ -1,0 +1,2 @@
+level: int
+built: str

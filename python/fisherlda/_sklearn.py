@@ -1,0 +1,84 @@
+"""The one module that knows about scikit-learn, and stands in for it where it is absent."""
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+__all__ = [
+    "BaseEstimator",
+    "ClassifierMixin",
+    "DataConversionWarning",
+    "NotFittedError",
+    "TransformerMixin",
+    "get_scorer",
+]
+
+
+class BaseEstimator:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Any:
+        if unknown := params.keys() - self.get_params().keys():
+            raise ValueError(f"Invalid parameter {min(unknown)!r} for {type(self).__name__}.")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name].default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+
+class ClassifierMixin:
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows that are predicted correctly."""
+        predicted, labels = self.predict(X), np.ravel(y)
+        if len(labels) != len(predicted):
+            raise ValueError(f"X has {len(predicted)} rows, but y has {len(labels)}.")
+        return float(np.average(predicted == labels, weights=sample_weight))
+
+
+class TransformerMixin:
+    def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Fits the model, and projects the same rows."""
+        return self.fit(X, y, **fit_params).transform(X)
+
+
+class NotFittedError(ValueError, AttributeError):
+    """The model has not been fitted, or has not yet seen enough to answer."""
+
+
+class DataConversionWarning(UserWarning):
+    pass
+
+
+def get_scorer(scoring: Any) -> Any:
+    if not callable(scoring):
+        raise ImportError(f"scoring={scoring!r} needs scikit-learn.")
+    return scoring
+
+
+if not TYPE_CHECKING:
+    try:
+        from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+        from sklearn.exceptions import DataConversionWarning, NotFittedError
+    except ImportError:
+        pass
+    else:
+
+        def get_scorer(scoring):
+            from sklearn import metrics
+
+            return metrics.get_scorer(scoring)

@@ -1,0 +1,184 @@
+"""The public face of class statistics."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from . import _format, _parameters
+from ._data import Tally, read_data
+from ._native import core
+from ._util import Array
+
+
+class ClassStatistics:
+    """Class counts, means and scatter, gathered in one pass and mergeable in any order.
+
+    Parameters
+    ----------
+    per_class : bool, default False
+        Keep each class's scatter, which QDA needs. That takes ``K * d * d`` numbers.
+
+    Examples
+    --------
+    >>> from fisherlda import ClassStatistics
+    >>> first = ClassStatistics().update([[0.0], [2.0]], ["a", "a"])
+    >>> second = ClassStatistics().update([[4.0], [9.0]], ["a", "b"])
+    >>> (first + second).means.tolist()
+    [[2.0], [9.0]]
+    """
+
+    def __init__(self, per_class: bool = False) -> None:
+        self._per_class = _parameters.flag("per_class", per_class)
+        # Replaced whole and never changed, so failures leave no trace and copies are free.
+        self._tally: Tally | None = None
+
+    @classmethod
+    def _of(cls, tally: Tally) -> "ClassStatistics":
+        statistics = cls(tally.native.per_class)
+        statistics._tally = tally
+        return statistics
+
+    def update(self, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
+        """Adds rows, of shape (n, d), with their labels and frequency weights. Returns self."""
+        data = read_data(X, y, sample_weight, allow_empty=True)
+        if self._tally is not None:
+            self._tally.check(data.table, "ClassStatistics")
+        if len(data.classes):
+            self._absorb(Tally.of(data, self._per_class))
+        return self
+
+    def decay(self, factor: float) -> "ClassStatistics":
+        """Multiplies the weight of every row so far by `factor`, in (0, 1]. Returns self."""
+        factor = _parameters.decay_factor("factor", factor)
+        if self._tally is not None:
+            self._tally = self._tally.decayed(factor)
+        return self
+
+    def _absorb(self, tally: Tally | None) -> None:
+        if tally is not None:
+            self._tally = tally if self._tally is None else self._tally.merged(tally)
+
+    def __iadd__(self, other: "ClassStatistics") -> "ClassStatistics":
+        if not isinstance(other, ClassStatistics):
+            return NotImplemented
+        if other._per_class != self._per_class:
+            raise ValueError("Statistics with per_class=True and per_class=False cannot be merged.")
+        self._absorb(other._tally)
+        return self
+
+    def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
+        total = ClassStatistics(self._per_class)
+        total._tally = self._tally
+        return total.__iadd__(other)
+
+    def __radd__(self, other: int) -> "ClassStatistics":
+        """Lets the built-in `sum` start from its zero."""
+        if isinstance(other, int) and other == 0:
+            return self + ClassStatistics(self._per_class)
+        return NotImplemented
+
+    @property
+    def per_class(self) -> bool:
+        """Whether each class's scatter is kept."""
+        return self._per_class
+
+    @property
+    def classes(self) -> Array:
+        """The sorted labels, (K,)."""
+        return np.empty(0) if self._tally is None else self._tally.classes
+
+    @property
+    def feature_names(self) -> Array | None:
+        """The column names, (d,), if the rows came with any."""
+        return None if self._tally is None else self._tally.names
+
+    @property
+    def counts(self) -> Array:
+        """The total weight of each class, (K,)."""
+        return np.empty(0) if self._tally is None else self._tally.native.counts
+
+    @property
+    def means(self) -> Array:
+        """The class means, (K, d)."""
+        return np.empty((0, 0)) if self._tally is None else self._tally.native.means
+
+    @property
+    def sums(self) -> Array:
+        """The weighted sum of each class's rows, (K, d)."""
+        sums: Array = self.counts[:, None] * self.means
+        return sums
+
+    @property
+    def within_scatter(self) -> Array:
+        """Sw, the sum of the outer products of the rows about their class means, (d, d)."""
+        return np.empty((0, 0)) if self._tally is None else self._tally.native.within_scatter()
+
+    @property
+    def between_scatter(self) -> Array:
+        """Sb, the count-weighted sum of those of the class means about their mean, (d, d)."""
+        return np.empty((0, 0)) if self._tally is None else self._tally.native.between_scatter()
+
+    @property
+    def class_scatters(self) -> Array:
+        """Each class's own scatter, (K, d, d). It needs ``per_class=True``."""
+        if not self._per_class:
+            raise AttributeError("class_scatters needs ClassStatistics(per_class=True).")
+        if self._tally is None:
+            return np.empty((0, 0, 0))
+        count, d = self.means.shape
+        core.require_memory(2 * count, d, d, "The scatter of each class", "Use fewer features.")
+        return np.stack([self._tally.native.class_scatter(k) for k in range(count)])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the statistics to a file that `fisherlda.load` reads. The write is atomic."""
+        arrays = {"parameters": np.array([0.0, self._per_class, 0.0])}
+        if self._tally is not None:
+            native, parts = self._tally.native, self._tally.native.parts()
+            arrays["parameters"][[0, 2]] = native.rows, native.factored
+            arrays.update(counts=native.counts, means=native.means, owners=np.array(parts["owners"]))
+            if native.factored:
+                arrays["factors"] = parts["factor"]
+            else:
+                arrays["factors"] = (
+                    self.class_scatters.reshape(-1, native.features)
+                    if self._per_class
+                    else self.within_scatter
+                )
+        contents = _format.Contents(
+            _format.STATISTICS, self.means.shape[1], self.classes, self.feature_names, arrays
+        )
+        _format.write(path, contents)
+
+    @classmethod
+    def _from_file(cls, contents: _format.Contents) -> "ClassStatistics":
+        arrays, d = contents.arrays, contents.n_features
+        rows, per_class, factored = arrays["parameters"]
+        if not len(contents.classes):
+            return cls(bool(per_class))
+        factors = arrays.get("factors", np.empty((0, d)))
+        native = core.Statistics(
+            counts=arrays["counts"],
+            means=arrays["means"],
+            rows=rows,
+            per_class=bool(per_class),
+            scatters=[] if factored else list(factors.reshape(-1, d, d)),
+            factor=factors if factored else None,
+            owners=[int(owner) for owner in arrays.get("owners", ())],
+        )
+        return cls._of(Tally(native, contents.classes, contents.names))
+
+    def __getstate__(self) -> dict[str, Any]:
+        tally = None if self._tally is None else self._tally.state()
+        return {"per_class": self._per_class, "tally": tally}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._per_class = state["per_class"]
+        self._tally = None if state["tally"] is None else Tally.restore(state["tally"])
+
+    def __repr__(self) -> str:
+        count, d = self.means.shape
+        return (
+            f"<ClassStatistics: weight {self.counts.sum():g}, {count} classes, {d} features, "
+            f"per_class={self._per_class}>"
+        )

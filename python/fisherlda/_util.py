@@ -1,0 +1,47 @@
+"""Small tools that the whole package shares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeAlias, TypeVar, overload
+
+import numpy as np
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+_T = TypeVar("_T")
+
+
+class lazy(Generic[_T]):
+    """`functools.cached_property` without the lock that it shares among all instances until 3.12.
+
+    Threads that race compute the same value.
+    """
+
+    def __init__(self, compute: Callable[[Any], _T]) -> None:
+        self._compute = compute
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> "lazy[_T]": ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> _T: ...
+    def __get__(self, instance: object, owner: type) -> "_T | lazy[_T]":
+        if instance is None:
+            return self
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+def frozen(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import into one that names the extra to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(
+            f"This needs fisherlda's {extra!r} extra ({error}). "
+            f'In the source folder, run: pip install ".[{extra}]"'
+        ) from error

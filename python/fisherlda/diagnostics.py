@@ -1,0 +1,108 @@
+"""Tests of the assumptions behind LDA and QDA. They need the ``stats`` extra."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._base import check_classes
+from ._data import Tally, read_data
+from ._native import core
+from ._util import Array, needs_extra
+
+with needs_extra("stats"):
+    from scipy import stats
+
+__all__ = ["BoxM", "Mardia", "box_m", "mardia"]
+
+
+class BoxM(NamedTuple):
+    """Box's M and its chi-square approximation, which is the `statistic`."""
+
+    statistic: float
+    df: int
+    pvalue: float
+    M: float
+
+
+class Mardia(NamedTuple):
+    """Mardia's b1 with its chi-square, and b2 with its two-sided z."""
+
+    skewness: float
+    skewness_statistic: float
+    skewness_df: int
+    skewness_pvalue: float
+    kurtosis: float
+    kurtosis_statistic: float
+    kurtosis_pvalue: float
+
+
+def box_m(X: Any, y: Any) -> BoxM:
+    """Box's test that all the classes have one covariance, as LDA assumes.
+
+    It rejects readily with many rows, and when the classes are not normal.
+    """
+    data = read_data(X, y)
+    check_classes(data.classes, len(data.codes))
+    s = Tally.of(data, per_class=True).native
+    count, d, freedom = len(data.classes), s.features, s.counts - 1
+    _require_rows(data.classes, s.counts, d)
+
+    def log_determinant(scatter: Array, df: float, label: Any) -> float:
+        return float(2 * np.log(np.diag(_root(scatter / df, label))).sum())
+
+    labels = data.classes.tolist()
+    own = [log_determinant(s.class_scatter(k), freedom[k], labels[k]) for k in range(count)]
+    m = float(freedom @ (log_determinant(s.within_scatter(), freedom.sum(), None) - np.array(own)))
+    correction = ((1 / freedom).sum() - 1 / freedom.sum()) * (2 * d * d + 3 * d - 1)
+    chi2 = float(m * (1 - correction / (6 * (d + 1) * (count - 1))))
+    df = d * (d + 1) * (count - 1) // 2
+    return BoxM(chi2, df, float(stats.chi2.sf(chi2, df)), m)
+
+
+def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
+    """Mardia's tests that each class is multivariate normal, by label.
+
+    Covariances have the divisor n_k, and the p-values are those for large samples.
+    """
+    data = read_data(X, y)
+    d = data.table.rows.shape[1]
+    _require_rows(data.classes, data.counts(), d)
+    results = {}
+    for k, label in enumerate(data.classes.tolist()):
+        rows = core.dense_copy(data.table.take(np.flatnonzero(data.codes == k)).rows)
+        n, rows = len(rows), rows - rows[0]
+        rows -= rows.mean(axis=0)
+        z = np.linalg.solve(_root(rows.T @ rows / n, label), rows.T).T
+        b1, b2 = _cubed_products(z) / n**2, float(((z * z).sum(axis=1) ** 2).mean())
+        chi2, df = n * b1 / 6, d * (d + 1) * (d + 2) // 6
+        score = (b2 - d * (d + 2)) / (8 * d * (d + 2) / n) ** 0.5
+        skewed, tailed = float(stats.chi2.sf(chi2, df)), float(2 * stats.norm.sf(abs(score)))
+        results[label] = Mardia(b1, chi2, df, skewed, b2, score, tailed)
+    return results
+
+
+def _cubed_products(z: Array) -> float:
+    """The sum of (z_i . z_j)^3: by pairs of rows, or as the third moments' squares if cheaper."""
+    n, d = z.shape
+    if d * d < n:
+        return float(sum((((z * z[:, [j]]).T @ z) ** 2).sum() for j in range(d)))
+    return float(sum(((z[i : i + 256] @ z.T) ** 3).sum() for i in range(0, n, 256)))
+
+
+def _require_rows(classes: Array, counts: Array, d: int) -> None:
+    if counts.min() <= d:
+        raise ValueError(
+            f"Class {classes.tolist()[counts.argmin()]!r} has {counts.min():g} rows, and the test "
+            f"needs more than the {d} features."
+        )
+
+
+def _root(covariance: Array, label: Any) -> Array:
+    """The Cholesky factor, if the standardised covariance is clearly of full rank."""
+    spreads = np.sqrt(np.diag(covariance))
+    if not spreads.all() or np.linalg.eigvalsh(covariance / np.outer(spreads, spreads))[0] < 1e-10:
+        raise ValueError(
+            f"The covariance of class {label!r} is singular, so the test does not hold. Drop "
+            "constant and redundant columns."
+        )
+    return np.linalg.cholesky(covariance)

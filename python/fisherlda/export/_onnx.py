@@ -1,0 +1,113 @@
+"""A model as ONNX nodes. The arithmetic is in double, on centred rows, as in the library."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._native import __version__
+from .._predictor import Predictor
+from .._util import Array, needs_extra
+from ._model import as_bytes, exportable
+
+if TYPE_CHECKING:
+    import onnx
+
+_OPSET, _IR_VERSION = 15, 8
+
+
+class Graph:
+    """Collects nodes and constants. `unique` makes a fresh name from a hint."""
+
+    def __init__(self, predictor: Predictor, unique: Callable[[str], str]) -> None:
+        with needs_extra("onnx"):
+            import onnx
+        self._onnx, self._unique, self._arrays = onnx, unique, predictor._arrays
+        self.labels = _labels(predictor.classes)
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, op: str, *inputs: str | Array, output: str | None = None, **attributes: Any) -> str:
+        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
+        output = output or self._unique(op.lower())
+        self.nodes.append(self._onnx.helper.make_node(op, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: Array) -> str:
+        self.constants.append(self._onnx.numpy_helper.from_array(array, self._unique("constant")))
+        return self.constants[-1].name
+
+    def _centred(self, x: str) -> str:
+        rows = self.add("Cast", x, to=self._onnx.TensorProto.DOUBLE)
+        return self.add("Sub", rows, self._arrays["centre"])
+
+    def _affine(self, u: str, weights: Array, constants: Array) -> str:
+        return self.add("Add", self.add("MatMul", u, weights.T), constants)
+
+    def _quadratic_scores(self, u: str) -> str:
+        arrays = self._arrays
+        means, factors = arrays["means"] - arrays["centre"], arrays["factors"]
+        count, rows = len(means), len(factors) // len(means)
+        z = self._affine(u, factors, -(factors * np.repeat(means, rows, axis=0)).sum(axis=1))
+        squares = self.add("Reshape", self.add("Mul", z, z), np.array([-1, rows], np.int64))
+        halves = np.full((rows, 1), 0.5 if "precisions" in arrays else -0.5)
+        sums = self.add("Reshape", self.add("MatMul", squares, halves), np.array([-1, count], np.int64))
+        if "precisions" in arrays:
+            pulled = arrays["precisions"] * means
+            sums = self.add("Add", sums, self._affine(u, pulled, -(pulled * means).sum(axis=1) / 2))
+            diagonal = self.add("MatMul", self.add("Mul", u, u), arrays["precisions"].T / 2)
+            sums = self.add("Sub", sums, diagonal)
+        return self.add("Add", sums, arrays["bias"])
+
+    def classify(self, x: str, label: str, probabilities: str, element_type: int) -> None:
+        u, arrays = self._centred(x), self._arrays
+        if "weights" in arrays:
+            scores = self._affine(u, arrays["weights"], arrays["bias"])
+        else:
+            scores = self._quadratic_scores(u)
+        best = self.add("ArgMax", scores, axis=1, keepdims=0)
+        self.add("Gather", self.labels, best, output=label, axis=0)
+        self.add("Cast", self.add("Softmax", scores, axis=1), output=probabilities, to=element_type)
+
+    def project(self, x: str, output: str, element_type: int) -> None:
+        projection = self._affine(self._centred(x), self._arrays["axes"], self._arrays["origin"])
+        self.add("Cast", projection, output=output, to=element_type)
+
+
+def _labels(classes: Array) -> Array:
+    """int64 where that loses nothing, and otherwise text: the two that ONNX classifiers use."""
+    values = classes.tolist()
+    numeric = classes.dtype.kind in "biufO" and all(isinstance(v, (int, float, np.number)) for v in values)
+    if numeric and all(-(2**63) <= v < 2**63 for v in values):
+        return np.array([int(v) for v in values], dtype=np.int64)
+    return np.array([as_bytes(label) for label in classes], dtype=object)
+
+
+def to_onnx(m: Any) -> "onnx.ModelProto":
+    """An LDA or QDA model as an ONNX graph. It needs the ``onnx`` extra.
+
+    The input is ``X``, float32 (n, d). The outputs are ``label``, (n,), which is int64 for numeric
+    labels and text for others, and ``probabilities``, float32 (n, K).
+
+    Parameters
+    ----------
+    m : a fitted estimator or a `Predictor`
+    """
+    predictor = exportable(m, "ONNX")
+    graph: Graph = Graph(predictor, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
+    from onnx import TensorProto, helper
+
+    graph.classify("X", "label", "probabilities", TensorProto.FLOAT)
+    describe = helper.make_tensor_value_info
+    inputs = [describe("X", TensorProto.FLOAT, ["n", predictor.n_features])]
+    outputs = [
+        describe("label", helper.np_dtype_to_tensor_dtype(graph.labels.dtype), ["n"]),
+        describe("probabilities", TensorProto.FLOAT, ["n", len(graph.labels)]),
+    ]
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "fisherlda", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="fisherlda",
+        producer_version=__version__,
+    )

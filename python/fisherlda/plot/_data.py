@@ -1,0 +1,101 @@
+"""The rows and the model, as plots need them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import Discriminant
+from .._data import read_data
+from .._fits import Fit
+from .._input import Table
+from .._labels import join_classes
+from .._native import core
+from .._predictor import Output, Predictor
+from .._util import Array
+
+
+class Labelled(NamedTuple):
+    table: Table
+    classes: Array
+    members: list[Array]  # the row numbers of each class
+    names: list[str]
+
+    def column_numbers(self, features: Iterable[int | str]) -> list[int]:
+        numbers = [self.names.index(f) if f in self.names else f for f in features]
+        for j in numbers:
+            if not isinstance(j, (int, np.integer)) or not 0 <= j < len(self.names):
+                raise ValueError(f"features must be column numbers or names; X has no {j!r}.")
+        return list(map(int, numbers))
+
+    def column(self, j: int) -> Array:
+        values = core.column_values(self.table.rows, j)
+        if not np.isfinite(values).all():
+            raise ValueError(f"X contains NaN or infinity in column {self.names[j]!r}.")
+        return values
+
+
+def fit_of(m: Any) -> Fit:
+    if not isinstance(m, Discriminant):
+        raise TypeError(
+            f"m must be a fisherlda estimator; got {type(m).__name__}. For a Pipeline, pass its "
+            "last step and the transformed rows."
+        )
+    fit: Fit = m._fitted()
+    return fit
+
+
+def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
+    """With a fit, the classes are the model's, so that colours are the same in every plot."""
+    table, classes, codes, _ = read_data(X, y)
+    names = table.names
+    if fit is not None:
+        fit.predictor._check(table)
+        union, _, positions = join_classes(fit.classes, classes)
+        if len(union) > len(fit.classes):
+            unknown = sorted(set(classes.tolist()) - set(fit.classes.tolist()))
+            raise ValueError(f"y has labels that the model was not fitted with: {unknown}.")
+        classes, codes = fit.classes, np.array(positions)[codes]
+        names = fit.names if names is None else names
+    ends = np.cumsum(np.bincount(codes, minlength=len(classes)))
+    members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
+    width = table.rows.shape[1]
+    return Labelled(table, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names))
+
+
+def axes_of(fit: Fit) -> dict[str, Any]:
+    if "axes" not in fit.solution:
+        raise ValueError("QDA has no discriminant axes. Use decision_regions, or fit LDA.")
+    return fit.solution
+
+
+class Plane(NamedTuple):
+    """The first two axes, or the only one, in the coordinates of `transform`."""
+
+    points: Array
+    centres: Array
+    log_priors: Array
+    titles: list[str]
+
+    @staticmethod
+    def of(fit: Fit, table: Table, priors: Array, count: int = 2) -> "Plane":
+        solution = axes_of(fit)
+        shown = Fit(fit.classes, None, fit.n_features, {**solution, "kept": count})
+        predictor: Predictor = shown.predictor
+        centres = solution["positions"][:count].T + predictor._arrays["origin"]
+        titles = [f"LD{i + 1} ({share:.1%})" for i, share in enumerate(shown.variance_shares)]
+        with np.errstate(divide="ignore"):
+            log_priors = np.log(priors)
+        points = predictor._output(table._replace(single=False), Output.PROJECTION)
+        return Plane(points, centres, log_priors, titles)
+
+    def nearest(self, points: Array) -> Array:
+        """The class that these axes alone choose."""
+        middle = self.centres.mean(axis=0)
+        centres = self.centres - middle
+        arrays = {
+            "centre": middle,
+            "weights": centres,
+            "bias": self.log_priors - (centres**2).sum(axis=1) / 2,
+        }
+        return Predictor(arrays, np.arange(len(centres)), None).predict(points)

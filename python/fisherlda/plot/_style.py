@@ -1,0 +1,97 @@
+"""How classes and names are drawn."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+
+from .._tables import printable
+from .._util import Array
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
+# Seven colours and eight markers make 56 different pairs.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
+_MARKERS = "os^DvPX*"
+_MOST_POINTS, _MOST_LEGEND_ENTRIES = 4000, 56
+
+# Names are text, whatever dollar signs or backslashes they hold.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+HALO = [withStroke(linewidth=2.5, foreground="white")]
+
+
+def colour(k: int) -> str:
+    return _COLOURS[k % len(_COLOURS)]
+
+
+def marker(k: int) -> str:
+    return _MARKERS[k % len(_MARKERS)]
+
+
+def line_style(k: int) -> Any:
+    return ("-", "--", ":", "-.")[k // len(_COLOURS) % 4]
+
+
+def is_crowded(classes: Array) -> bool:
+    """Whether colours repeat, so that classes need their names beside them."""
+    return len(classes) > len(_COLOURS)
+
+
+def short(name: Any) -> str:
+    text = printable(name)
+    return text if len(text) <= 40 else text[:39] + "…"
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    return plt.subplots(figsize=(7.2, 5), layout="constrained")[1] if ax is None else ax
+
+
+def name_axes(ax: Axes, x: Any, y: Any) -> None:
+    ax.set_xlabel(short(x), **PLAIN)
+    ax.set_ylabel(short(y), **PLAIN)
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def legend(owner: Any, classes: Array, lines: bool = False, extra: Sequence[Any] = (), **place: Any) -> None:
+    """`extra` are labelled artists to list after the classes."""
+    names = list(classes) if len(classes) <= _MOST_LEGEND_ENTRIES else []
+    handles = [
+        Line2D([], [], color=colour(k), linestyle=line_style(k))
+        if lines
+        else Line2D([], [], color=colour(k), marker=marker(k), linestyle="")
+        for k in range(len(names))
+    ] + list(extra)
+    if not handles:
+        return
+    place = place or {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
+    columns = -(-len(handles) // 20)
+    box = owner.legend(handles, ["-"] * len(handles), frameon=False, fontsize="small", ncols=columns, **place)
+    # Set afterwards, because a legend drops names that start with an underscore.
+    for text, name in zip(box.get_texts(), names + [a.get_label() for a in extra], strict=True):
+        text.set(text=short(name), **PLAIN)
+
+
+def scatter(ax: Axes, points: Array, members: list[Array]) -> Array:
+    """Draws a sample of each class, and returns the rows drawn."""
+    total, random = sum(map(len, members)), np.random.default_rng(0)
+    size, alpha = (22, 0.8) if total <= 400 else (10, 0.6) if total <= 2000 else (6, 0.45)
+    drawn = []
+    for k, rows in enumerate(members):
+        quota = max(_MOST_POINTS * len(rows) // total, min(50, 2 * _MOST_POINTS // len(members)), 1)
+        drawn.append(rows if len(rows) <= quota else random.choice(rows, quota, replace=False))
+        x, y = points[drawn[-1]].T
+        ax.scatter(x, y, s=size, color=colour(k), marker=marker(k), alpha=alpha, linewidths=0)
+    return np.concatenate(drawn)
+
+
+def histograms(ax: Axes, values: Array, members: list[Array]) -> None:
+    count = int(np.clip(1.5 * np.sqrt(len(values)), 8, 60))
+    edges = np.histogram_bin_edges(values, count)
+    for k, rows in enumerate(members):
+        heights = np.histogram(values[rows], edges)[0]
+        if len(members) <= len(_COLOURS):
+            ax.stairs(heights, edges, color=colour(k), fill=True, alpha=0.3)
+        ax.stairs(heights, edges, color=colour(k), linestyle=line_style(k))
