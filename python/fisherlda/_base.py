@@ -62,12 +62,9 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         owner = type(self).__name__
         check_columns(table.names, table.rows.shape[1], fit.names, fit.n_features, owner)
         if (table.names is None) != (fit.names is None):
-            warnings.warn(
-                f"X has feature names, but {owner} was fitted without feature names"
-                if fit.names is None
-                else f"X does not have valid feature names, but {owner} was fitted with feature names",
-                stacklevel=4,
-            )
+            has, how = ("has", "without") if fit.names is None else ("does not have valid", "with")
+            message = f"X {has} feature names, but {owner} was fitted {how} feature names"
+            warnings.warn(message, stacklevel=4)
         return table
 
     def _output(self, X: Any, output: Output) -> Array:

@@ -132,7 +132,9 @@ def _widen(values: Array, seen: Array, classes: Array, method: str) -> Array:
     """Gives columns to the classes that a training fold lacks, as scikit-learn does."""
     if len(seen) == len(classes):
         return values
-    problem = f"Number of classes in training fold ({len(seen)}) does not match total ({len(classes)})"
+    problem = (
+        f"Number of classes in training fold ({len(seen)}) does not match total ({len(classes)})"
+    )
     if values.ndim == 1:
         raise ValueError(f"{problem}, so decision_function has no column for each class.")
     warnings.warn(f"{problem}. Use stratified folds.", RuntimeWarning, stacklevel=3)

@@ -33,7 +33,7 @@ class Data(NamedTuple):
         return Data(self.table.take(chosen), self.classes, self.codes[chosen], weights)
 
     def without_empty_classes(self) -> "Data":
-        """Rows of weight zero whose class goes are handed to a neighbour, which they leave as is."""
+        """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
         present = self.counts() > 0
         if present.all():
             return self

@@ -66,7 +66,7 @@ def monomials(data: Data, degree: int) -> Map:
 
 
 def splines(data: Data, degree: int, n_knots: int) -> Map:
-    """Knots at evenly spaced ranks of each column's distinct values, so ties cannot pile them up."""
+    """Knots at evenly spaced ranks of a column's distinct values, so ties cannot pile them up."""
     d = data.table.rows.shape[1]
     columns, size = [], 0
     for j in range(d):

@@ -31,7 +31,9 @@ class Fit:
         if "axes" in solution:
             axes = arrays["axes"] = solution["axes"][: solution["kept"]]
             uncentred = "common" in solution
-            arrays["origin"] = (axes * solution["centre"]).sum(1) if uncentred else np.zeros(len(axes))
+            arrays["origin"] = (
+                (axes * solution["centre"]).sum(1) if uncentred else np.zeros(len(axes))
+            )
         return Predictor(arrays, self.classes, self.names)
 
     @lazy
@@ -41,7 +43,9 @@ class Fit:
 
     def state(self) -> dict[str, Any]:
         """Plain arrays, for pickles."""
-        return {name: getattr(self, name) for name in ("classes", "names", "n_features", "solution")}
+        return {
+            name: getattr(self, name) for name in ("classes", "names", "n_features", "solution")
+        }
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Fit":

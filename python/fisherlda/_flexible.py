@@ -64,7 +64,9 @@ class FlexibleDiscriminantAnalysis(Projecting):
         degree = check.integer("degree", self.degree, 1, 5 if is_spline else 64)
         n_knots = check.integer("n_knots", self.n_knots, 3)
         automatic = isinstance(self.smoothing, str) and self.smoothing == "auto"
-        smoothing = 0.0 if automatic else check.number("smoothing", self.smoothing, other="'auto' or ")
+        smoothing = (
+            0.0 if automatic else check.number("smoothing", self.smoothing, other="'auto' or ")
+        )
         given, n_components = check.priors(self.priors), check.components(self.n_components)
         check_classes(data.classes, len(data.codes))
 
@@ -72,7 +74,9 @@ class FlexibleDiscriminantAnalysis(Projecting):
         basis = splines(data, degree, n_knots) if is_spline else monomials(data, degree)
         rows = core.mapped_rows(data.table.rows, basis.native)
         options = linear_options(n_components, min(len(data.classes) - 1, rows.shape[1]))
-        s = core.accumulate(core.Sample(rows, data.codes, len(data.classes), data.weights), False, False)
+        s = core.accumulate(
+            core.Sample(rows, data.codes, len(data.classes), data.weights), False, False
+        )
         priors = check.class_priors(given, s.shares)
         if automatic:
             smoothing = core.choose_smoothing(s, basis.native)

@@ -114,7 +114,11 @@ class GaussianFit(Fit):
         declared: Array | None = None,
     ) -> None:
         self.tally, self.settings, self.given = tally, settings, given
-        self.classes, self.names, self.n_features = tally.classes, tally.names, tally.native.features
+        self.classes, self.names, self.n_features = (
+            tally.classes,
+            tally.names,
+            tally.native.features,
+        )
         self.declared = declared  # the only classes that partial_fit may meet
 
     def solve(self) -> dict[str, Any]:

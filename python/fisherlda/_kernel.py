@@ -41,7 +41,8 @@ class KernelDiscriminantAnalysis(Projecting):
     Examples
     --------
     >>> from fisherlda import KernelDiscriminantAnalysis
-    >>> X, y = [[-2.0], [-1.8], [-0.1], [0.1], [1.8], [2.0]], ["out", "out", "in", "in", "out", "out"]
+    >>> X = [[-2.0], [-1.8], [-0.1], [0.1], [1.8], [2.0]]
+    >>> y = ["out", "out", "in", "in", "out", "out"]
     >>> KernelDiscriminantAnalysis().fit(X, y).predict([[0.0], [1.9]]).tolist()
     ['in', 'out']
     """

@@ -38,7 +38,9 @@ def _as_labels(y: Any) -> Array:
         # NumPy would spell a number or a NaN among strings as one more string.
         cells = np.asarray(y, dtype=object)
         text = bytes if labels.dtype.kind == "S" else str
-        if labels.dtype.kind == "T" or not all(issubclass(t, text) for t in set(map(type, cells.flat))):
+        if labels.dtype.kind == "T" or not all(
+            issubclass(t, text) for t in set(map(type, cells.flat))
+        ):
             labels = cells
     if hasattr(y, "filled") and np.ma.is_masked(y):
         raise _missing(np.argmax(y.mask))

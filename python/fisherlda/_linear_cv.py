@@ -157,7 +157,11 @@ def _folds(data: Data, splits: list[Split], settings: Settings) -> Iterator[tupl
 
 
 def _path_scores(
-    folds: Iterator[tuple[LinearFit, Data]], path: Array, settings: Settings, scoring: str, data: Data
+    folds: Iterator[tuple[LinearFit, Data]],
+    path: Array,
+    settings: Settings,
+    scoring: str,
+    data: Data,
 ) -> Iterator[Array]:
     n, d = data.table.rows.shape
     eps = np.finfo(np.float32 if data.table.single else np.float64).eps
@@ -181,7 +185,9 @@ def _path_scores(
             yield np.einsum("i,ij->j", weights, values) / weights.sum()
 
 
-def _scorer_scores(train: LinearFit, test: Data, path: Array, settings: Settings, scorer: Any) -> Array:
+def _scorer_scores(
+    train: LinearFit, test: Data, path: Array, settings: Settings, scorer: Any
+) -> Array:
     X, y = np.array(core.dense_copy(test.table.rows)), test.classes[test.codes]
     weights = {} if test.weights is None else {"sample_weight": test.weights}
     model, scores = LinearDiscriminantAnalysis(), []

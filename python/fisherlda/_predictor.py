@@ -48,7 +48,11 @@ class Predictor(core.Scorer):
         feature_map = core.FeatureMap(arrays["parameters"], arrays["table"]) if mapped else None
         classes = own_copy(classes)
         self = super().__new__(cls, arrays, feature_map, classes)
-        for name, value in (("_arrays", arrays), ("_classes", classes), ("_names", own_copy(names))):
+        for name, value in (
+            ("_arrays", arrays),
+            ("_classes", classes),
+            ("_names", own_copy(names)),
+        ):
             object.__setattr__(self, name, value)
         return self
 
@@ -119,7 +123,9 @@ class Predictor(core.Scorer):
         """The slow path of the one-row methods, which the extension calls."""
         row = to_numbers(x, "x")
         if row.ndim != 1:
-            raise ValueError(f"x must be one row, 1-D; got shape {row.shape}. Use predict for many.")
+            raise ValueError(
+                f"x must be one row, 1-D; got shape {row.shape}. Use predict for many."
+            )
         names = column_names(x.index) if hasattr(x, "iloc") else None
         check_columns(names, len(row), self._names, self.n_features, "Predictor")
         return row.astype(np.float32 if row.dtype == np.float32 else np.float64)

@@ -39,7 +39,9 @@ class QuadraticFit(GaussianFit):
 
     def _require_squares(self) -> None:
         count, d = len(self.classes), self.n_features
-        core.require_memory(count + 3, d, d, "A square matrix for each class", "Use fewer features.")
+        core.require_memory(
+            count + 3, d, d, "A square matrix for each class", "Use fewer features."
+        )
 
     @lazy
     def dense_covariances(self) -> list[Array]:

@@ -46,7 +46,12 @@ def _row_numbers(rows: Any, n: int) -> Array:
         return np.flatnonzero(numbers)
     if numbers.size == 0:
         return np.empty(0, np.intp)
-    if numbers.ndim != 1 or numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= n:
+    if (
+        numbers.ndim != 1
+        or numbers.dtype.kind not in "iu"
+        or numbers.min() < 0
+        or numbers.max() >= n
+    ):
         raise ValueError(f"Each side of a split must list row numbers from 0 to {n - 1}.")
     return numbers.astype(np.intp)
 
@@ -71,7 +76,9 @@ def _stratified(codes: Array, count: int) -> list[Split]:
     if count > sizes.max():
         raise ValueError(f"cv={count} is more than the number of members of every class.")
     if count > sizes.min():
-        message = f"The least populated class has only {sizes.min()} members, fewer than cv={count}."
+        message = (
+            f"The least populated class has only {sizes.min()} members, fewer than cv={count}."
+        )
         warnings.warn(message, stacklevel=4)
     members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
     folds, dealt = np.empty(len(codes), np.intp), 0
@@ -86,7 +93,9 @@ def training_rows(split: Split, n: int) -> Array:
     return np.delete(np.arange(n), test) if train is None else train
 
 
-def training_statistics(data: Data, splits: list[Split], per_class: bool) -> Iterator[core.Statistics]:
+def training_statistics(
+    data: Data, splits: list[Split], per_class: bool
+) -> Iterator[core.Statistics]:
     """The statistics of each split's training rows, with the classes numbered as in `data`."""
     n, tests = len(data.codes), [test for _, test in splits]
 

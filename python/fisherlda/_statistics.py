@@ -136,7 +136,9 @@ class ClassStatistics:
         if self._tally is not None:
             native, parts = self._tally.native, self._tally.native.parts()
             arrays["parameters"][[0, 2]] = native.rows, native.factored
-            arrays.update(counts=native.counts, means=native.means, owners=np.array(parts["owners"]))
+            arrays.update(
+                counts=native.counts, means=native.means, owners=np.array(parts["owners"])
+            )
             if native.factored:
                 arrays["factors"] = parts["factor"]
             else:

@@ -85,7 +85,12 @@ class Summary:
             Table("Raw coefficients", axes, features, self.coefficients),
             Table("Standardised coefficients", axes, features, self.standardized_coefficients),
             Table("Structure matrix", axes, features, self.structure),
-            Table("Each feature alone", ["F", "p"], features, stack([self.feature_f, self.feature_pvalues])),
+            Table(
+                "Each feature alone",
+                ["F", "p"],
+                features,
+                stack([self.feature_f, self.feature_pvalues]),
+            ),
         ]
 
     def __repr__(self) -> str:
@@ -114,18 +119,24 @@ def summarise(fit: LinearFit) -> Summary:
 
     eigenvalues, tests, by_axis = fit.solution["eigenvalues"], {}, []
     if not (reason := _why_no_tests(fit, counted, error_df, int((within > 0).sum()))):
-        classical = core.solve_linear(s, plain, s.shares, linear_options(None, None, fit.settings.tol))
+        classical = core.solve_linear(
+            s, plain, s.shares, linear_options(None, None, fit.settings.tol)
+        )
         eigenvalues, p = classical["eigenvalues"], classical["rank"]
         correlations = np.sqrt(eigenvalues / (1 + eigenvalues))
         tests = multivariate_tests(eigenvalues[: min(p, q)], p, q, error_df)
         by_axis = axis_tests(eigenvalues[: min(p, q)], p, q, error_df)
     testable = counted and error_df > 0
-    f, pvalues = feature_tests((offsets**2).sum(axis=0), within, q, error_df if testable else np.nan)
+    f, pvalues = feature_tests(
+        (offsets**2).sum(axis=0), within, q, error_df if testable else np.nan
+    )
 
     spreads = np.sqrt(within / (error_df if fit.settings.unbiased else n))
     return Summary(
         classes=fit.classes,
-        feature_names=[f"x{j}" for j in range(s.features)] if fit.names is None else list(fit.names),
+        feature_names=[f"x{j}" for j in range(s.features)]
+        if fit.names is None
+        else list(fit.names),
         counts=s.counts,
         priors=fit.priors,
         means=s.means,

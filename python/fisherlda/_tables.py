@@ -32,7 +32,9 @@ class Table(NamedTuple):
         widths = [max(map(_width, column)) for column in zip(*grid, strict=True)]
         lines = [self.title, "-" * len(self.title)]
         for first, *rest in grid:
-            pads = [" " * (w - _width(cell)) for w, cell in zip(widths, (first, *rest), strict=True)]
+            pads = [
+                " " * (w - _width(cell)) for w, cell in zip(widths, (first, *rest), strict=True)
+            ]
             right = [pad + cell for pad, cell in zip(pads[1:], rest, strict=True)]
             lines.append("  ".join([first + pads[0], *right]).rstrip())
         return "\n".join(lines + self.notes())

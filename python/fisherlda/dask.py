@@ -5,6 +5,7 @@ Each block of rows is reduced to class statistics where it lies, and those merge
 
 import sys
 from contextlib import nullcontext
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -70,11 +71,18 @@ def statistics(
         result = _compute(_reduce(columns, per_class), show)
         if result is not None:
             return result
-    uncounted = [known or [dask.delayed(len)(b) for b in blocks] for known, blocks in zip(sizes, columns, strict=True)]
+    uncounted = [
+        known or [dask.delayed(len)(b) for b in blocks]
+        for known, blocks in zip(sizes, columns, strict=True)
+    ]
     counted = dask.compute(*uncounted)
     if len(totals := {sum(lengths) for lengths in counted}) > 1:
-        raise ValueError(f"X, y and sample_weight have inconsistent numbers of rows: {sorted(totals)}.")
-    cut = [_recut(b, lengths, counted[0]) for b, lengths in zip(columns[1:], counted[1:], strict=True)]
+        raise ValueError(
+            f"X, y and sample_weight have inconsistent numbers of rows: {sorted(totals)}."
+        )
+    cut = [
+        _recut(b, lengths, counted[0]) for b, lengths in zip(columns[1:], counted[1:], strict=True)
+    ]
     result = _compute(_reduce([columns[0], *cut], per_class), show)
     if result is None:
         raise ValueError("The blocks do not have the numbers of rows that their chunks state.")
@@ -135,7 +143,7 @@ def _recut(blocks: list[Any], sizes: list[int], wanted: list[int]) -> list[Any]:
     if sizes == wanted:
         return blocks
     edges, cuts, result = np.cumsum([0, *sizes]), np.cumsum([0, *wanted]), []
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         pieces = []
         for i in range(np.searchsorted(edges, start, "right") - 1, np.searchsorted(edges, stop)):
             cut = dask.delayed(_slice) if dask.is_dask_collection(blocks[i]) else _slice
@@ -166,7 +174,9 @@ def _reduce(columns: list[list[Any]], per_class: bool) -> Any:
         for number, blocks in enumerate(zip(*columns, strict=True))
     ]
     while len(level) > 1:
-        level = [dask.delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        level = [
+            dask.delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)
+        ]
     return level[0]
 
 
@@ -185,7 +195,9 @@ def _compute(task: Any, show: bool) -> ClassStatistics | None:
 
 def _apply(block: Any, predictor: Predictor, output: Output | None) -> Array:
     table = predictor._check(read_table(block, allow_empty=True))
-    return predictor._predict_rows(table.rows) if output is None else predictor._output(table, output)
+    return (
+        predictor._predict_rows(table.rows) if output is None else predictor._output(table, output)
+    )
 
 
 def _map_rows(m: Any, X: Any, output: Output | None) -> Any:
@@ -197,6 +209,8 @@ def _map_rows(m: Any, X: Any, output: Output | None) -> Any:
     shared = dask.delayed(predictor, traverse=False)
     if is_array:
         rows = _whole_rows(X)
-        shape = {"drop_axis": 1} if output is None else {"chunks": (rows.chunks[0], empty.shape[1:])}
+        shape = (
+            {"drop_axis": 1} if output is None else {"chunks": (rows.chunks[0], empty.shape[1:])}
+        )
         return rows.map_blocks(_apply, shared, output, meta=empty, dtype=empty.dtype, **shape)
     return X.map_partitions(_apply, predictor, output, meta=empty, enforce_metadata=False)

@@ -113,7 +113,9 @@ def to_c(m: Any, name: str) -> str:
         constants.append(_strings(f"{name}_features", predictor.feature_names))
     for key in ("bias", *used):
         shape = "".join(f"[{size}]" for size in arrays[key].shape)
-        constants.append(f"static const {name}_REAL {name}_{key}_{shape} = {_numbers(arrays[key])};")
+        constants.append(
+            f"static const {name}_REAL {name}_{key}_{shape} = {_numbers(arrays[key])};"
+        )
     return _HEADER.substitute(
         name=name,
         features=predictor.n_features,

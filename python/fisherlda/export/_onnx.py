@@ -27,7 +27,9 @@ class Graph:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
-    def add(self, op: str, *inputs: str | Array, output: str | None = None, **attributes: Any) -> str:
+    def add(
+        self, op: str, *inputs: str | Array, output: str | None = None, **attributes: Any
+    ) -> str:
         names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
         output = output or self._unique(op.lower())
         self.nodes.append(self._onnx.helper.make_node(op, names, [output], **attributes))
@@ -51,7 +53,9 @@ class Graph:
         z = self._affine(u, factors, -(factors * np.repeat(means, rows, axis=0)).sum(axis=1))
         squares = self.add("Reshape", self.add("Mul", z, z), np.array([-1, rows], np.int64))
         halves = np.full((rows, 1), 0.5 if "precisions" in arrays else -0.5)
-        sums = self.add("Reshape", self.add("MatMul", squares, halves), np.array([-1, count], np.int64))
+        sums = self.add(
+            "Reshape", self.add("MatMul", squares, halves), np.array([-1, count], np.int64)
+        )
         if "precisions" in arrays:
             pulled = arrays["precisions"] * means
             sums = self.add("Add", sums, self._affine(u, pulled, -(pulled * means).sum(axis=1) / 2))
@@ -77,7 +81,9 @@ class Graph:
 def _labels(classes: Array) -> Array:
     """int64 where that loses nothing, and otherwise text: the two that ONNX classifiers use."""
     values = classes.tolist()
-    numeric = classes.dtype.kind in "biufO" and all(isinstance(v, (int, float, np.number)) for v in values)
+    numeric = classes.dtype.kind in "biufO" and all(
+        isinstance(v, (int, float, np.number)) for v in values
+    )
     if numeric and all(-(2**63) <= v < 2**63 for v in values):
         return np.array([int(v) for v in values], dtype=np.int64)
     return np.array([as_bytes(label) for label in classes], dtype=object)
@@ -94,7 +100,9 @@ def to_onnx(m: Any) -> "onnx.ModelProto":
     m : a fitted estimator or a `Predictor`
     """
     predictor = exportable(m, "ONNX")
-    graph: Graph = Graph(predictor, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
+    graph: Graph = Graph(
+        predictor, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}"
+    )
     from onnx import TensorProto, helper
 
     graph.classify("X", "label", "probabilities", TensorProto.FLOAT)

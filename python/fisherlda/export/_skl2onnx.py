@@ -27,7 +27,7 @@ _parse_plain_pipeline = _parse.sklearn_parsers_map[_PIPELINE]
 
 
 def _parse_pipeline(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
-    """skl2onnx takes a classifier for one wherever it stands, but before the last step it projects."""
+    """Before the last step a model projects, though skl2onnx would have it classify."""
     for _, step in model.steps[:-1]:
         if isinstance(step, Projecting):
             scope.add_options(id(step), {"transform": True})
@@ -71,7 +71,9 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     for node in graph.nodes:
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         name = scope.get_unique_operator_name(node.op_type)
-        container.add_node(node.op_type, list(node.input), list(node.output), name=name, **attributes)
+        container.add_node(
+            node.op_type, list(node.input), list(node.output), name=name, **attributes
+        )
 
 
 skl2onnx.update_registered_parser(_PIPELINE, _parse_pipeline)

@@ -60,7 +60,9 @@ def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
     ends = np.cumsum(np.bincount(codes, minlength=len(classes)))
     members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
     width = table.rows.shape[1]
-    return Labelled(table, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names))
+    return Labelled(
+        table, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names)
+    )
 
 
 def axes_of(fit: Fit) -> dict[str, Any]:

@@ -65,17 +65,31 @@ def qq(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     data = read_labelled(X, y, fit)
     solution, df = fit.solution, fit.n_features
     if "precisions" not in solution:  # redundant columns add no degree of freedom
-        df = solution["rank"] if "rank" in solution else len(solution["factors"]) // len(fit.classes)
+        df = (
+            solution["rank"] if "rank" in solution else len(solution["factors"]) // len(fit.classes)
+        )
     ax = style.axes_or_new(ax)
     for k, rows in enumerate(data.members):
         if not len(rows):
             continue
         blocks = np.array_split(rows, 1 + (len(rows) * len(fit.classes) >> 22))
-        distances = np.sort(np.concatenate([fit.distances(data.table.take(b))[:, k] for b in blocks]))
+        distances = np.sort(
+            np.concatenate([fit.distances(data.table.take(b))[:, k] for b in blocks])
+        )
         # Evenly spaced ranks, and every one of the largest, where the outliers are.
-        ranks = np.union1d(np.linspace(0, len(rows) - 1, 150).astype(int), np.arange(len(rows))[-30:])
+        ranks = np.union1d(
+            np.linspace(0, len(rows) - 1, 150).astype(int), np.arange(len(rows))[-30:]
+        )
         expected = stats.chi2.ppf((ranks + 0.5) / len(rows), df)
-        ax.scatter(expected, distances[ranks], s=14, color=style.colour(k), marker=style.marker(k), alpha=0.7, linewidths=0)
+        ax.scatter(
+            expected,
+            distances[ranks],
+            s=14,
+            color=style.colour(k),
+            marker=style.marker(k),
+            alpha=0.7,
+            linewidths=0,
+        )
     diagonal = ax.axline((df, df), slope=1, color="black", linewidth=1, label="normal")
     style.name_axes(ax, f"chi-square quantile ({df} df)", "squared Mahalanobis distance")
     style.legend(ax, data.classes, extra=[diagonal])

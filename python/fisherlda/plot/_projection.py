@@ -42,7 +42,12 @@ def projection(
             _mean_and_ellipse(ax, plane.points[rows], k, data.classes, confidence)
     ax.autoscale_view()
     if loadings:
-        _arrows(ax, plane.points, data, 6 if loadings is True else check.integer("loadings", loadings, 1))
+        _arrows(
+            ax,
+            plane.points,
+            data,
+            6 if loadings is True else check.integer("loadings", loadings, 1),
+        )
     style.name_axes(ax, *plane.titles)
     style.legend(ax, data.classes)
     return ax
@@ -57,7 +62,9 @@ def _one_axis(ax: Axes, plane: Plane, data: Labelled) -> None:
         a, b = winners[i : i + 2]
         shift = (plane.log_priors[a] - plane.log_priors[b]) / (centres[b] - centres[a])
         threshold = (centres[a] + centres[b]) / 2 + shift
-        lines.append(ax.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold"))
+        lines.append(
+            ax.axvline(threshold, color="black", linestyle="--", linewidth=1, label="threshold")
+        )
     style.name_axes(ax, plane.titles[0], "rows")
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     style.legend(ax, data.classes, lines=True, extra=lines[:1])
@@ -66,17 +73,23 @@ def _one_axis(ax: Axes, plane: Plane, data: Labelled) -> None:
 def _mean_and_ellipse(ax: Axes, points: Array, k: int, classes: Array, confidence: float) -> None:
     x, y = points.mean(axis=0)
     crowded, colour = style.is_crowded(classes), style.colour(k)
-    ax.plot(x, y, marker=style.marker(k), color=colour, markeredgecolor="black", markersize=8, zorder=4)
+    ax.plot(
+        x, y, marker=style.marker(k), color=colour, markeredgecolor="black", markersize=8, zorder=4
+    )
     if crowded and len(classes) <= 60 and len(name := style.short(classes[k])) <= 12:
         offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "zorder": 5}
-        ax.annotate(name, (x, y), fontsize="small", path_effects=style.HALO, **offset, **style.PLAIN)
+        ax.annotate(
+            name, (x, y), fontsize="small", path_effects=style.HALO, **offset, **style.PLAIN
+        )
     if confidence and len(points) > 2:
         variances, directions = np.linalg.eigh(np.cov(points.T))
         # The quantile of a chi-square with two degrees of freedom is -2 log(1 - p).
         width, height = 2 * np.sqrt(-2 * np.log1p(-confidence) * variances.clip(0))
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         weight = 0.6 if crowded else 1.2
-        ax.add_patch(Ellipse((x, y), width, height, angle=angle, fill=False, color=colour, linewidth=weight))
+        ax.add_patch(
+            Ellipse((x, y), width, height, angle=angle, fill=False, color=colour, linewidth=weight)
+        )
 
 
 def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
@@ -99,7 +112,12 @@ def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
         floors[right] = min(y, floors[right] - gap)
         arrow = {"arrowstyle": "->", "color": "#222222", "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", (x, y), tuple(middle), arrowprops=arrow, zorder=6)
-        look: dict[str, Any] = {"fontsize": "small", "path_effects": style.HALO, "zorder": 7, **style.PLAIN}
+        look: dict[str, Any] = {
+            "fontsize": "small",
+            "path_effects": style.HALO,
+            "zorder": 7,
+            **style.PLAIN,
+        }
         name, side = f" {style.short(data.names[j])} ", "left" if right else "right"
         ax.text(x, floors[right], name, ha=side, va="center", **look)
 

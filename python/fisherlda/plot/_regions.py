@@ -52,8 +52,13 @@ def decision_regions(
             classify = _slice(fit, centre, steps[:2])
     else:
         pair = _two_features(features, data)
-        points, titles = np.column_stack([data.column(j) for j in pair]), [data.names[j] for j in pair]
-        origin = np.array([0 if j in pair else data.column(j).mean() for j in range(fit.n_features)])
+        points, titles = (
+            np.column_stack([data.column(j) for j in pair]),
+            [data.names[j] for j in pair],
+        )
+        origin = np.array(
+            [0 if j in pair else data.column(j).mean() for j in range(fit.n_features)]
+        )
         steps = np.zeros((2, fit.n_features))
         steps[[0, 1], pair] = 1
         classify = _slice(fit, origin, steps)
@@ -81,7 +86,9 @@ def _two_features(features: Sequence[int | str] | None, data: Labelled) -> list[
         return sorted(np.argsort(shares)[:2].tolist())
     numbers = data.column_numbers(features)
     if len(numbers) != 2 or numbers[0] == numbers[1]:
-        raise ValueError(f"features must be two different column numbers or names; got {features!r}.")
+        raise ValueError(
+            f"features must be two different column numbers or names; got {features!r}."
+        )
     return numbers
 
 
@@ -103,8 +110,12 @@ def _paint(ax: Axes, points: Array, classify: Callable[[Array], Array], classes:
     winners = classify(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
     tints = 0.8 + 0.2 * np.array([to_rgb(style.colour(k)) for k in range(len(classes))])
     image = tints[winners]
-    image[:-1][winners[:-1] != winners[1:]] = image[:, :-1][winners[:, :-1] != winners[:, 1:]] = 0.35
-    ax.imshow(image, extent=(low[0], high[0], low[1], high[1]), origin="lower", aspect="auto", zorder=0)
+    image[:-1][winners[:-1] != winners[1:]] = image[:, :-1][winners[:, :-1] != winners[:, 1:]] = (
+        0.35
+    )
+    ax.imshow(
+        image, extent=(low[0], high[0], low[1], high[1]), origin="lower", aspect="auto", zorder=0
+    )
     for k in np.unique(winners) if style.is_crowded(classes) else ():
         inside = winners == k
         if inside.mean() > 0.002 and len(name := style.short(classes[k])) <= 12:
@@ -131,12 +142,23 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         feet = centre + np.outer((shown - centre) @ unit, unit)
         drops = list(np.stack([shown, feet], axis=1))
         ax.add_collection(LineCollection(drops, colors=style.colour(k), linewidths=0.6, alpha=0.4))
-        ax.scatter(*feet.T, s=16, marker=style.marker(k), facecolors="white", edgecolors=style.colour(k), zorder=3)
+        ax.scatter(
+            *feet.T,
+            s=16,
+            marker=style.marker(k),
+            facecolors="white",
+            edgecolors=style.colour(k),
+            zorder=3,
+        )
     lines = [ax.axline(centre, centre + unit, color="black", linewidth=1, label="Fisher's line")]
     if np.isfinite(m.intercept_[0]):
         crossing = centre - unit * (m.coef_[0] @ centre + m.intercept_[0]) / length
         across = crossing + np.array([-unit[1], unit[0]])
-        lines.append(ax.axline(crossing, across, color="black", linestyle="--", linewidth=1, label="boundary"))
+        lines.append(
+            ax.axline(
+                crossing, across, color="black", linestyle="--", linewidth=1, label="boundary"
+            )
+        )
     ax.ignore_existing_data_limits = True  # the lines' own points are not data
     ax.update_datalim(np.vstack([points, centre + np.outer((points - centre) @ unit, unit)]))
     ax.autoscale_view()

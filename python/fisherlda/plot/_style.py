@@ -55,7 +55,9 @@ def name_axes(ax: Axes, x: Any, y: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def legend(owner: Any, classes: Array, lines: bool = False, extra: Sequence[Any] = (), **place: Any) -> None:
+def legend(
+    owner: Any, classes: Array, lines: bool = False, extra: Sequence[Any] = (), **place: Any
+) -> None:
     """`extra` are labelled artists to list after the classes."""
     names = list(classes) if len(classes) <= _MOST_LEGEND_ENTRIES else []
     handles = [
@@ -68,7 +70,9 @@ def legend(owner: Any, classes: Array, lines: bool = False, extra: Sequence[Any]
         return
     place = place or {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
     columns = -(-len(handles) // 20)
-    box = owner.legend(handles, ["-"] * len(handles), frameon=False, fontsize="small", ncols=columns, **place)
+    box = owner.legend(
+        handles, ["-"] * len(handles), frameon=False, fontsize="small", ncols=columns, **place
+    )
     # Set afterwards, because a legend drops names that start with an underscore.
     for text, name in zip(box.get_texts(), names + [a.get_label() for a in extra], strict=True):
         text.set(text=short(name), **PLAIN)

@@ -1,0 +1,78 @@
+"""Data and comparisons that the tests share."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+
+
+def blobs(n=300, d=5, k=3, seed=0, separation=1.0):
+    """Shuffled, overlapping Gaussian classes with correlated, well-conditioned columns."""
+    random = np.random.default_rng(seed)
+    y = np.concatenate([np.arange(min(n, 2 * k)) % k, random.integers(k, size=max(n - 2 * k, 0))])
+    random.shuffle(y)
+    X = random.normal(size=(n, d))
+    X += 0.4 * np.roll(X, 1, axis=1)
+    X += random.normal(size=(k, d))[y] * separation * 2 / np.sqrt(d)
+    return X * random.uniform(0.5, 2, d) + random.normal(size=d), y
+
+
+def close(actual, expected, tol=1e-9):
+    """Equal in shape, and in value to `tol` of the largest expected number."""
+    actual, expected = np.asarray(actual), np.asarray(expected, dtype=np.float64)
+    assert actual.shape == expected.shape
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0) or 1
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tol * scale, equal_nan=False)
+
+
+def close_up_to_sign(actual, expected, tol=1e-9):
+    close(actual * np.sign((actual * np.asarray(expected)).sum(axis=0)), expected, tol)
+
+
+def shared_path(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"{name} is not distributed with the project; it is read from ../shared/data")
+    return SHARED / name
+
+
+def shared_table(name, label):
+    frame = pd.read_csv(shared_path(f"{name}.csv"))
+    return frame.drop(columns=label).to_numpy(), frame[label].to_numpy()
+
+
+def vowel():
+    return (*shared_table("vowel_train", "y"), *shared_table("vowel_test", "y"))
+
+
+def r_results(name):
+    """R's results, the training rows and labels, and the rows that the results are quoted at."""
+    results = json.loads(shared_path("reference.json").read_text())[name]
+    X, y = shared_table("iris", "Species") if name == "iris" else vowel()[:2]
+    return results, X, y, (X if name == "iris" else vowel()[2])[np.array(results["rows"]) - 1]
+
+
+def run(*command, cwd=None, **environment):
+    """The output of a command that must succeed."""
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        timeout=600,
+        cwd=cwd,
+        env={**os.environ, **environment},
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def run_python(code, **options):
+    return run(sys.executable, "-c", textwrap.dedent(code), **options)

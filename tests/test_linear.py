@@ -1,0 +1,108 @@
+"""LDA against SciPy's generalized eigensolver and Bayes's rule."""
+
+import numpy as np
+import oracle
+import pytest
+from scipy.special import softmax
+from support import blobs, close
+
+from fisherlda import LinearDiscriminantAnalysis as LDA
+
+SHAPES = [
+    (37, 1, 2),
+    (211, 1, 5),
+    (503, 3, 11),
+    (401, 7, 2),
+    (997, 13, 13),
+    (997, 13, 14),
+    (1201, 29, 5),
+    (2003, 67, 71),
+    (1511, 131, 6),
+    (2503, 347, 3),
+]
+
+
+@pytest.mark.parametrize(("n", "d", "k"), SHAPES)
+def test_matches_the_oracle(n, d, k):
+    X, y = blobs(n, d, k)
+    m, expected = LDA().fit(X, y), oracle.lda(X, y)
+    close(m.eigenvalues_, expected.eigenvalues)
+    close(m.explained_variance_ratio_, expected.eigenvalues / expected.eigenvalues.sum())
+    close(m.scalings_, expected.axes)
+    close(m.xbar_, expected.centre)
+    for rows in (X, np.asfortranarray(X), X[::-3]):
+        close(m.transform(rows), expected.transform(rows))
+        close(m.predict_proba(rows), expected.proba(rows))
+        close(m.predict_log_proba(rows), expected.log_proba(rows))
+        close(m.mahalanobis(rows), expected.distances(rows))
+        close(m.decision_function(rows), np.squeeze(rows @ m.coef_.T + m.intercept_))
+        assert np.array_equal(m.predict(rows), expected.proba(rows).argmax(axis=1))
+
+
+@pytest.mark.parametrize("shape", [(300, 6, 4), (30, 70, 4)], ids=["tall", "wide"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"shrinkage": 0.3},
+        {"shrinkage": 1.0},
+        {"shrinkage": "oas"},
+        {"reg_param": 0.2},
+        {"shrinkage": 0.1, "reg_param": 0.05, "unbiased": True, "priors": [0.1, 0.2, 0.3, 0.4]},
+    ],
+    ids=str,
+)
+def test_regularisation(shape, options):
+    X, y = blobs(*shape)
+    m, expected = LDA(store_covariance="priors" not in options, **options), oracle.lda(X, y, **options)
+    m.fit(X, y)
+    close(m.predict_log_proba(X), expected.log_proba(X))
+    close(m.transform(X), expected.transform(X))
+    close(m.mahalanobis(X), expected.distances(X))
+    if m.store_covariance:
+        close(m.covariance_, expected.covariance)
+
+
+@pytest.mark.parametrize("solver", ["svd", "eigen", "lsqr"])
+def test_reduced_rank_classifies_along_the_kept_axes(solver):
+    X, y = blobs(600, 8, 6)
+    m, expected = LDA(solver, n_components=2, reduced_rank=True).fit(X, y), oracle.lda(X, y)
+    z, centres = expected.transform(X)[:, :2], expected.transform(m.means_)[:, :2]
+    distances = ((z[:, None] - centres) ** 2).sum(axis=2)
+    close(m.predict_proba(X), softmax(np.log(m.priors_) - distances / 2, axis=1))
+
+
+@pytest.mark.parametrize("share", [0.01, 0.6, 0.9, 0.999999])
+def test_a_fraction_keeps_the_fewest_axes_that_reach_it(share):
+    X, y = blobs(600, 8, 6)
+    values = oracle.lda(X, y).eigenvalues
+    wanted = 1 + np.argmax(values.cumsum() / values.sum() >= share)
+    m = LDA(n_components=share)
+    assert m.fit_transform(X, y).shape == (600, wanted)
+    assert len(m.get_feature_names_out()) == len(m.explained_variance_ratio_) == wanted
+
+
+@pytest.mark.parametrize("d", [5, 150])
+@pytest.mark.parametrize("collinear", [0, 1e-3])
+def test_float32_stays_within_a_thousandth_of_float64(d, collinear):
+    X, y = blobs(6000, d, 4)
+    if collinear:
+        X[:, 1:] = X[:, :1] + collinear * X[:, 1:]
+    X = (X + 50).astype(np.float32)
+    m = LDA().fit(X, y)
+    assert m.predict_proba(X).dtype == m.transform(X).dtype == np.float32
+    close(m.predict_proba(X), oracle.lda(X, y).proba(X), 1e-3)
+
+
+def test_float32_labels_are_those_of_float64_even_on_the_boundary():
+    X, y = blobs(500, 40, 2)
+    m = LDA().fit(X + 100, y)
+    w = m.coef_[0]
+    rows = (X + 100 - np.outer(m.decision_function(X + 100), w) / (w @ w)).astype(np.float32)
+    assert np.array_equal(m.predict(rows), m.decision_function(rows.astype(np.float64)) > 0)
+
+
+def test_a_prior_of_zero_rules_a_class_out():
+    X, y = blobs()
+    m = LDA(priors=[0.5, 0, 0.5]).fit(X, y)
+    assert 1 not in m.predict(X)
+    assert not m.predict_proba(X)[:, 1].any()

@@ -1,0 +1,67 @@
+"""partial_fit and fit_statistics."""
+
+import numpy as np
+import oracle
+import pytest
+from support import blobs, close
+
+from fisherlda import ClassStatistics, NotFittedError
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+
+X, y = blobs()
+both = pytest.mark.parametrize(("model", "reference"), [(LDA, oracle.lda), (QDA, oracle.qda)])
+
+
+@both
+def test_one_row_at_a_time_with_classes_appearing_late(model, reference):
+    m = model()
+    for i in np.argsort(-y):
+        m.partial_fit(X[[i]], y[[i]])
+    close(m.predict_proba(X), reference(X, y).proba(X))
+
+
+@both
+def test_it_carries_on_from_fit_with_decay(model, reference):
+    m = model().fit(X[:100], y[:100]).partial_fit(X[100:], y[100:], decay=0.5)
+    weights = np.where(np.arange(300) < 100, 0.5, 1)
+    close(m.predict_proba(X), reference(X, y, weights).proba(X))
+
+
+@pytest.mark.parametrize("d", [5, 600])
+def test_it_carries_on_from_a_fit_that_pools_by_priors(d):
+    rows, labels = blobs(1500, d)
+    options = {"solver": "lsqr", "priors": [0.2, 0.3, 0.5]}
+    m = LDA(**options).fit(rows[:1000], labels[:1000]).partial_fit(rows[1000:], labels[1000:])
+    s = oracle.statistics(rows, labels)
+    close(m.covariance_, np.tensordot(options["priors"] / s.counts, s.scatters, 1))
+
+
+def test_declared_classes():
+    m = LDA().partial_fit(X[y < 2], y[y < 2], classes=[0, 1, 2])
+    expected = oracle.lda(X[y < 2], y[y < 2]).proba(X)
+    close(m.predict_proba(X), np.column_stack([expected, np.zeros(300)]))
+    with pytest.raises(ValueError, match=r"\[7\] are not among"):
+        m.partial_fit(X[:1], [7])
+    close(m.partial_fit(X[y == 2], y[y == 2]).predict_proba(X), oracle.lda(X, y).proba(X))
+
+
+def test_one_class_cannot_answer_yet():
+    m = LDA().partial_fit(X[y == 0], y[y == 0])
+    with pytest.raises(NotFittedError, match="one class"):
+        m.predict(X)
+
+
+def test_what_statistics_cannot_give_is_refused():
+    with pytest.raises(ValueError, match="oas"):
+        LDA(shrinkage="auto").partial_fit(X, y)
+    with pytest.raises(ValueError, match="per_class=True"):
+        QDA().fit_statistics(ClassStatistics().update(X, y))
+
+
+def test_a_model_and_its_statistics_do_not_share_changes():
+    s = ClassStatistics().update(X, y)
+    m = LDA().fit_statistics(s)
+    s.update(X + 5, y)
+    m.statistics_.update(X + 5, y)
+    close(m.partial_fit(X, y).predict_proba(X), oracle.lda(X, y).proba(X))
