@@ -28,7 +28,7 @@ def outputs(m, X):
     if not hasattr(m, "transform"):
         return m.predict_proba(X)
     z = m.transform(X)[:, m.eigenvalues_ > 1e-6]
-    return np.hstack([m.predict_proba(X), (z - z[0]) / np.ptp(z)])
+    return np.hstack([m.predict_proba(X), (z - z[0]) / np.ptp(z, axis=0)])
 
 
 @given(problems(ALL))

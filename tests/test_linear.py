@@ -53,7 +53,10 @@ def test_matches_the_oracle(n, d, k):
 )
 def test_regularisation(shape, options):
     X, y = blobs(*shape)
-    m, expected = LDA(store_covariance="priors" not in options, **options), oracle.lda(X, y, **options)
+    m, expected = (
+        LDA(store_covariance="priors" not in options, **options),
+        oracle.lda(X, y, **options),
+    )
     m.fit(X, y)
     close(m.predict_log_proba(X), expected.log_proba(X))
     close(m.transform(X), expected.transform(X))

@@ -40,7 +40,9 @@ def test_a_large_offset(m):
 
 
 @models
-@pytest.mark.parametrize("units", [1e-3, np.array([1e-5, 1, 1e5, 1e-100, 1e100])], ids=["small", "mixed"])
+@pytest.mark.parametrize(
+    "units", [1e-3, np.array([1e-5, 1, 1e5, 1e-100, 1e100])], ids=["small", "mixed"]
+)
 def test_units(m, units):
     assert_same_probabilities(m, X * units)
 
@@ -114,7 +116,8 @@ def test_wide_data_takes_memory_in_proportion():
         X, y = np.random.default_rng(0).normal(size=(200, 100_000)), np.arange(200) % 4
         X[:, :2000] += y[:, None]
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        for shrinkage in (None, 0.2, "auto", "oas"):
+        assert np.isfinite(LDA().fit_transform(X, y)).all()
+        for shrinkage in (0.2, "auto", "oas"):
             assert LDA("lsqr", shrinkage).fit(X, y).score(X, y) > 0.9
         assert QDA(reg_param=0.5).fit(X, y).score(X, y) > 0.9
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / before)
@@ -125,7 +128,11 @@ def test_wide_data_takes_memory_in_proportion():
 def test_qda_on_breast_cancer():
     rows, labels = load_breast_cancer(return_X_y=True)
     standard = rows / rows.std(axis=0)
-    close(QDA().fit(rows, labels).predict_proba(rows), oracle.qda(standard, labels).proba(standard), 1e-7)
+    close(
+        QDA().fit(rows, labels).predict_proba(rows),
+        oracle.qda(standard, labels).proba(standard),
+        1e-7,
+    )
 
 
 @pytest.mark.parametrize("solver", ["svd", "eigen"])

@@ -42,7 +42,12 @@ def test_stars():
 
 @pytest.mark.parametrize(
     ("m", "errors"),
-    [(LDA(), 257), (QDA(), 244), (QDA(pooling=0.1), 209), (LDA(n_components=2, reduced_rank=True), 227)],
+    [
+        (LDA(), 257),
+        (QDA(), 244),
+        (QDA(pooling=0.1), 209),
+        (LDA(n_components=2, reduced_rank=True), 227),
+    ],
     ids=repr,
 )
 def test_vowel_test_errors(m, errors):

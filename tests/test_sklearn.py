@@ -50,24 +50,33 @@ def assert_same_predictions(ours, reference, X):
 def test_lda_numbers(n, d, k, given_priors, options):
     X, y = blobs(n, d, k)
     options = {**options, "priors": uneven(k) if given_priors else None, "store_covariance": True}
-    ours, reference = LDA(**options).fit(X, y), theirs.LinearDiscriminantAnalysis(**options).fit(X, y)
+    ours, reference = (
+        LDA(**options).fit(X, y),
+        theirs.LinearDiscriminantAnalysis(**options).fit(X, y),
+    )
     assert_same_predictions(ours, reference, X)
     close(ours.coef_, reference.coef_, 1e-8)
     close(ours.intercept_, reference.intercept_, 1e-8)
     if options["solver"] == "svd":
         close(ours.xbar_, reference.xbar_, 1e-8)
     # scikit-learn's "eigen" takes Sb as a difference, which is Sb only without priors or shrinkage.
-    if options["solver"] == "svd" or (options["solver"] == "eigen" and len(options) == 3 and not given_priors):
+    if options["solver"] == "svd" or (
+        options["solver"] == "eigen" and len(options) == 3 and not given_priors
+    ):
         close_up_to_sign(ours.transform(X), reference.transform(X), 1e-8)
         close(ours.explained_variance_ratio_, reference.explained_variance_ratio_, 1e-8)
 
 
 @needs_1_9
-@pytest.mark.parametrize("options", [{}, *({"solver": "lsqr", **more} for more in SHRUNK[1:])], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, *({"solver": "lsqr", **more} for more in SHRUNK[1:])], ids=str
+)
 def test_wide_lda_numbers(options):
     X, y = blobs(60, 150, 4)
     ours = LDA(store_covariance=True, **options).fit(X[:40], y[:40])
-    reference = theirs.LinearDiscriminantAnalysis(store_covariance=True, **options).fit(X[:40], y[:40])
+    reference = theirs.LinearDiscriminantAnalysis(store_covariance=True, **options).fit(
+        X[:40], y[:40]
+    )
     assert_same_predictions(ours, reference, X)
 
 
@@ -100,7 +109,7 @@ def test_parameters_have_the_same_order_and_defaults(model):
 
 ESTIMATORS = [
     LDA(),
-    LDA(solver="eigen", shrinkage="auto"),
+    LDA(solver="eigen", shrinkage="oas"),
     QDA(reg_param=0.1),
     fisherlda.KernelDiscriminantAnalysis(),
     fisherlda.FlexibleDiscriminantAnalysis(),
@@ -143,5 +152,7 @@ def test_metadata_routing():
     with sklearn.config_context(enable_metadata_routing=True):
         m = LDA().set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
         split = [(np.arange(200), np.arange(200, 300))]
-        result = cross_validate(m, X, y, cv=split, params={"sample_weight": weights}, return_estimator=True)
+        result = cross_validate(
+            m, X, y, cv=split, params={"sample_weight": weights}, return_estimator=True
+        )
     close(result["estimator"][0].priors_, np.bincount(y[:200], weights[:200]) / weights[:200].sum())

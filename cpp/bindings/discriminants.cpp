@@ -92,8 +92,8 @@ void register_discriminants(py::module_& m) {
   m.attr("LARGEST_BASIS") = kLargestBasis;
   m.def("require_basis_size", &require_basis_size);
   m.def("solve_kernel", &kernel);
-  m.def("choose_smoothing", [](const Statistics& s, const FeatureMap& map) {
-    return released([&] { return choose_smoothing(s, map.roughness()); });
+  m.def("choose_smoothing", [](const HeldSample& held, const Statistics& s, const FeatureMap& map) {
+    return released([&] { return choose_smoothing(held.sample, s, map.roughness()); });
   });
   m.def("penalised_covariance", [](const Statistics& s, const FeatureMap& map, double smoothing) {
     return released([&] { return penalised_covariance(s, map.roughness(), smoothing); });

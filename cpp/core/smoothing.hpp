@@ -10,7 +10,8 @@ namespace fisherlda {
 // Sw / n + smoothing * roughness
 Covariance penalised_covariance(const Statistics& s, const Matrix& roughness, double smoothing);
 
-// The smoothing that minimises the generalised cross-validation error of that regression.
-double choose_smoothing(const Statistics& s, const Matrix& roughness);
+// With few rows, by leaving each out of the classifier. With many, by generalised
+// cross-validation of that regression, which needs only their statistics.
+double choose_smoothing(const Sample& sample, const Statistics& s, const Matrix& roughness);
 
 }  // namespace fisherlda

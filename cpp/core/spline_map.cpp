@@ -133,7 +133,8 @@ class SplineMap final : public FeatureMap {
         for (int p = Degree - 1; p >= 0; --p) y = y * within + piece[r][p];
         if (t != within) y += (t - within) * (t < 0 ? piece[r][1] : slope_at_end(piece, r));
         const Index j = base + i + r;
-        if (j >= lowest && j < end) out[j] = y;
+        // Beside a wild outlier a spline can be so small that its square underflows.
+        if (j >= lowest && j < end) out[j] = std::abs(y) < 1e-100 ? 0 : y;
       }
     }
   }

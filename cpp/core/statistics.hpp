@@ -22,6 +22,8 @@ struct Statistics {
   Index classes() const { return means.rows(); }
   Index features() const { return means.cols(); }
   Index present_classes() const { return (counts.array() > 0).count(); }
+  // Weights are frequencies, but small ones do not make rows fewer.
+  double effective_rows() const { return std::max(counts.sum(), rows); }
   bool factored() const { return factor != nullptr; }
 
   // The mean of the class means under these shares, exact where they agree.

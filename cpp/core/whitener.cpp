@@ -48,7 +48,7 @@ Whitener::Whitener(const Statistics& s, const Covariance& c, double tol) {
   const Vector flat_units =
       varies.select(0.0, column_units(means.colwise().squaredNorm() / double(classes), s));
   const Index columns = varies.count() + (flat_units.array() > 0).count();
-  const bool enough_rows = std::max(s.counts.sum(), s.rows) - double(classes) >= double(columns);
+  const bool enough_rows = s.effective_rows() - double(classes) >= double(columns);
   const bool keep = enough_rows || regularised || range_->rank() == 0;
   if (!keep && c.factored) {
     flat_separation_ = true;  // so few rows cannot show otherwise

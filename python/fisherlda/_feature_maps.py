@@ -37,6 +37,7 @@ def weighty_rows(data: Data) -> Data:
     return data.take(np.flatnonzero(data.weights))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def column_moments(data: Data) -> tuple[Array, Array]:
     """The weighted mean and variance of each column, merged block by block."""
     total, origin = 0.0, None
@@ -71,8 +72,8 @@ def splines(data: Data, degree: int, n_knots: int) -> Map:
     columns, size = [], 0
     for j in range(d):
         values = np.unique(core.column_values(data.table.rows, j))
-        if not np.isfinite(values[[0, -1]]).all():
-            column_moments(data)  # names the cell
+        if not (np.abs(values[[0, -1]]) < 1e150).all():
+            column_moments(data)  # says what is wrong, and where
         values = values[np.diff(values, prepend=-np.inf) > 4 * np.spacing(np.abs(values))]
         count = min(n_knots, len(values))
         columns.append(values[np.linspace(0, len(values) - 1, count).round().astype(np.intp)])

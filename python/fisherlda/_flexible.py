@@ -22,12 +22,12 @@ class FlexibleDiscriminantAnalysis(Projecting):
         cross products included.
     degree : int, default 3
         From 1 to 5 for splines.
-    n_knots : int, default 8
+    n_knots : int, default 6
         The most knots for each column, the two ends included; at least 3.
     smoothing : "auto" or float, default "auto"
         The weight of the penalty: on the splines' roughness, or on the polynomial's non-linear
-        coefficients. Zero is none, and a large one gives LDA. "auto" chooses by generalised
-        cross-validation.
+        coefficients. Zero is none, and a large one gives LDA. "auto" chooses by leave-one-out
+        up to 2,500 rows, and above that by generalised cross-validation.
     priors : array-like (K,), optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
@@ -47,7 +47,7 @@ class FlexibleDiscriminantAnalysis(Projecting):
         *,
         basis: str = "spline",
         degree: int = 3,
-        n_knots: int = 8,
+        n_knots: int = 6,
         smoothing: float | str = "auto",
         priors: Any = None,
         n_components: float | None = None,
@@ -74,12 +74,11 @@ class FlexibleDiscriminantAnalysis(Projecting):
         basis = splines(data, degree, n_knots) if is_spline else monomials(data, degree)
         rows = core.mapped_rows(data.table.rows, basis.native)
         options = linear_options(n_components, min(len(data.classes) - 1, rows.shape[1]))
-        s = core.accumulate(
-            core.Sample(rows, data.codes, len(data.classes), data.weights), False, False
-        )
+        sample = core.Sample(rows, data.codes, len(data.classes), data.weights)
+        s = core.accumulate(sample, False, False)
         priors = check.class_priors(given, s.shares)
         if automatic:
-            smoothing = core.choose_smoothing(s, basis.native)
+            smoothing = core.choose_smoothing(sample, s, basis.native)
         covariance = core.penalised_covariance(s, basis.native, smoothing)
         solution = core.solve_linear(s, covariance, priors, options)
         return basis.fit(data, solution | {"priors": priors, "smoothing": smoothing})

@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 
 SOLVERS = ("svd", "lsqr", "eigen")
 
-# `fit` keeps the scatter of each class, where that saves a pass, only up to this many numbers.
-_PER_CLASS_BUDGET = 1 << 20
+# Pooling by priors and Ledoit-Wolf weigh each class's scatter. `fit` keeps those only up to this
+# many numbers, and otherwise reads the rows again.
+_PER_CLASS_BUDGET = 1 << 23
 
 
 def pools_by_priors(settings: Settings) -> bool:
