@@ -24,7 +24,7 @@ volatile double sink = 0.5;
 template <class Work>
 double best_time(int threads, const Work& work) {
   double best = 1e9;
-  for (int run = 0; run < 10; ++run) {
+  for (int run = 0; run < 30; ++run) {
     const auto start = std::chrono::steady_clock::now();
     std::vector<std::thread> team;
     for (int t = 0; t < threads; ++t) team.emplace_back(work, t);

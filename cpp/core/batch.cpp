@@ -1,9 +1,8 @@
-// Scoring many rows. A block of rows is centred and transposed into strips, so that each lane of a
-// vector is one row: scores, argmax and softmax then need no work across lanes.
-#include "memory.hpp"
+// Scoring many rows, block by block. Each lane of a vector is one row, so scores, argmax and
+// softmax need no work across lanes.
 #include "parallel.hpp"
 #include "predictor.hpp"
-#include "tile.hpp"
+#include "row_block.hpp"
 
 namespace fisherlda {
 
@@ -32,8 +31,8 @@ class BlockScorer {
     const Index cost = block * (weights + 16 * (p.width_ + p.classes()));
     const Index step = block * std::max(ceil_div(1 << 21, cost), rows.count / (256 * block));
     parallel_for(ceil_div(rows.count, step), [&](Index task) {
-      BlockScorer scorer(p, rows, block, kept);
       const Span mine = piece(task, step, rows.count);
+      BlockScorer scorer(p, rows, block, kept, mine.end);
       for (Index i = mine.begin, work = 0; i < mine.end; i += block) {
         if ((work += cost) > 1 << 24) work = 0, checkpoint();
         scorer.load_block({i, std::min(i + block, mine.end)});
@@ -61,20 +60,21 @@ class BlockScorer {
         store(best + r, top), store(second + r, next), store(winner + r, who);
       }
     }
-    if constexpr (kSingle) {
-      settle_close_calls(best, second, winner);
-    } else if (!finite()) {
-      rows_.reject();
-    }
-    out += span_.begin * size;
-    const auto emit = [&, count = span_.size()](auto bytes) {
+    const auto emit = [=, count = span_.size(), to = out + span_.begin * size](auto bytes) {
       for (Index r = 0; r < count; ++r) {
-        std::memcpy(out + r * bytes, labels + Label(winner[r]) * bytes, bytes);
+        std::memcpy(to + r * bytes, labels + Label(winner[r]) * bytes, bytes);
       }
     };
     size == 8   ? emit(std::integral_constant<Index, 8>())
     : size == 4 ? emit(std::integral_constant<Index, 4>())
                 : emit(size);
+    if constexpr (kSingle) {
+      note_close_calls(best, second);
+      if (close_calls_.size() >= (span_.end == end_ ? 1 : 1024))
+        settle_close_calls(labels, size, out);
+    } else if (!finite()) {
+      rows_.reject();
+    }
   }
 
   template <class Out>
@@ -105,133 +105,89 @@ class BlockScorer {
   }
 
  private:
-  BlockScorer(const Predictor& p, const Rows& rows, Index block, Index kept)
+  BlockScorer(const Predictor& p, const Rows& rows, Index block, Index kept, Index end)
       : p_(p),
         rows_(rows),
-        place_(rows.in_place()),
         d_(p.width_),
-        depth_(round_up(d_, kW)),
         block_(block),
-        strips_(block * depth_),
-        scores_(Buffer<T>::Zero(block * (kept + 3))),
-        errors_(kSingle ? block : 0) {}
+        end_(end),
+        u_(rows, centre(), block),
+        scores_(Buffer<T>::Zero(block * (kept + 3))) {}
 
   T* row(Index k) { return scores_.data() + k * block_; }
-  T* lane(Index r) { return strips_.data() + r / kS * kS * depth_ + r % kS; }
   bool finite() const { return sum(poison_) == 0; }
 
   const T* centre() const {
     if constexpr (kSingle) {
-      return p_.single_centre_.data();
+      return p_.screen_.centre.data();
     } else {
       return p_.centre_.data();
     }
   }
 
-  // Lanes past the last row repeat it, or are at the centre.
+  const Affine& functions() const {
+    if constexpr (kSingle) {
+      return p_.screen_.scores;
+    } else {
+      return p_.scores_;
+    }
+  }
+
   void load_block(Span span) {
     span_ = span;
     lanes_ = round_up(span.size(), kW);
     poison_ = broadcast(T(0));
-    ahead_ = {};
-    const auto in_place = [&](const auto* x) {
-      x += span.begin * place_.row_step;
-      if (!place_.by_row()) return load_columns(x, place_.column_step);
-      load_rows(x, place_.row_step);
-      if (place_.row_step < d_ || place_.row_step > 2 * d_) return;
-      const Index tiles = ceil_div(p_.scores_.weights.rows(), kTileRows) * ceil_div(lanes_, kS);
-      ahead_ = Lookahead::over(x + (span.size() - 1) * place_.row_step,
-                               (block_ + 1) * place_.row_step * Index(sizeof *x), tiles * d_);
-    };
-    if constexpr (kSingle) {
-      in_place(static_cast<const float*>(place_.data));
-      bound_errors();
-    } else if (place_.by_row() || place_.by_column()) {
-      place_.visit(in_place);
-    } else {
-      staging_.resize(block_ * depth_);
-      rows_.read(span, {0, d_}, staging_.data(), depth_);
-      load_rows(static_cast<const double*>(staging_.data()), depth_);
-    }
+
+    const Index tiles = ceil_div(functions().weights.rows(), kTileRows) * ceil_div(lanes_, kS);
+    ahead_ = u_.load(span, p_.quadratic() ? ceil_div(tiles * d_, 2) : tiles * d_);
   }
 
-  template <class In>
-  void load_rows(const In* x, Index x_row) {
-    const Index d = d_;
-    const T* const c = centre();
-    for (Index r = 0; r < lanes_; r += kW) {
-      T* const to = lane(r);
-      const Index last = span_.size() - 1 - r;
-      const auto move = [&](Index j, const auto& fetch) {
-        Square<T> square;
-        const V middle = load(c + j);
-        const In* from = x + r * x_row + j;
-        FISHERLDA_UNROLL
-        for (Index i = 0; i < kW; ++i) {
-          square.packet[i] = fetch(from) - middle;
-          from += i < last ? x_row : 0;
-        }
-        transpose(square);
-        FISHERLDA_UNROLL
-        for (Index i = 0; i < kW; ++i) store(to + (j + i) * kS, square.packet[i]);
-      };
-      Index j = 0;
-      for (; j + kW <= d; j += kW) move(j, [](const In* at) { return load_as<T>(at); });
-      if (j < d) move(j, [&](const In* at) { return load_first<T>(at, d - j); });
+  // How far rounding can have moved the margin between two scores, of which `second` is the lower.
+  V margin_error(Index r, V second) {
+    const Predictor::Screen& screen = p_.screen_;
+    const T *const u = u_.lane(r), *const weights = screen.error_weights.data();
+    V sums[4] = {broadcast(screen.error_floor)};
+    for (Index j = 0; j < d_; j += 4) {
+      FISHERLDA_UNROLL
+      for (Index i = 0; i < 4; ++i) sums[i] += weights[j + i] * simd::abs(load(u + (j + i) * kS));
     }
+    const V error = sums[0] + sums[1] + sums[2] + sums[3];
+    if (!p_.quadratic()) return 2 * error;
+    // Here `error` bounds that of the whitened row, whose squared length is at most q.
+    const V q = 2 * simd::abs(screen.largest_bias - second);
+    return error * (2 * simd::sqrt(q) + 3 * error) + screen.unit * q + screen.bias_error;
   }
 
-  template <class In>
-  void load_columns(const In* x, Index x_column) {
-    const Index count = span_.size();
-    for (Index j = 0; j < d_; ++j, x += x_column) {
-      const V middle = broadcast(centre()[j]);
-      const Index ahead = j + 4 < d_ ? 4 * x_column : block_ - (j - (j + 4) % d_) * x_column;
-      for (Index r = 0; r < lanes_; r += kW) {
-        prefetch(x + r, ahead * Index(sizeof(In)));
-        V value = middle;
-        if (r + kW <= count) {
-          value = load_as<T>(x + r);
-        } else {
-          for (Index i = 0; r + i < count; ++i) value[i] = x[r + i];
-        }
-        store(lane(r) + j * kS, value - middle);
-      }
-    }
-  }
-
-  void bound_errors() {
-    for (Index r = 0; r < lanes_; r += kW) {
-      V error[4] = {broadcast(p_.error_floor_)};
-      const T* const u = lane(r);
-      for (Index j = 0; j < d_; j += 4) {
-        FISHERLDA_UNROLL
-        for (Index i = 0; i < 4; ++i) {
-          if (j + i < d_) error[i] += p_.error_weights_[j + i] * simd::abs(load(u + (j + i) * kS));
-        }
-      }
-      store(errors_.data() + r, error[0] + error[1] + error[2] + error[3]);
-    }
-  }
-
-  // Values that are not finite, or that overflow float32, end up here too.
-  void settle_close_calls(const T* best, const T* second, T* winner) {
+  // Values that are not finite, or that overflow float32, count as close calls too.
+  void note_close_calls(const T* best, const T* second) {
     const bool trusted = finite();
-    for (Index r = 0; r < span_.size(); ++r) {
-      if (trusted && best[r] - second[r] > errors_[r]) continue;
-      if (staging_.size() == 0) staging_.setZero(p_.scratch_size());
-      rows_.read({span_.begin + r, span_.begin + r + 1}, {0, d_}, staging_.data(), 0);
-      const Index k = p_.classify_one(staging_.data());
-      if (k < 0) rows_.reject();
-      winner[r] = T(k);
+    for (Index r = 0; r < lanes_; r += kW) {
+      const V next = load(second + r);
+      const auto clear = load(best + r) - next > margin_error(r, next);
+      if (trusted && sum(clear ? broadcast(T(0)) : broadcast(T(1))) == 0) continue;
+      for (Index i = 0; i < kW && r + i < span_.size(); ++i) {
+        if (!trusted || !clear[i]) close_calls_.push_back(span_.begin + r + i);
+      }
     }
+  }
+
+  void settle_close_calls(const char* labels, Index size, char* out) {
+    const SelectedRows rows(rows_, close_calls_.data(), Index(close_calls_.size()));
+    std::vector<char> found(rows.count * size);
+    BlockScorer<double>::for_blocks(p_, rows, kTileRows, [&](BlockScorer<double>& scorer) {
+      scorer.classify(labels, size, found.data());
+    });
+    for (Index i = 0; i < rows.count; ++i) {
+      std::copy_n(found.data() + i * size, size, out + close_calls_[i] * size);
+    }
+    close_calls_.clear();
   }
 
   // The products of up to kTileRows rows of weights with every row of the block.
   void multiply(const Affine& f, Span outputs, Index depth, T* out) {
     for (Index r = 0; r < lanes_; r += kS) {
       set_tile<T>({outputs.size(), std::min(kTileVectors, (lanes_ - r) / kW), depth,
-                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, lane(r)},
+                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_.lane(r)},
                   out + r, block_, ahead_);
     }
   }
@@ -256,48 +212,43 @@ class BlockScorer {
     }
   }
 
-  void score(Span classes, T* out, [[maybe_unused]] bool with_bias) {
-    if constexpr (kSingle) {
-      affine(p_.single_scores_, classes, out);
-    } else if (!p_.quadratic()) {
-      affine(p_.scores_, classes, out);
-    } else {
-      for (Index k = classes.begin; k < classes.end; ++k, out += block_) {
-        quadratic(k, out);
-        finish(out, with_bias ? p_.bias_[k] : 0);
-      }
+  void score(Span classes, T* out, bool with_bias) {
+    if (!p_.quadratic()) return affine(functions(), classes, out);
+    for (Index k = classes.begin; k < classes.end; ++k, out += block_) {
+      quadratic(k, out);
+      finish(out, with_bias ? T(p_.bias_[k]) : 0);
     }
   }
 
   // Minus half the squared Mahalanobis distance to class k.
-  void quadratic(Index k, double* out) {
+  void quadratic(Index k, T* out) {
     const bool low_rank = p_.precisions_.size() > 0;
     const Index end = (k + 1) * p_.factor_rows_;
     if (end * d_ > 1 << 22) checkpoint();
     products_.resize(kTileRows * block_);
-    std::fill_n(out, lanes_, 0.0);
+    std::fill_n(out, lanes_, T(0));
     for (Index first = k * p_.factor_rows_; first < end; first += kTileRows) {
       const Index count = std::min(kTileRows, end - first);
       const Index* const depths = &p_.depths_[first];
-      multiply(p_.scores_, {first, first + count}, *std::max_element(depths, depths + count),
+      multiply(functions(), {first, first + count}, *std::max_element(depths, depths + count),
                products_.data());
       for (Index r = 0; r < lanes_; r += kW) {
-        V q = broadcast(0.0);
+        V q = broadcast(T(0));
         for (Index i = 0; i < count; ++i) {
-          const V z = load(&products_[i * block_ + r]) + p_.scores_.constants[first + i];
+          const V z = load(&products_[i * block_ + r]) + functions().constants[first + i];
           q += z * z;
         }
-        store(out + r, load(out + r) + (low_rank ? 0.5 : -0.5) * q);
+        store(out + r, load(out + r) + T(low_rank ? 0.5 : -0.5) * q);
       }
     }
     for (Index r = 0; low_rank && r < lanes_; r += kW) {
-      V q = broadcast(0.0);
-      const T* const u = lane(r);
+      V q = broadcast(T(0));
+      const T* const u = u_.lane(r);
       for (Index j = 0; j < d_; ++j) {
-        const V z = load(u + j * kS) - p_.means_(k, j);
-        q += p_.precisions_(k, j) * z * z;
+        const V z = load(u + j * kS) - T(p_.means_(k, j));
+        q += T(p_.precisions_(k, j)) * z * z;
       }
-      store(out + r, load(out + r) - 0.5 * q);
+      store(out + r, load(out + r) - q / 2);
     }
   }
 
@@ -322,10 +273,10 @@ class BlockScorer {
 
   const Predictor& p_;
   const Rows& rows_;
-  const InPlace place_;
-  const Index d_, depth_, block_;
-  Buffer<T> strips_, scores_, errors_;
-  Buffer<double> staging_, products_;
+  const Index d_, block_, end_;
+  RowBlock<T> u_;
+  Buffer<T> scores_, products_;
+  Indices close_calls_;
   Span span_{};
   Index lanes_ = 0;
   Lookahead ahead_;
@@ -334,8 +285,7 @@ class BlockScorer {
 
 void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
   const auto use = [&](auto& scorer) { scorer.classify(labels, size, out); };
-  const InPlace place = rows.in_place();
-  if (place.single && (place.by_row() || place.by_column()) && single_centre_.size() > 0) {
+  if (screen_.centre.size() > 0 && rows.count > kLanes<double>) {
     BlockScorer<float>::for_blocks(*this, rows, kTileRows, use);
   } else {
     BlockScorer<double>::for_blocks(*this, rows, kTileRows, use);

@@ -29,7 +29,7 @@ class Accumulator {
         d_(sample.rows.width),
         place_(sample.rows.in_place()),
         height_(panel_height()),
-        block_(d_ > kNarrow ? kBlock : round_up(d_, kColumnBlock)),
+        block_(round_up(d_ > kNarrow ? std::clamp(d_ / 4, kBlock, 4 * kBlock) : d_, kColumnBlock)),
         panel_(height_ * round_up(d_, kStrip<T>)),
         slots_(height_) {
     if (!std::is_same_v<T, double>) panel_.setZero();  // packing fills half vectors
@@ -107,7 +107,13 @@ class Accumulator {
     double* const counts = columns.begin == 0 ? total_.counts.data() : nullptr;
     T* const panel = panel_.data() + columns.begin * height_;
     const Index* slot = slots_.data();
-    const Index ahead = d_ > kNarrow && place_.by_row() ? 8 * x_row * Index(sizeof(In)) : 0;
+    // Each vector packed may prefetch one from further down X: from a wide row soon to come, or
+    // from the next panel of a column, where the columns take turns.
+    const bool by_row = place_.by_row(), fetch = by_row ? d_ > kNarrow : place_.by_column();
+    const Index size = place_.single ? 4 : 8, turns = by_row ? 0 : kW - 1;
+    const Index down = place_.row_step * size, across = place_.column_step * size;
+    const Index lead = (by_row ? 8 : height_) * down + columns.begin * across;
+    const void* const source = place_.data;
 
     for (Index i = rows.begin; i < rows.end; ++i, x += x_row) {
       const Label k = labels ? labels[i] : 0;
@@ -115,7 +121,9 @@ class Accumulator {
       const Vec<double> root = broadcast(Weighted ? std::sqrt(weight) : 1.0);
       const double* const shift = shifts + k * class_row;
       double* const sum = sums + k * class_row;
+      const Index ahead = lead + (i & ~turns) * down + (i & turns) * across;
       const auto put = [&](Index j, Vec<double> value, T* to) {
+        if (fetch) prefetch(source, ahead + j * across);
         value -= load(shift + j);
         store(sum + j, load(sum + j) + (Weighted ? value * weight : value));
         store(to, Weighted ? value * root : value);
@@ -127,7 +135,6 @@ class Accumulator {
       for (; j + kStrip<T> <= width; j += kStrip<T>, to += strip_size) {
         FISHERLDA_UNROLL
         for (Index v = 0; v < kStrip<T>; v += kW) {
-          if (ahead) prefetch(x + j + v, ahead);
           put(j + v, load_as<double>(x + j + v), to + v);
         }
       }
@@ -137,14 +144,15 @@ class Accumulator {
   }
 
   void update(Span rows) {
-    if (d_ <= kNarrow) {
-      Lookahead ahead = next_panel(rows);
-      return update({0, d_}, {0, d_}, ahead);
-    }
-    const Index blocks = ceil_div(d_, kBlock);
-    parallel_for(blocks, [&](Index b) {
-      Lookahead none;
-      update({b * kBlock, d_}, piece(b, kBlock, d_), none);
+    const Index width = d_ > kNarrow ? kBlock : d_;
+    parallel_for(ceil_div(d_, width), [&](Index b) {
+      // Each block of columns prefetches as much of the next panel as it has of the triangle.
+      const Span columns = piece(b, width, d_);
+      const auto beyond = [&](Index j) {
+        return rows.end + height_ * (d_ - j) * (d_ - j) / (d_ * d_);
+      };
+      Lookahead ahead = lookahead({beyond(columns.end), beyond(columns.begin)}, columns);
+      update({columns.begin, d_}, columns, ahead);
     });
   }
 
@@ -166,14 +174,16 @@ class Accumulator {
     }
   }
 
-  Lookahead next_panel(Span rows) const {
+  // Spreads the rows `next` over the tiles in these columns.
+  Lookahead lookahead(Span next, Span columns) const {
     Lookahead ahead;
-    if (!place_.by_row() || place_.row_step < d_ || place_.row_step > 2 * d_) return ahead;
+    if (!place_.packed(d_) || next.begin >= sample_.rows.count) return ahead;
     Index tiles = 0;
-    for (Index i = 0; i < d_; i += kTileRows) tiles += i / kStrip<T> + 1;
+    for (Index i = 0; i < d_ - columns.begin; i += kTileRows)
+      tiles += std::min(i, columns.size() - 1) / kStrip<T> + 1;
     place_.visit([&](const auto* x) {
-      ahead = Lookahead::over(x + (rows.end - 1) * place_.row_step,
-                              place_.row_step * Index(sizeof *x), tiles);
+      ahead = Lookahead::over(x + next.begin * place_.row_step,
+                              next.size() * place_.row_step * Index(sizeof *x), tiles * height_);
     });
     return ahead;
   }

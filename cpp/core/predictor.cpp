@@ -1,6 +1,7 @@
 // Building a predictor, and scoring one row.
 #include "predictor.hpp"
 
+#include "linalg.hpp"
 #include "memory.hpp"
 #include "parallel.hpp"
 #include "simd.hpp"
@@ -46,15 +47,15 @@ Predictor::Predictor(Coefficients c) : map_(c.map), width_(c.centre.size()), bia
           "The model's arrays do not fit together.");
   centre_ = padded_rows(c.centre);
   projection_ = {padded_rows(c.axes), c.origin};
-  if (!linear) {
+  if (linear) {
+    scores_ = {padded_rows(c.weights), bias_};
+  } else {
     prepare_quadratic(c);
-    return;
   }
-  scores_ = {padded_rows(c.weights), bias_};
   if (c.common.size() > 0 && classes() > 2) {
     common_ = {padded_rows(c.common), Vector::Constant(1, c.common.dot(c.centre) / 2)};
   }
-  if (!map_) prepare_single(c);
+  prepare_screen();
 }
 
 void Predictor::prepare_quadratic(const Coefficients& c) {
@@ -74,22 +75,37 @@ void Predictor::prepare_quadratic(const Coefficients& c) {
   depths_.back() = width_;  // every column must reach a score, so that a NaN in it shows
 }
 
-void Predictor::prepare_single(const Coefficients& c) {
-  const Vector largest = c.weights.cwiseAbs().colwise().maxCoeff();
-  const bool in_range =
-      (largest.array() == 0 || (largest.array() > 1e-25 && largest.array() < 1e25)).all();
-  if (!in_range || !(c.centre.cwiseAbs().maxCoeff() < 1e30) || classes() >= 1 << 24) return;
-  const Index size = round_up(width_, kLanes<float>);
-  single_centre_ = error_weights_ = Eigen::RowVectorXf::Zero(size);
-  single_centre_.head(width_) = c.centre.cast<float>();
-  const Vector moved = single_centre_.head(width_).cast<double>() - c.centre;
-  const Vector bias = bias_ + moved * c.weights.transpose();
-  single_scores_ = {c.weights.cast<float>(), bias.cast<float>()};
-  // The errors of a sum grow as the root of its length; a margin has those of two sums.
-  const double unit = (std::sqrt(double(width_)) + 4) * std::numeric_limits<float>::epsilon();
-  error_weights_.head(width_) = (unit * largest).cast<float>();
-  error_floor_ = float(4 * std::numeric_limits<float>::epsilon() *
-                       bias.array().isFinite().select(bias.cwiseAbs(), 0.0).maxCoeff());
+void Predictor::prepare_screen() {
+  // The bound on a sum's error grows with its length, until most rows would be close calls.
+  constexpr Index kWidest = 2048;
+  if (map_ || precisions_.size() > 0 || width_ > kWidest || classes() >= 1 << 24 ||
+      !(centre_.cwiseAbs().maxCoeff() < 1e30)) {
+    return;
+  }
+  const Vector moved = centre_.cast<float>().cast<double>() - centre_;
+  const Vector constants = scores_.constants + product_nt(moved, scores_.weights);
+  const auto size = [](const auto& v) { return v.array().isFinite().select(v.cwiseAbs(), 0.0); };
+  const Index group = std::max<Index>(factor_rows_, 1);
+  Vector weights = Vector::Zero(centre_.size());
+  double constant = 0;
+  for (Index k = 0; k < classes(); ++k) {
+    weights = weights.cwiseMax(scores_.weights.middleRows(k * group, group).colwise().norm());
+    constant = std::max(constant, size(constants.segment(k * group, group)).matrix().norm());
+  }
+  const auto tiny = (scores_.weights.array() != 0).colwise().any() && weights.array() < 1e-25;
+  if (tiny.any() || !(weights.maxCoeff() < 1e25 && constant < 1e25)) return;
+
+  constexpr double kRounding = 0.51 * std::numeric_limits<float>::epsilon();
+  const double unit = double(width_ + 4) * kRounding;
+  screen_.scores = {scores_.weights.cast<float>(), constants.cast<float>()};
+  screen_.centre = screen_.error_weights =
+      Eigen::RowVectorXf::Zero(round_up(width_, kLanes<float>));
+  screen_.centre.head(centre_.size()) = centre_.cast<float>();
+  screen_.error_weights.head(weights.size()) = (unit * weights).cast<float>();
+  screen_.error_floor = float(3 * kRounding * constant + 1e-15);
+  screen_.unit = float(unit);
+  screen_.largest_bias = float(bias_.maxCoeff());
+  screen_.bias_error = float(6 * kRounding * size(bias_).maxCoeff());
 }
 
 Index Predictor::columns(Output output) const {

@@ -20,6 +20,9 @@ struct InPlace {
   bool by_row() const { return data && column_step == 1; }
   bool by_column() const { return data && row_step == 1; }
 
+  // Whether rows of this width follow each other closely enough to prefetch as one run.
+  bool packed(Index width) const { return by_row() && row_step >= width && row_step <= 2 * width; }
+
   // Calls use(const float*) or use(const double*).
   template <class Use>
   void visit(const Use& use) const {

@@ -48,6 +48,11 @@ FISHERLDA_INLINE auto sum(V a) {
   return Eigen::internal::predux(a);
 }
 
+template <class V>
+FISHERLDA_INLINE V sqrt(V a) {
+  return Eigen::internal::psqrt(a);
+}
+
 FISHERLDA_INLINE Vec<double> exp(Vec<double> a) { return Eigen::internal::pexp(a); }
 FISHERLDA_INLINE Vec<double> log(Vec<double> a) { return Eigen::internal::plog(a); }
 
@@ -64,6 +69,10 @@ FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
 #else
   return Vec<double>{v[0], v[1]};
 #endif
+}
+
+FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
+  return Eigen::internal::pcast<Vec<double>, Vec<float>>(low, high);
 }
 
 // A vector of T from memory that holds T, or float where T is double.
@@ -121,8 +130,8 @@ FISHERLDA_INLINE void store(Out* to, V v) {
   if constexpr (sizeof(v[0]) == sizeof(Out)) {
     Eigen::internal::pstoreu(to, v);
   } else {
-    const HalfVec narrow = __builtin_convertvector(v, HalfVec);
-    std::memcpy(to, &narrow, sizeof narrow);
+    const HalfVec floats = __builtin_convertvector(v, HalfVec);
+    std::memcpy(to, &floats, sizeof floats);
   }
 }
 

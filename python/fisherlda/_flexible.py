@@ -22,7 +22,7 @@ class FlexibleDiscriminantAnalysis(Projecting):
         cross products included.
     degree : int, default 3
         From 1 to 5 for splines.
-    n_knots : int, default 6
+    n_knots : int, default 7
         The most knots for each column, the two ends included; at least 3.
     smoothing : "auto" or float, default "auto"
         The weight of the penalty: on the splines' roughness, or on the polynomial's non-linear
@@ -47,7 +47,7 @@ class FlexibleDiscriminantAnalysis(Projecting):
         *,
         basis: str = "spline",
         degree: int = 3,
-        n_knots: int = 6,
+        n_knots: int = 7,
         smoothing: float | str = "auto",
         priors: Any = None,
         n_components: float | None = None,

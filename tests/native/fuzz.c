@@ -1,0 +1,72 @@
+/* Usage: fuzz ROUNDS FILE... Mutates each model file, mostly behind a valid size and checksum, and
+ * uses whatever opens. Every buffer has its exact size, so that sanitizers see any overrun. */
+#include <fisherlda.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static uint64_t state = 0x9E3779B97F4A7C15u;
+
+static size_t below(size_t limit) {
+  state ^= state << 13, state ^= state >> 7, state ^= state << 17;
+  return (size_t)(state % limit);
+}
+
+static void put(unsigned char* at, uint32_t value) {
+  for (int i = 0; i < 4; ++i) at[i] = (unsigned char)(value >> 8 * i);
+}
+
+static void mutate(unsigned char* bytes, size_t size) {
+  static const uint32_t odd[] = {0, 1, 2, 3, 0x7FF00000, 0xFFF00000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
+  unsigned char* const field = bytes + 8 + 4 * below(36);
+  switch (below(4)) {
+    case 0: bytes[below(size)] ^= (unsigned char)(1 << below(8)); break;
+    case 1: put(bytes + 4 * below(size / 4), odd[below(9)]); break;
+    case 2: put(field, odd[below(9)]); break;
+    default: put(field, fisherlda_u32_(bytes + 8 + 4 * below(36)) + (uint32_t)below(3) - 1);
+  }
+}
+
+static size_t implied_size(const unsigned char* bytes) {
+  size_t size = FISHERLDA_HEADER_SIZE + 4;
+  for (int s = 0; s < FISHERLDA_SECTIONS; ++s) {
+    const size_t cells = (size_t)fisherlda_u32_(bytes + 32 + 8 * s) * fisherlda_u32_(bytes + 36 + 8 * s);
+    size += s < FISHERLDA_CENTRE ? (cells + 7) / 8 * 8 : cells * 8;
+  }
+  return size;
+}
+
+static void use(const fisherlda_model* m) {
+  double* x = calloc(m->n_features, sizeof *x);
+  double* probabilities = malloc(m->n_classes * sizeof *x);
+  double* projection = malloc(m->n_axes * sizeof *x);
+  if (fisherlda_predict_proba(m, x, probabilities) >= (int)m->n_classes) abort();
+  fisherlda_transform(m, x, projection);
+  free(x), free(probabilities), free(projection);
+}
+
+int main(int argc, char** argv) {
+  static unsigned char good[1 << 15], work[sizeof good];
+  long opened = 0, refused = 0;
+  for (int f = 2; f < argc; ++f) {
+    FILE* file = fopen(argv[f], "rb");
+    const size_t original = fread(good, 1, sizeof good, file);
+    fclose(file);
+    for (long round = atol(argv[1]); round > 0; --round) {
+      memcpy(work, good, sizeof good);
+      for (size_t n = 1 + below(3); n > 0; --n) mutate(work, original);
+      size_t size = implied_size(work);
+      if (below(8) && size >= FISHERLDA_HEADER_SIZE + 4 && size <= sizeof work) {
+        put(work + 16, (uint32_t)size);
+        put(work + size - 4, fisherlda_checksum_(work, size - 4));
+      } else {
+        size = 1 + below(original);
+      }
+      unsigned char* exact = memcpy(malloc(size), work, size);
+      fisherlda_model m;
+      fisherlda_open(&m, exact, size) == FISHERLDA_OK ? (use(&m), ++opened) : ++refused;
+      free(exact);
+    }
+  }
+  printf("%ld %ld\n", opened, refused);
+  return 0;
+}

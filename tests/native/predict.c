@@ -1,0 +1,31 @@
+/* Scores the float64 rows in one file with the model in another, through fisherlda.h, and
+ * with the same model from to_c. It is compiled as C and as C++. */
+#include <fisherlda.h>
+#include <stdio.h>
+
+#include "model.h"
+
+int main(int argc, char** argv) {
+  static unsigned char file[1 << 20];
+  double x[m_N_FEATURES], out[m_N_CLASSES];
+  float single[m_N_FEATURES], probabilities[m_N_CLASSES];
+  fisherlda_model model;
+  if (argc != 3) return 2;
+  const size_t size = fread(file + 1, 1, sizeof file - 1, fopen(argv[1], "rb"));
+  if (fisherlda_open(&model, file + 1, size) != FISHERLDA_OK) return 1; /* unaligned */
+
+  for (int k = 0; k < m_N_CLASSES; ++k) {
+    for (const char* c = m_classes[k]; *c; ++c) printf("%02x", (unsigned char)*c);
+    putchar(' ');
+  }
+  for (FILE* rows = fopen(argv[2], "rb"); fread(x, sizeof x, 1, rows);) {
+    for (int j = 0; j < m_N_FEATURES; ++j) single[j] = (float)x[j];
+    printf("\n%d %d", fisherlda_predict(&model, x), m_predict(single));
+    if (fisherlda_predict_proba(&model, x, out) < 0 || m_predict_proba(single, probabilities) < 0) continue;
+    for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.17g", out[k]);
+    for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.9g", probabilities[k]);
+    if (fisherlda_transform(&model, x, out) != FISHERLDA_OK) continue;
+    for (size_t a = 0; a < model.n_axes; ++a) printf(" %.17g", out[a]);
+  }
+  return 0;
+}

@@ -1,0 +1,39 @@
+"""What earlier releases saved still opens, and agrees with a new fit to the same rows."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from golden.write import cases
+from support import close
+
+import fisherlda
+
+CASES = cases()
+FILES = sorted(p for p in Path(__file__).with_name("golden").glob("format-*/*"))
+
+
+def test_every_case_has_its_files():
+    assert {p.name for p in FILES} >= {
+        f"{name}.{kind}" for name in CASES for kind in ("flda", "pickle")
+    }
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")  # scikit-learn's, about its own version
+@pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
+def test_it_opens(path):
+    fresh, (X, y) = CASES[path.stem]
+    stored = fisherlda.load(path) if path.suffix == ".flda" else pickle.loads(path.read_bytes())
+    if isinstance(fresh, fisherlda.ClassStatistics):
+        assert stored.classes.tolist() == fresh.classes.tolist()
+        assert stored.feature_names.tolist() == X.columns.tolist()
+        for name in ("counts", "means", "class_scatters" if fresh.per_class else "within_scatter"):
+            close(getattr(stored, name), getattr(fresh, name))
+        return
+    assert np.array_equal(stored.predict(X), fresh.predict(X))
+    for method in ("predict_proba", "decision_function", "transform"):
+        if hasattr(fresh, method):
+            close(getattr(stored, method)(X), getattr(fresh, method)(X), 1e-7)
+    if hasattr(stored, "partial_fit") and stored.shrinkage is None:
+        close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

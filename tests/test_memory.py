@@ -1,0 +1,68 @@
+"""Large inputs are read in place, and impossible ones refused."""
+
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+from support import run_python
+
+import fisherlda
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+PRELUDE = """
+import re
+import numpy as np
+from fisherlda import *
+
+def growth(job):
+    def peak():
+        return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+
+    open("/proc/self/clear_refs", "w").write("5")
+    before = peak()
+    job()
+    return peak() - before
+
+random = np.random.default_rng(0)
+"""
+
+
+@linux
+def test_a_memory_map_is_read_in_place(tmp_path):
+    code = f"""
+X = np.memmap({str(tmp_path / "rows")!r}, np.float32, "w+", shape=(4_000_000, 32))
+random.standard_normal(dtype=np.float32, out=X)
+y, m = random.integers(3, size=len(X)), LinearDiscriminantAnalysis()
+print(*(growth(job) / X.nbytes for job in (lambda: m.fit(X, y), lambda: m.predict(X), lambda: m.transform(X))))
+"""
+    fit, predict, transform = map(float, run_python(PRELUDE + code).split())
+    (tmp_path / "rows").unlink()
+    assert fit <= 0.05
+    assert max(predict, transform) < 0.08  # the result itself is 0.0625
+
+
+@linux
+@pytest.mark.parametrize(
+    "job",
+    [
+        "LinearDiscriminantAnalysis().fit(X, y).predict(X)",
+        "KernelDiscriminantAnalysis(n_landmarks=300).fit(X, y % 3)",
+    ],
+    ids=["scores", "kernel"],
+)
+def test_no_matrix_of_rows_by_classes_or_landmarks_is_built(job):
+    code = f"X, y = random.normal(size=(300_000, 4)), np.arange(300_000) % 300\nprint(growth(lambda: {job}))"
+    assert int(run_python(PRELUDE + code)) < 300_000 * 300 * 8 / 10
+
+
+def test_a_scatter_matrix_that_cannot_fit():
+    X = sparse.eye(500_000, 400_000, format="csr")
+    with pytest.raises(fisherlda.TooLargeError, match=r"400000 x 400000.* GB.*Reduce"):
+        fisherlda.LinearDiscriminantAnalysis().fit(X, np.arange(500_000) % 2)
+
+
+def test_a_quantity_taken_for_classes():
+    X = np.random.default_rng(0).normal(size=(200_000, 3))
+    with pytest.raises(fisherlda.TooLargeError, match=r"200000 distinct values.*Bin it"):
+        fisherlda.QuadraticDiscriminantAnalysis().fit(X, np.arange(200_000))

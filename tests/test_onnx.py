@@ -1,0 +1,77 @@
+"""Exported graphs, run by ONNX Runtime."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import skl2onnx
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from support import blobs, close
+
+import fisherlda
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda.export import to_onnx
+
+labellings = pytest.mark.parametrize(
+    "classes", [[-1, 5], [0, 1, 2], ["a", "b"], ["é", "b", "猫"]], ids=str
+)
+
+
+def assert_agrees(graph, m, X, tol):
+    onnx.checker.check_model(graph, full_check=True)
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    labels, probabilities = session.run(["label", "probabilities"], {"X": X})
+    assert labels.tolist() == m.predict(X).tolist()
+    close(probabilities, m.predict_proba(X), tol)
+
+
+@labellings
+@pytest.mark.parametrize(
+    ("m", "shape"),
+    [(LDA(), (200, 7)), (LDA("lsqr"), (200, 1)), (QDA(), (200, 5)), (QDA(reg_param=0.5), (12, 20))],
+    ids=str,
+)
+def test_to_onnx(m, shape, classes):
+    X, y = blobs(*shape, len(classes))
+    X = (X + 1000).astype(np.float32)
+    assert_agrees(to_onnx(m.fit(X, np.array(classes)[y])), m, X, 1e-6)
+
+
+@labellings
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [LDA()],
+        [QDA()],
+        [fisherlda.LinearDiscriminantAnalysisCV()],
+        [LDA(), QDA()],
+        [LDA("eigen"), LogisticRegression()],
+    ],
+    ids=str,
+)
+def test_pipelines_convert(steps, classes):
+    X, y = blobs(k=len(classes))
+    X = X.astype(np.float32)
+    pipeline = make_pipeline(StandardScaler(), *steps).fit(X, np.array(classes)[y])
+    graph = skl2onnx.to_onnx(pipeline, X[:1], options={id(steps[-1]): {"zipmap": False}})
+    assert_agrees(graph, pipeline, X, 1e-5)
+
+
+def test_the_default_zipmap_output():
+    X, y = blobs(k=2)
+    m, X = LDA().fit(X, y), X.astype(np.float32)
+    session = onnxruntime.InferenceSession(skl2onnx.to_onnx(m, X[:1]).SerializeToString())
+    close([[row[0], row[1]] for row in session.run(None, {"X": X})[1]], m.predict_proba(X), 1e-6)
+
+
+@pytest.mark.parametrize(
+    "model", [fisherlda.KernelDiscriminantAnalysis, fisherlda.FlexibleDiscriminantAnalysis]
+)
+def test_non_linear_models_are_refused(model):
+    X, y = blobs()
+    for convert in (to_onnx, lambda m: skl2onnx.to_onnx(m, X[:1])):
+        with pytest.raises(ValueError, match="only LDA and QDA"):
+            convert(model().fit(X, y))

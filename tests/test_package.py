@@ -1,0 +1,39 @@
+"""The installed package: its instruction sets and its one requirement."""
+
+import sys
+from importlib.metadata import version
+
+import pytest
+from support import ROOT, run, run_python
+
+import fisherlda
+
+X86 = ["baseline", "avx2", "avx512"]
+ISA = fisherlda.build_info()["isa"]
+NUMERICAL = ["statistics", "linear", "quadratic", "pitfalls", "predictor", "non_linear", "golden"]
+
+
+def test_build_info():
+    info = fisherlda.build_info()
+    assert (info["version"], info["eigen"]) == (version("fisherlda"), "5.0.1")
+
+
+def test_numpy_is_enough():
+    assert ISA in run(sys.executable, ROOT / "tests/numpy_only.py")
+
+
+@pytest.mark.parametrize("isa", X86[: X86.index(ISA)] if ISA in X86 else [])
+def test_the_lower_instruction_sets(isa):
+    assert isa in run_python("import fisherlda; print(fisherlda.build_info())", FISHERLDA_ISA=isa)
+    files = [f"tests/test_{name}.py" for name in NUMERICAL]
+    run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-k",
+        "not defaults",
+        *files,
+        cwd=ROOT,
+        FISHERLDA_ISA=isa,
+    )
