@@ -1,12 +1,12 @@
 """The whole default LDA fit, beside its peers and the machine's limits."""
 
 import numpy as np
+from fisherlda import LinearDiscriminantAnalysis as LDA
 from harness import (
     Ratio,
-    best_time,
+    best_times,
     check_close,
     duration,
-    fastest,
     figure,
     gaussians,
     numpy_lda,
@@ -16,8 +16,6 @@ from harness import (
 from machine import limits, operations
 from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
-
-from fisherlda import LinearDiscriminantAnalysis as LDA
 
 # Each shape, its targets against scikit-learn and against X.T @ X, and a neighbouring width.
 TARGETS = [
@@ -37,19 +35,23 @@ def measure(shape, against_sklearn=0, against_product=0):
         LDA().fit(X, y).predict_proba(X[:2000]), expected, 1e-8 if X.itemsize == 8 else 1e-3
     )
 
-    ours = best_time(lambda: LDA().fit(X, y), 2)
-    default = best_time(lambda: Theirs().fit(X, y))
-    others = fastest({s: lambda s=s: Theirs(solver=s).fit(X, y) for s in ("lsqr", "eigen")})[1]
-    by_hand, product = best_time(lambda: numpy_lda(X, y)), best_time(lambda: X.T @ X, 2)
-    columns = np.asfortranarray(X)
+    columns, solvers = np.asfortranarray(X), ("svd", "lsqr", "eigen")
+    jobs = {
+        "ours": lambda: LDA().fit(X, y),
+        "Fortran": lambda: LDA().fit(columns, y),
+        "product": lambda: X.T @ X,
+        "by hand": lambda: numpy_lda(X, y),
+    }
+    times = best_times(jobs | {s: lambda s=s: Theirs(s).fit(X, y) for s in solvers}, 1.5)
+    ours = times["ours"]
     return (
         shape_name(*shape),
         duration(ours),
-        Ratio(min(default, others) / ours, against_sklearn),
-        Ratio(default / ours),
-        Ratio(by_hand / ours),
-        Ratio(product / ours, against_product),
-        Ratio(best_time(lambda: LDA().fit(columns, y), 2) / ours, at_most=1.5),
+        Ratio(min(times[s] for s in solvers) / ours, against_sklearn),
+        Ratio(times["svd"] / ours),
+        Ratio(times["by hand"] / ours),
+        Ratio(times["product"] / ours, against_product),
+        Ratio(times["Fortran"] / ours, at_most=1.5),
         figure(operations(X) / ours / 1e9),
         figure(X.nbytes / ours / 1e9),
         f"{limits().least_time(X) / ours:.0%}",

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -18,22 +19,31 @@ def gaussians(n, d, k, dtype=np.float64, seed=0):
     return X, y
 
 
-def best_time(job, seconds=1.0):
-    """The least time of repeated runs: at least three, unless one alone takes several seconds."""
-    time.sleep(0.15)  # BLAS threads spin for a while after a call, and would slow the next job
-    best, runs, begun = inf, 0, time.perf_counter()
-    while (spent := time.perf_counter() - begun) < seconds or (runs < 3 and spent < 4 * seconds):
-        start = time.perf_counter()
-        job()
-        best, runs = min(best, time.perf_counter() - start), runs + 1
+def best_times(jobs, seconds=1.0):
+    """Each job's least time. They take three turns each, so that a slow spell hits them alike."""
+    best = dict.fromkeys(jobs, inf)
+    for turn in range(3):
+        for name, job in jobs.items():
+            if turn and best[name] > 2 * min(best.values()) + 3:
+                continue  # long enough to span a slow spell, and no contender
+            time.sleep(0.15)  # BLAS threads spin for a while after a call, and would slow the next
+            begun = start = time.perf_counter()
+            while start - begun < seconds / 3:
+                job()
+                best[name] = min(best[name], time.perf_counter() - start)
+                start = time.perf_counter()
     return best
 
 
-def fastest(jobs, seconds=1.0):
-    """The name and time of the fastest of several ways to do a job."""
-    times = {name: best_time(job, seconds) for name, job in jobs.items()}
-    name = min(times, key=times.get)
-    return name, times[name]
+def race(ours, peers, seconds=1.5):
+    """Our time, and the name and time of the fastest peer."""
+    times = best_times({None: ours, **peers}, seconds)
+    name = min(peers, key=times.get)
+    return times[None], (name, times[name])
+
+
+def race_fits(m, peers, X, y):
+    return race(partial(m.fit, X, y), {name: partial(p.fit, X, y) for name, p in peers.items()})
 
 
 def numpy_lda(X, y):

@@ -8,10 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import fisherlda
 import numpy as np
 import sklearn
-
-import fisherlda
 
 FLAGS = {"avx512": ["-mavx512f", "-mfma"], "avx2": ["-mavx2", "-mfma"]}
 
@@ -21,7 +20,7 @@ class Limits(NamedTuple):
     bandwidth: float
 
     def least_time(self, X):
-        """For reading X once, or for the n d (d + 1) operations of its scatter if that is longer."""
+        """To read X once, or for the n d (d + 1) operations of its scatter if that is longer."""
         return max(X.nbytes / self.bandwidth, operations(X) / (self.flops * 8 / X.itemsize))
 
 

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import fisherlda
 import numpy as np
+from fisherlda import LinearDiscriminantAnalysis as LDA
 from harness import (
     COMPARISON,
     Ratio,
-    best_time,
     check_close,
     duration,
-    fastest,
     gaussians,
+    race,
+    race_fits,
     table,
     versus,
 )
@@ -19,19 +21,15 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
 
-import fisherlda
-from fisherlda import LinearDiscriminantAnalysis as LDA
-
 SRBCT = Path(__file__).resolve().parents[2] / "shared/data/srbct_train.csv"
 
 
 def drop_in(job, X, y, solvers, target, name="LinearDiscriminantAnalysis", **options):
-    peers = {s: getattr(theirs, name)(solver=s, **options) for s in solvers}
-    solver, time = fastest({s: lambda m=m: m.fit(X, y) for s, m in peers.items()})
-    m = getattr(fisherlda, name)(solver=solver, **options)
-    ours = best_time(lambda: m.fit(X, y))
-    check_close(m.predict_proba(X[:2000]), peers[solver].predict_proba(X[:2000]))
-    return versus(job, ours, (f"scikit-learn, {solver}", time), target)
+    peers = {f"scikit-learn, {s}": getattr(theirs, name)(solver=s, **options) for s in solvers}
+    m = getattr(fisherlda, name)(solver=solvers[0], **options)
+    ours, peer = race_fits(m, peers, X, y)
+    check_close(m.predict_proba(X[:2000]), peers[peer[0]].predict_proba(X[:2000]))
+    return versus(job, ours, peer, target)
 
 
 def non_linear(job, m, features, **options):
@@ -43,8 +41,7 @@ def non_linear(job, m, features, **options):
         )
         for s in ("lsqr", "eigen")
     }
-    peer = fastest({name: lambda p=p: p.fit(X, y) for name, p in peers.items()})
-    ours = best_time(lambda: m.fit(X, y))
+    ours, peer = race_fits(m, peers, X, y)
     assert m.score(X_test, y_test) > peers[peer[0]].score(X_test, y_test) - 0.01
     return versus(job, ours, peer, 3)
 
@@ -71,32 +68,28 @@ def comparisons():
     yield non_linear("splines, 20,000 x 16, 26", m, features)
 
 
+def streamed(X, y):
+    m = LDA()
+    for start in range(0, len(y), 10_000):
+        m.partial_fit(X[start : start + 10_000], y[start : start + 10_000])
+    m.eigenvalues_  # noqa: B018
+    return m
+
+
+def overhead(job, fit, X, y, plain):
+    """`plain` are the rows of the fit to compare with."""
+    time, (_, base) = race(lambda: fit(X, y), {"plain": lambda: LDA().fit(plain, y)})
+    check_close(fit(X, y).predict_proba(X[:2000]), LDA().fit(plain, y).predict_proba(plain[:2000]))
+    return job, duration(time), Ratio(time / base, at_most=1.3)
+
+
 def overheads():
     for n, d in ((500_000, 64), (60_000, 784)):
         X, y = gaussians(n, d, 10)
-        plain = best_time(lambda X=X, y=y: LDA().fit(X, y), 2)
-
-        def streamed(X=X, y=y):
-            m = LDA()
-            for start in range(0, len(y), 10_000):
-                m.partial_fit(X[start : start + 10_000], y[start : start + 10_000])
-            m.coef_  # noqa: B018
-            return m
-
-        check_close(streamed().coef_, LDA().fit(X, y).coef_)
-        time = best_time(streamed, 2)
-        yield (
-            f"`partial_fit` by 10,000 rows, {n:,} x {d}",
-            duration(time),
-            Ratio(time / plain, at_most=1.3),
-        )
-
-    expected = LDA().fit(X[:, :-1], y).predict_proba(X[:2000, :-1])
-    for name, column in (("constant", 0.1), ("redundant", X[:, 3] + X[:, 400])):
-        X[:, -1] = column
-        check_close(LDA().fit(X, y).predict_proba(X[:2000]), expected)
-        time = best_time(lambda: LDA().fit(X, y), 2)
-        yield f"a {name} column, 60,000 x 784", duration(time), Ratio(time / plain, at_most=1.3)
+        yield overhead(f"`partial_fit` by 10,000 rows, {n:,} x {d}", streamed, X, y, X)
+    for name, column in (("constant", np.full(len(y), 0.1)), ("redundant", X[:, 3] + X[:, 400])):
+        wider = np.column_stack([X, column])
+        yield overhead(f"a {name} column added to 60,000 x 784", LDA().fit, wider, y, X)
 
 
 def report():

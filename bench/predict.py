@@ -7,15 +7,14 @@ import time
 import timeit
 from pathlib import Path
 
+import fisherlda
 import numpy as np
 import onnxruntime
 import skl2onnx
-from harness import COMPARISON, best_time, duration, gaussians, table, versus
-from sklearn import discriminant_analysis as theirs
-
-import fisherlda
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from harness import COMPARISON, duration, gaussians, race, table, versus
+from sklearn import discriminant_analysis as theirs
 
 
 def call_time(statement, **names):
@@ -26,7 +25,7 @@ def call_time(statement, **names):
 
 def batch(job, m, X, name, peer, target, labels=None):
     assert np.mean(m.predict(X) == (peer() if labels is None else labels)) > 0.9999
-    return versus(job, best_time(lambda: m.predict(X), 2), (name, best_time(peer, 2)), target)
+    return versus(job, *race(lambda: m.predict(X), {name: peer}, 3), target)
 
 
 def comparisons():

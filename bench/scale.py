@@ -1,28 +1,29 @@
 """Many rows: linear time, more than 2**31 cells, and more data than Dask's workers can hold."""
 
 import time
+from functools import partial
 
 import dask.array as da
+import fisherlda.dask
 import numpy as np
 from distributed import Client, LocalCluster
-from harness import Ratio, best_time, check_close, duration, gaussians, table
-
-import fisherlda.dask
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from harness import Ratio, best_times, check_close, duration, gaussians, table
 
 
 def rows():
     X, y = gaussians(40_000_000, 32, 10, np.float32)
-    small, large = (best_time(lambda n=n: LDA().fit(X[:n], y[:n]), 2) for n in (4_000_000, len(y)))
+    jobs = {n: partial(LDA().fit, X[:n], y[:n]) for n in (4_000_000, len(y))}
+    small, large = best_times(jobs, 3).values()
     yield "4,000,000 x 32, float32", duration(small), ""
     yield "ten times the rows", duration(large), f"ratio {Ratio(large / small, at_most=11)}"
 
     # Repeating rows changes no estimate, so the small fit is the right answer for the large one.
-    X, y = X[:1_000_000].copy(), y[:1_000_000].copy()
+    X, y, jobs = X[:1_000_000].copy(), y[:1_000_000].copy(), None
     expected = LDA().fit(X, y)
     many, labels = np.tile(X, (68, 1)), np.tile(y, 68)
     m = LDA()
-    taken = best_time(lambda: m.fit(many, labels))
+    taken = best_times({"fit": partial(m.fit, many, labels)})["fit"]
     check_close(m.coef_, expected.coef_)
     assert np.array_equal(m.predict(many)[-len(y) :], expected.predict(X))
     yield f"68,000,000 x 32, float32 ({many.size:,} cells)", duration(taken), ""

@@ -2,14 +2,22 @@
 
 import numpy as np
 import pandas as pd
-from harness import Ratio, best_time, check_close, duration, gaussians, numpy_lda, shape_name, table
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from harness import (
+    Ratio,
+    best_times,
+    check_close,
+    duration,
+    gaussians,
+    numpy_lda,
+    shape_name,
+    table,
+)
 from machine import limits
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
-
-from fisherlda import LinearDiscriminantAnalysis as LDA
 
 WIDTHS = (2, 3, 4, 8, 13, 16, 32, 50, 64, 128, 200, 256, 320, 350, 512, 1024, 2048)
 CLASSES = (2, 10, 50, 200, 1000, 5000)
@@ -22,10 +30,10 @@ def measure(X, y):
     check_close(
         LDA().fit(X, y).predict_proba(X[:500]), softmax(rows[:500] @ weights + constants, axis=1)
     )
-    ours = best_time(lambda: LDA().fit(X, y), 0.5)
-    sklearn = min(best_time(lambda s=s: Theirs(s).fit(X, y), 0.3) for s in ("lsqr", "eigen"))
-    by_hand = best_time(lambda: numpy_lda(X, y), 0.5)
-    return ours, sklearn / ours, by_hand / ours, limits().least_time(rows) / ours
+    jobs = {"ours": lambda: LDA().fit(X, y), "by hand": lambda: numpy_lda(X, y)}
+    jobs |= {s: lambda s=s: Theirs(s).fit(X, y) for s in ("lsqr", "eigen")}
+    ours, by_hand, *sklearn = best_times(jobs, 0.5).values()
+    return ours, min(sklearn) / ours, by_hand / ours, limits().least_time(rows) / ours
 
 
 def forms():

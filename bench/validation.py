@@ -1,11 +1,10 @@
 """Cross-validation at 5,000 x 100 with 5 classes."""
 
+import fisherlda
 import numpy as np
-from harness import COMPARISON, best_time, check_close, fastest, gaussians, table, versus
+from harness import COMPARISON, check_close, gaussians, race, race_fits, table, versus
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 from sklearn.model_selection import GridSearchCV
-
-import fisherlda
 
 REFITS = 50  # every refit costs the same, so this many are timed and scaled up
 
@@ -22,8 +21,10 @@ def rows():
         return np.vstack([m.predict_proba(X[[i]]) for i, m in enumerate(fits)])
 
     check_close(ours()[:REFITS], refits("lsqr"))
-    name, time = fastest({f"refits, {s}": lambda s=s: refits(s) for s in ("lsqr", "eigen")})
-    yield versus("leave-one-out", best_time(ours), (name, time * len(y) / REFITS), 2000)
+    time, (name, some) = race(
+        ours, {f"refits, {s}": lambda s=s: refits(s) for s in ("lsqr", "eigen")}
+    )
+    yield versus("leave-one-out", time, (name, some * len(y) / REFITS), 2000)
 
     m = fisherlda.LinearDiscriminantAnalysisCV(cv=10, shrinkages=np.linspace(0, 1, 20))
     searches = {
@@ -33,8 +34,7 @@ def rows():
         for s in ("lsqr", "eigen")
         for jobs in (1, -1)
     }
-    time = best_time(lambda: m.fit(X, y))
-    peer = fastest({name: lambda g=g: g.fit(X, y) for name, g in searches.items()}, 2)
+    time, peer = race_fits(m, searches, X, y)
     assert m.shrinkage_ == searches[peer[0]].best_params_["shrinkage"]
     check_close(m.cv_scores_, searches[peer[0]].cv_results_["mean_test_score"])
     yield versus("20 shrinkages x 10 folds", time, peer, 100)

@@ -1,14 +1,13 @@
 """Real C and C++ programs use fisherlda.h and the output of to_c."""
 
+import fisherlda
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, blobs, close, run
-
-import fisherlda
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c
+from support import ROOT, blobs, close, run
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_include()]
 AWKWARD = np.array(sorted(['"; int x; /* \\', "??/\n#error */", "猫1 %s"]))

@@ -1,15 +1,14 @@
 """The shortcuts equal real refits, as scikit-learn's tools make them."""
 
+import fisherlda
 import numpy as np
 import pytest
-from sklearn import model_selection as tools
-from support import blobs, close
-
-import fisherlda
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import LinearDiscriminantAnalysisCV as LDACV
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import cross_val_predict
+from sklearn import model_selection as tools
+from support import blobs, close
 
 PRIORS = [0.2, 0.3, 0.5]
 REGULARISED = [
@@ -91,3 +90,12 @@ def test_the_path_equals_a_grid_search(shape, scoring, options):
     close(m.cv_scores_, grid.cv_results_["mean_test_score"], 1e-8)
     assert m.shrinkage_ == grid.best_params_["shrinkage"]
     close(m.predict_proba(X), grid.predict_proba(X))
+
+
+def test_the_default_search_beats_chance_on_wide_data():
+    random, y = np.random.default_rng(1), np.arange(580) % 4
+    X = random.normal(size=(580, 3000)) + random.normal(size=(580, 10)) @ random.normal(
+        size=(10, 3000)
+    )
+    X[:, :200] += 0.5 * random.normal(size=(4, 200))[y]
+    assert LDACV().fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.45

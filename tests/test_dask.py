@@ -4,16 +4,15 @@ import os
 
 import dask.array as da
 import dask.dataframe as dd
+import fisherlda.dask as fd
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import blobs, close
-
-import fisherlda.dask as fd
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from support import blobs, close
 
 X, y = blobs(600)
 X, y = X[np.argsort(y)], np.sort(y)  # so that most chunks have one class

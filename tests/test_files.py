@@ -7,15 +7,14 @@ import pickle
 import struct
 import zlib
 
+import fisherlda
 import numpy as np
 import pandas as pd
 import pytest
-from support import blobs, close, run_python
-
-import fisherlda
 from fisherlda import ClassStatistics
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from support import blobs, close, run_python
 
 X, y = blobs()
 MODELS = [

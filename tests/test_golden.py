@@ -3,12 +3,11 @@
 import pickle
 from pathlib import Path
 
+import fisherlda
 import numpy as np
 import pytest
 from golden.write import cases
 from support import close
-
-import fisherlda
 
 CASES = cases()
 FILES = sorted(p for p in Path(__file__).with_name("golden").glob("format-*/*"))

@@ -3,16 +3,15 @@
 import datetime
 import tracemalloc
 
+import fisherlda
 import numpy as np
 import oracle
 import pandas as pd
 import polars as pl
 import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
 from scipy import sparse
 from support import blobs, close
-
-import fisherlda
-from fisherlda import LinearDiscriminantAnalysis as LDA
 
 X, y = blobs()
 X = np.round(4 * X + 40)  # every type below holds these exactly

@@ -1,14 +1,13 @@
 """Properties that hold for any data."""
 
 import numpy as np
+from fisherlda import ClassStatistics
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 from support import blobs, close
-
-from fisherlda import ClassStatistics
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import QuadraticDiscriminantAnalysis as QDA
 
 UNIT_FREE = [LDA(), LDA("eigen"), LDA(shrinkage="oas"), QDA(shrinkage="oas", pooling=0.3)]
 STREAMING = [*UNIT_FREE, LDA("lsqr", 0.2), QDA(reg_param=0.1)]

@@ -3,10 +3,9 @@
 import numpy as np
 import oracle
 import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
 from scipy.special import softmax
 from support import blobs, close
-
-from fisherlda import LinearDiscriminantAnalysis as LDA
 
 SHAPES = [
     (37, 1, 2),

@@ -2,12 +2,11 @@
 
 import sys
 
+import fisherlda
 import numpy as np
 import pytest
 from scipy import sparse
 from support import run_python
-
-import fisherlda
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 PRELUDE = """

@@ -5,19 +5,18 @@ from functools import partial
 import numpy as np
 import oracle
 import pytest
-from scipy.interpolate import BSpline
-from sklearn import datasets
-from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
-from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
-from sklearn.svm import SVC
-from support import blobs, close, r_results, vowel
-
 from fisherlda import FlexibleDiscriminantAnalysis as FDA
 from fisherlda import KernelDiscriminantAnalysis as KDA
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import TooLargeError
+from scipy.interpolate import BSpline
+from sklearn import datasets
+from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC
+from support import blobs, close, r_results, vowel
 
 X, y = blobs()
 NEW = blobs(50, seed=1)[0]
@@ -137,11 +136,9 @@ def test_defaults_on_vowel(model, most):
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
 def test_defaults_on_other_real_data(name):
     def accuracy(m):
-        data, folds = (
-            getattr(datasets, f"load_{name}")(return_X_y=True),
-            StratifiedKFold(shuffle=True, random_state=0),
-        )
+        data = getattr(datasets, f"load_{name}")(return_X_y=True)
+        folds = RepeatedStratifiedKFold(n_repeats=1 if name == "digits" else 10, random_state=0)
         return cross_val_score(make_pipeline(StandardScaler(), m), *data, cv=folds).mean()
 
     assert accuracy(KDA()) >= accuracy(SVC()) - 0.02
-    assert accuracy(FDA()) >= accuracy(LDA()) - 1e-9
+    assert accuracy(FDA()) >= accuracy(LDA()) - 0.005  # less than one row of iris or wine

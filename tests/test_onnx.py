@@ -1,19 +1,18 @@
 """Exported graphs, run by ONNX Runtime."""
 
+import fisherlda
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import skl2onnx
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda.export import to_onnx
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import blobs, close
-
-import fisherlda
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import QuadraticDiscriminantAnalysis as QDA
-from fisherlda.export import to_onnx
 
 labellings = pytest.mark.parametrize(
     "classes", [[-1, 5], [0, 1, 2], ["a", "b"], ["é", "b", "猫"]], ids=str

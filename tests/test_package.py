@@ -3,10 +3,9 @@
 import sys
 from importlib.metadata import version
 
+import fisherlda
 import pytest
 from support import ROOT, run, run_python
-
-import fisherlda
 
 X86 = ["baseline", "avx2", "avx512"]
 ISA = fisherlda.build_info()["isa"]

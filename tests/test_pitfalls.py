@@ -3,11 +3,10 @@
 import numpy as np
 import oracle
 import pytest
-from sklearn.datasets import load_breast_cancer
-from support import blobs, close, run_python
-
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from sklearn.datasets import load_breast_cancer
+from support import blobs, close, run_python
 
 X, y = blobs()
 solvers = pytest.mark.parametrize("solver", ["svd", "eigen", "lsqr"])

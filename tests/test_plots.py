@@ -1,17 +1,16 @@
 """Plots draw the right numbers, on the axes given, with names as plain text."""
 
+import fisherlda
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import plot
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from support import blobs, close
-
-import fisherlda
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import plot
 
 X, y = blobs()
 MODELS = [
@@ -24,7 +23,7 @@ MODELS = [
 
 @pytest.fixture(autouse=True)
 def _no_windows(monkeypatch):
-    monkeypatch.delattr(plt, "show")
+    monkeypatch.setattr(plt, "show", lambda: pytest.fail("show was called"))
     yield
     plt.close("all")
 

@@ -7,12 +7,11 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from hypothesis import given
 from hypothesis import strategies as st
 from support import blobs, close
-
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import QuadraticDiscriminantAnalysis as QDA
 
 X, y = blobs()
 LABELS = np.array(["ant", "bee", "cat"])

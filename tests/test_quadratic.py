@@ -3,10 +3,9 @@
 import numpy as np
 import oracle
 import pytest
-from support import blobs, close
-
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from support import blobs, close
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(53, 1, 2), (503, 3, 11), (997, 13, 3), (1511, 67, 4)])

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda import cross_val_predict
 from sklearn.datasets import load_iris, load_wine
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import LabelEncoder
 from support import close, close_up_to_sign, r_results, shared_path, shared_table, vowel
-
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import QuadraticDiscriminantAnalysis as QDA
-from fisherlda import cross_val_predict
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,13 @@
 import inspect
 import warnings
 
+import fisherlda
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from sklearn import discriminant_analysis as theirs
 from sklearn.base import ClassifierMixin, clone
 from sklearn.covariance import OAS
@@ -15,10 +18,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 from support import blobs, close, close_up_to_sign
-
-import fisherlda
-from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import QuadraticDiscriminantAnalysis as QDA
 
 needs_1_9 = pytest.mark.skipif(
     tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9),

@@ -3,9 +3,8 @@
 import numpy as np
 import oracle
 import pytest
-from support import blobs, close
-
 from fisherlda import ClassStatistics
+from support import blobs, close
 
 
 def assert_matches(s, X, y, weights=None, tol=1e-11):

@@ -3,11 +3,10 @@
 import numpy as np
 import oracle
 import pytest
-from support import blobs, close
-
 from fisherlda import ClassStatistics, NotFittedError
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from support import blobs, close
 
 X, y = blobs()
 both = pytest.mark.parametrize(("model", "reference"), [(LDA, oracle.lda), (QDA, oracle.qda)])

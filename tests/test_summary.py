@@ -4,11 +4,10 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from scipy import stats
-from support import blobs, close, r_results
-
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import diagnostics
+from scipy import stats
+from support import blobs, close, r_results
 
 X, y = blobs()
 

@@ -7,15 +7,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import fisherlda
 import numpy as np
 import pytest
-from support import blobs, run_python
-from threadpoolctl import threadpool_limits
-
-import fisherlda
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda._resources import memory_limit, thread_quota
+from support import blobs, run_python
+from threadpoolctl import threadpool_limits
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def cross_val_predict(
 
     if is_leave_one_out(cv) and groups is None:
         scores = _leave_one_out_scores(m, data)
-        undecided = np.isnan(scores).any(axis=1)
+        undecided = np.asarray(np.isnan(scores).any(axis=1))
         result = _from_scores(np.where(undecided[:, None], 0, scores), data.classes, method, dtype)
         splits: list[Split] = [(None, row) for row in np.flatnonzero(undecided)[:, None]]
     else:
@@ -120,7 +120,7 @@ def _leave_one_out_scores(m: Discriminant, data: Data) -> Array:
 
 def _from_scores(scores: Array, classes: Array, method: str, dtype: type) -> Array:
     if method == "predict":
-        return classes[scores.argmax(axis=1)]
+        return np.asarray(classes[scores.argmax(axis=1)])
     if method == "decision_function":
         return (scores[:, 1] - scores[:, 0] if len(classes) == 2 else scores).astype(dtype)
     gaps = scores - scores.max(axis=1, keepdims=True)

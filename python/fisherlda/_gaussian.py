@@ -1,7 +1,7 @@
 """What LDA and QDA share: settings, fits made from statistics, and streaming."""
 
 import copy
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -128,7 +128,7 @@ class GaussianFit(Fit):
         raise NotImplementedError
 
     @lazy
-    def solution(self) -> dict[str, Any]:  # type: ignore[override]
+    def solution(self) -> dict[str, Any]:
         if self.tally.native.present_classes < 2:
             raise NotFittedError("The model has seen only one class so far, and needs two.")
         return self.solve()
@@ -163,7 +163,7 @@ class GaussianFit(Fit):
 class Gaussian(Discriminant):
     """The methods and attributes of models that are made from class statistics."""
 
-    _fit_type: type[GaussianFit]  # type: ignore[misc]
+    _fit_type: ClassVar[type[GaussianFit]]
 
     def _settings(self) -> Settings:
         raise NotImplementedError

@@ -87,7 +87,7 @@ def _from_objects(cells: Array, what: str) -> Array:
         )
     if any(kind.__name__ == "NAType" for kind in types):
         missing = [type(cell).__name__ == "NAType" for cell in cells.flat]
-        cells = np.where(np.reshape(missing, cells.shape), None, cells)
+        cells = np.where(np.reshape(missing, cells.shape), np.nan, cells)
     try:
         return cells.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -119,9 +119,9 @@ def _from_sparse(matrix: Any) -> Table:
     if not csr.has_sorted_indices:
         csr = csr.sorted_indices()
     rows = core.sparse_rows(
-        np.require(to_numbers(csr.data, "X"), np.float64, "CA"),
-        np.require(csr.indices, np.intp, "CA"),
-        np.require(csr.indptr, np.intp, "CA"),
+        np.require(to_numbers(csr.data, "X"), np.float64, ["C", "A"]),
+        np.require(csr.indices, np.intp, ["C", "A"]),
+        np.require(csr.indptr, np.intp, ["C", "A"]),
         csr.shape[1],
     )
     return Table(rows, None, csr.dtype == _FLOAT32)
@@ -169,7 +169,7 @@ def read_weights(sample_weight: Any, n: int) -> Array | None:
         weights = np.full(n, weights)
     if weights.shape != (n,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n} rows.")
-    weights = np.require(weights, np.float64, "CA")
+    weights = np.require(weights, np.float64, ["C", "A"])
     if n and not (weights.min() >= 0 and weights.max() < 1e290):
         row = np.argmin((weights >= 0) & (weights < 1e290))
         raise ValueError(

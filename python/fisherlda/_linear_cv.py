@@ -33,8 +33,8 @@ class LinearDiscriminantAnalysisCV(Linear):
     Parameters
     ----------
     shrinkages : int or array-like, default 20
-        The candidates, in [0, 1]. An integer makes that many: zero, then a geometric series from
-        1e-4 to 1.
+        The candidates, in [0, 1]. An integer makes that many, from 0 to 1 and closest together at
+        the ends; the first is 1e-5 if a fold has too few rows for an unshrunk covariance.
     cv : int, "loo", a splitter or a list of (train, test) row numbers, default 5
         An integer makes scikit-learn's stratified folds.
     scoring : str or callable, default "neg_log_loss"
@@ -94,9 +94,11 @@ class LinearDiscriminantAnalysisCV(Linear):
     def _search(self, data: Data, X: Any, groups: Any) -> LinearFit:
         n_components = check.components(self.n_components)
         settings = read_settings(self, SOLVERS, None, None, n_components=n_components)
-        path = _read_path(self.shrinkages)
-        check_classes(data.classes, len(data.codes))
+        n, d = data.table.rows.shape
+        check_classes(data.classes, n)
         splits = read_splits(self.cv, X, data, groups)
+        fewest = min(n - len(test) if train is None else len(train) for train, test in splits)
+        path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
         folds = _folds(data, splits, settings)
         scoring = "accuracy" if self.scoring is None else self.scoring
         if scoring in _NATIVE_SCORINGS:
@@ -135,10 +137,12 @@ class LinearDiscriminantAnalysisCV(Linear):
         return self._solved("fold_scores")
 
 
-def _read_path(shrinkages: Any) -> Array:
+def _read_path(shrinkages: Any, wide: bool) -> Array:
     if isinstance(shrinkages, (int, np.integer)):
         count = check.integer("shrinkages", shrinkages, 2, 10_000)
-        return frozen(np.append(0.0, np.geomspace(1, 1e-4, count - 1)[::-1]))
+        odds = np.geomspace(1e-4, 1e2, count)[1:-1]
+        # Unshrunk, wide data gets timid probabilities, which win on log loss with poor labels.
+        return frozen(np.concatenate([[1e-5 if wide else 0], odds / (1 + odds), [1]]))
     path = np.array(to_numbers(shrinkages, "shrinkages"), dtype=np.float64)
     if path.ndim != 1 or not len(path) or not ((path >= 0) & (path <= 1)).all():
         raise check.invalid("shrinkages", "an integer or a list of numbers in [0, 1]", shrinkages)

@@ -12,19 +12,19 @@ _MOST_ROWS, _MOST_COLUMNS = 40, 12
 class Table(NamedTuple):
     title: str
     columns: Sequence[Any]
-    index: Sequence[Any]
+    names: Sequence[Any]
     rows: Any
     note: str = ""
 
     def cells(self) -> list[list[str]]:
         grid = [["", *map(printable, self.columns[:_MOST_COLUMNS])]]
-        for name, row in zip(self.index[:_MOST_ROWS], self.rows, strict=False):
+        for name, row in zip(self.names[:_MOST_ROWS], self.rows, strict=False):
             grid.append([printable(name), *map(_number, row[:_MOST_COLUMNS])])
         return grid if len(grid) > 1 else []
 
     def notes(self) -> list[str]:
-        cut = len(self.index) > _MOST_ROWS or len(self.columns) > _MOST_COLUMNS
-        size = f"This is the corner of a table of {len(self.index)} by {len(self.columns)}."
+        cut = len(self.names) > _MOST_ROWS or len(self.columns) > _MOST_COLUMNS
+        size = f"This is the corner of a table of {len(self.names)} by {len(self.columns)}."
         return [text for text in (self.note, size * cut) if text]
 
     def as_text(self) -> str:

@@ -4,10 +4,9 @@ import pickle
 import sys
 from pathlib import Path
 
+import fisherlda as fl
 import numpy as np
 import pandas as pd
-
-import fisherlda as fl
 
 
 def table(name):

@@ -21,6 +21,7 @@ _OPTIONS = {
     "zipmap": [True, False, "columns"],
     "output_class_labels": [False, True],
     "transform": [False, True],
+    "nocl": [False],
 }
 _PIPELINE = _parse.pipeline.Pipeline
 _parse_plain_pipeline = _parse.sklearn_parsers_map[_PIPELINE]
@@ -67,7 +68,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     else:
         graph.classify(x, outputs[0], outputs[1], element_type)
     for constant in graph.constants:
-        container.add_initializer(constant.name, constant.data_type, None, constant)
+        content = list(constant.string_data) or constant  # it would drop a tensor's strings
+        container.add_initializer(constant.name, constant.data_type, constant.dims, content)
     for node in graph.nodes:
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         name = scope.get_unique_operator_name(node.op_type)

@@ -76,10 +76,9 @@ def qq(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         distances = np.sort(
             np.concatenate([fit.distances(data.table.take(b))[:, k] for b in blocks])
         )
-        # Evenly spaced ranks, and every one of the largest, where the outliers are.
-        ranks = np.union1d(
-            np.linspace(0, len(rows) - 1, 150).astype(int), np.arange(len(rows))[-30:]
-        )
+        # Evenly spaced ranks, and ever more of them towards the largest, where the outliers are.
+        even, tail = np.linspace(0, len(rows) - 1, 150), len(rows) - np.geomspace(1, len(rows), 100)
+        ranks = np.union1d(even.astype(int), tail.astype(int))
         expected = stats.chi2.ppf((ranks + 0.5) / len(rows), df)
         ax.scatter(
             expected,

@@ -118,7 +118,7 @@ def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
             "zorder": 7,
             **style.PLAIN,
         }
-        name, side = f" {style.short(data.names[j])} ", "left" if right else "right"
+        name, side = f" {style.short(data.names[j], 17)} ", "left" if right else "right"
         ax.text(x, floors[right], name, ha=side, va="center", **look)
 
 

@@ -40,6 +40,7 @@ def decision_regions(
     data = read_labelled(X, y, fit)
     if fit.n_features < 2:
         raise ValueError("decision_regions needs two features. For one, use projection.")
+    classify: Callable[[Array], Array]
     linear = fit if "axes" in fit.solution else _pooled(m)
     if features is None and fit.n_features > 2 and len(linear.solution["axes"]) >= 2:
         plane = Plane.of(linear, data.table, m.priors_)
@@ -143,7 +144,8 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         drops = list(np.stack([shown, feet], axis=1))
         ax.add_collection(LineCollection(drops, colors=style.colour(k), linewidths=0.6, alpha=0.4))
         ax.scatter(
-            *feet.T,
+            feet[:, 0],
+            feet[:, 1],
             s=16,
             marker=style.marker(k),
             facecolors="white",

@@ -40,9 +40,9 @@ def is_crowded(classes: Array) -> bool:
     return len(classes) > len(_COLOURS)
 
 
-def short(name: Any) -> str:
+def short(name: Any, most: int = 40) -> str:
     text = printable(name)
-    return text if len(text) <= 40 else text[:39] + "…"
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def axes_or_new(ax: Axes | None) -> Axes:
