@@ -26,7 +26,8 @@ static int ascending(const void* a, const void* b) {
 int main(void) {
   fisherlda_model model;
   const size_t size = fread(file, 1, sizeof file, fopen("model.flda", "rb"));
-  if (fisherlda_open(&model, file, size) || !fread(rows, sizeof rows, 1, fopen("rows", "rb"))) return 1;
+  if (fisherlda_open(&model, file, size) || !fread(rows, sizeof rows, 1, fopen("rows", "rb")))
+    return 1;
   for (int i = 0; i < ROWS; ++i) {
     for (int j = 0; j < model_N_FEATURES; ++j) single[i][j] = (float)rows[i][j];
   }

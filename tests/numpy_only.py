@@ -11,7 +11,7 @@ sys.modules.update(
     dict.fromkeys(["sklearn", "scipy", "threadpoolctl", "matplotlib", "dask", "onnx", "skl2onnx"])
 )
 
-import fisherlda
+import fisherlda  # noqa: E402
 
 random = np.random.default_rng(0)
 y = np.arange(3000) % 3

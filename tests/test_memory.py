@@ -33,7 +33,8 @@ def test_a_memory_map_is_read_in_place(tmp_path):
 X = np.memmap({str(tmp_path / "rows")!r}, np.float32, "w+", shape=(4_000_000, 32))
 random.standard_normal(dtype=np.float32, out=X)
 y, m = random.integers(3, size=len(X)), LinearDiscriminantAnalysis()
-print(*(growth(job) / X.nbytes for job in (lambda: m.fit(X, y), lambda: m.predict(X), lambda: m.transform(X))))
+for job in (lambda: m.fit(X, y), lambda: m.predict(X), lambda: m.transform(X)):
+    print(growth(job) / X.nbytes)
 """
     fit, predict, transform = map(float, run_python(PRELUDE + code).split())
     (tmp_path / "rows").unlink()
@@ -51,7 +52,8 @@ print(*(growth(job) / X.nbytes for job in (lambda: m.fit(X, y), lambda: m.predic
     ids=["scores", "kernel"],
 )
 def test_no_matrix_of_rows_by_classes_or_landmarks_is_built(job):
-    code = f"X, y = random.normal(size=(300_000, 4)), np.arange(300_000) % 300\nprint(growth(lambda: {job}))"
+    code = "X, y = random.normal(size=(300_000, 4)), np.arange(300_000) % 300\n"
+    code += f"print(growth(lambda: {job}))"
     assert int(run_python(PRELUDE + code)) < 300_000 * 300 * 8 / 10
 
 

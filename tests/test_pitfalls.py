@@ -111,7 +111,8 @@ def test_wide_data_takes_memory_in_proportion():
     grown = run_python("""
         import resource
         import numpy as np
-        from fisherlda import LinearDiscriminantAnalysis as LDA, QuadraticDiscriminantAnalysis as QDA
+        from fisherlda import LinearDiscriminantAnalysis as LDA
+        from fisherlda import QuadraticDiscriminantAnalysis as QDA
         X, y = np.random.default_rng(0).normal(size=(200, 100_000)), np.arange(200) % 4
         X[:, :2000] += y[:, None]
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -63,11 +63,14 @@ py::array column_values(py::handle x, Index j) {
   py::array_t<double> values(n);
   Eigen::Map<Eigen::VectorXd> out(values.mutable_data(), n);
   Matrix block(step, simd::padded(1));
-  for (Index b = 0; b * step < n; ++b) {
-    const Span rows = piece(b, step, n);
-    held.rows->read(rows, {j, j + 1}, block.data(), block.cols());
-    out.segment(rows.begin, rows.size()) = block.col(0).head(rows.size());
-  }
+  released([&] {
+    for (Index b = 0; b * step < n; ++b) {
+      checkpoint();
+      const Span rows = piece(b, step, n);
+      held.rows->read(rows, {j, j + 1}, block.data(), block.cols());
+      out.segment(rows.begin, rows.size()) = block.col(0).head(rows.size());
+    }
+  });
   return std::move(values);
 }
 

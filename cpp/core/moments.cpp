@@ -13,8 +13,8 @@ namespace {
 using namespace simd;
 constexpr Index kW = kLanes<double>;
 
-// Up to this width threads take rows of their own. Beyond it they share each panel and divide
-// the triangle, so that there is one d x d accumulator however many threads there are.
+// Up to this width threads take rows of their own. Beyond it there is room for few d x d
+// accumulators, so threads may instead share each panel and divide the triangle.
 constexpr Index kNarrow = 320;
 constexpr Index kBlock = 2 * kColumnBlock;
 
@@ -35,7 +35,7 @@ class Accumulator {
     if (!std::is_same_v<T, double>) panel_.setZero();  // packing fills half vectors
     if (!place_.by_row()) staging_.resize(height_ * padded(d_));
     total_.counts = Vector::Zero(sample.classes);
-    total_.sums = zeros(sample.classes, padded(d_));
+    sums_ = zeros(sample.classes, padded(d_));
     for (Index k = per_class ? sample.classes : 1; k > 0; --k) {
       total_.products.push_back(zeros(d_, round_up(d_, kLanes<T>)));
     }
@@ -49,6 +49,12 @@ class Accumulator {
       arrange(panel);
       parallel_for(ceil_div(d_, block_), [&](Index b) { pack(panel, piece(b, block_, d_)); });
       update(panel);
+    }
+    total_.sums = uninitialized(sample_.classes, padded(d_));
+    for (Index j = 0; j < d_; j += block_) {
+      const Index width = padded(std::min(block_, d_ - j));
+      total_.sums.middleCols(j, width) =
+          Eigen::Map<Matrix>(sums_.data() + j * sample_.classes, sample_.classes, width);
     }
     return std::move(total_);
   }
@@ -83,7 +89,12 @@ class Accumulator {
 
   void pack(Span rows, Span columns) {
     const auto from = [&](const auto* x, Index x_row) {
-      sample_.weights ? pack<true>(x, x_row, rows, columns) : pack<false>(x, x_row, rows, columns);
+      if (sample_.weights) return pack<true, 0>(x, x_row, rows, columns);
+      if constexpr (std::is_same_v<T, double>) {
+        if (d_ <= kW) return pack<false, 1>(x, x_row, rows, columns);
+        if (d_ <= 2 * kW) return pack<false, 2>(x, x_row, rows, columns);
+      }
+      pack<false, 0>(x, x_row, rows, columns);
     };
     if (place_.by_row()) {
       place_.visit([&](const auto* x) {
@@ -97,30 +108,35 @@ class Accumulator {
   }
 
   // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value
-  // that is not finite shows in the sums, so it needs no test here.
-  template <bool Weighted, class In>
+  // that is not finite shows in the sums, so it needs no test here. A row of so few
+  // `Vectors` that the loops would cost more than the work has that number fixed; otherwise it is
+  // 0.
+  template <bool Weighted, Index Vectors, class In>
   void pack(const In* x, Index x_row, Span rows, Span columns) {
-    const Index width = columns.size(), class_row = padded(d_), strip_size = height_ * kStrip<T>;
+    const Index width = columns.size(), class_row = Vectors ? Vectors * kW : padded(d_),
+                strip_size = height_ * kStrip<T>;
     const Label* const labels = sample_.labels;
     const double* const shifts = shifts_.data() + columns.begin;
-    double* const sums = total_.sums.data() + columns.begin;
+    double* const sums = sums_.data() + columns.begin * sample_.classes;
+    const Index sum_row = Vectors ? class_row : padded(width);
     double* const counts = columns.begin == 0 ? total_.counts.data() : nullptr;
     T* const panel = panel_.data() + columns.begin * height_;
     const Index* slot = slots_.data();
     // Each vector packed may prefetch one from further down X: from a wide row soon to come, or
-    // from the next panel of a column, where the columns take turns.
-    const bool by_row = place_.by_row(), fetch = by_row ? d_ > kNarrow : place_.by_column();
+    // from the next panel of tiny rows or of a column, where the columns take turns.
+    const bool by_row = place_.by_row(),
+               fetch = Vectors || (by_row ? d_ > kNarrow : place_.by_column());
     const Index size = place_.single ? 4 : 8, turns = by_row ? 0 : kW - 1;
     const Index down = place_.row_step * size, across = place_.column_step * size;
-    const Index lead = (by_row ? 8 : height_) * down + columns.begin * across;
-    const void* const source = place_.data;
+    const Index lead = (by_row && !Vectors ? 8 : height_) * down + columns.begin * across;
+    const void* const source = place_.data ? place_.data : shifts;
 
     for (Index i = rows.begin; i < rows.end; ++i, x += x_row) {
       const Label k = labels ? labels[i] : 0;
       const double weight = Weighted ? sample_.weights[i] : 1.0;
       const Vec<double> root = broadcast(Weighted ? std::sqrt(weight) : 1.0);
       const double* const shift = shifts + k * class_row;
-      double* const sum = sums + k * class_row;
+      double* const sum = sums + k * sum_row;
       const Index ahead = lead + (i & ~turns) * down + (i & turns) * across;
       const auto put = [&](Index j, Vec<double> value, T* to) {
         if (fetch) prefetch(source, ahead + j * across);
@@ -131,6 +147,12 @@ class Accumulator {
       if (counts) counts[k] += weight;
 
       T* to = panel + *slot++ * kStrip<T>;
+      if constexpr (Vectors > 0) {
+        constexpr Index kLast = (Vectors - 1) * kW;
+        if (kLast > 0) put(0, load_as<double>(x), to);
+        put(kLast, load_first<double>(x + kLast, width - kLast), to + kLast);
+        continue;
+      }
       Index j = 0;
       for (; j + kStrip<T> <= width; j += kStrip<T>, to += strip_size) {
         FISHERLDA_UNROLL
@@ -198,18 +220,23 @@ class Accumulator {
   Buffer<double> staging_;
   Indices slots_, next_slot_;
   std::vector<Run> runs_;
+  // The class sums, one block of columns after another. Side by side, one thread's hardware
+  // prefetcher would keep taking the lines that its neighbour writes.
+  Matrix sums_;
   Moments total_;
 };
 
 // As many as are worth a thread each, while their accumulators stay small beside the data.
 Index segment_count(const Sample& sample, bool per_class) {
   const Index n = sample.rows.count, d = sample.rows.width;
-  if (d > kNarrow) return 1;
+
   const Index state = sample.classes + (per_class ? sample.classes : 1) * d;
   const Index by_work = n * (d + 16) * (d + 16) >> 21;
-  const Index by_memory = std::max(n / (64 * state), std::min<Index>(n / state, 2));
+  const Index by_memory =
+      std::max(n / (64 * state), std::min<Index>(n / (d > kNarrow ? 16 * state : state), 2));
+  const Index most = d > kNarrow ? (1 << 24) / (state * d) : 64;
   Index segments = 1;
-  while (2 * segments <= std::min({by_work, by_memory, Index(64)})) segments *= 2;
+  while (2 * segments <= std::min({by_work, by_memory, most})) segments *= 2;
   return segments;
 }
 
@@ -226,9 +253,15 @@ template <class T>
 Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
   const Index n = sample.rows.count, segments = segment_count(sample, per_class);
   std::vector<Moments> parts(segments);
-  parallel_for(segments, [&](Index s) {
+  const auto gather = [&](Index s) {
     parts[s] = Accumulator<T>(sample, shifts, per_class).run(piece(s, ceil_div(n, segments), n));
-  });
+  };
+  // The arithmetic is the same either way, but sharing a panel moves it between caches.
+  if (sample.rows.width <= kNarrow || segments % thread_count() == 0) {
+    parallel_for(segments, gather);
+  } else {
+    for (Index s = 0; s < segments; ++s) gather(s);
+  }
   // The parts share their shifts, so they merge by addition, always in this order.
   Moments& total = parts[0];
   for (Index s = 1; s < segments; ++s) {

@@ -14,6 +14,9 @@ from ._util import Array, frozen
 
 RBF_KERNEL, POLYNOMIAL_KERNEL, SPLINES, MONOMIALS = 1, 2, 3, 4
 
+# Above this many rows, the inner knots of splines come from a fixed sample of them.
+_MOST_SORTED = 1_000_000
+
 
 class Map(NamedTuple):
     parameters: Array
@@ -68,12 +71,16 @@ def monomials(data: Data, degree: int) -> Map:
 
 def splines(data: Data, degree: int, n_knots: int) -> Map:
     """Knots at evenly spaced ranks of a column's distinct values, so ties cannot pile them up."""
-    d = data.table.rows.shape[1]
+    n, d = data.table.rows.shape
+    many = n > _MOST_SORTED
+    sampled = np.random.default_rng(0).integers(n, size=_MOST_SORTED) if many else slice(None)
     columns, size = [], 0
     for j in range(d):
-        values = np.unique(core.column_values(data.table.rows, j))
-        if not (np.abs(values[[0, -1]]) < 1e150).all():
+        values = core.column_values(data.table.rows, j)
+        ends = np.array([values.min(), values.max()])
+        if not (np.abs(ends) < 1e150).all():
             column_moments(data)  # says what is wrong, and where
+        values = np.sort(np.append(values[sampled], ends))
         values = values[np.diff(values, prepend=-np.inf) > 4 * np.spacing(np.abs(values))]
         count = min(n_knots, len(values))
         columns.append(values[np.linspace(0, len(values) - 1, count).round().astype(np.intp)])

@@ -10,7 +10,7 @@ from ._base import Discriminant, check_classes
 from ._data import Data, Tally, own_copy, read_data
 from ._fits import Fit, restore_solution
 from ._input import Table, read_table
-from ._labels import encode_labels, join_classes
+from ._labels import class_members, encode_labels, join_classes
 from ._native import core
 from ._sklearn import NotFittedError
 from ._statistics import ClassStatistics
@@ -83,9 +83,8 @@ def estimated_statistics(estimator: Any, data: Data, tally: Tally, shares: Array
     counts, d = native.counts, native.features
     copies = len(counts) if shares is None else 1
     core.require_memory(4 * copies, d, d, "A covariance_estimator's result", "Use shrinkage.")
-    members = np.split(np.argsort(data.codes, kind="stable"), np.cumsum(np.bincount(data.codes)))
     scatters: list[Any] = [] if shares is None else [0.0]
-    for k, rows in enumerate(members[:-1]):
+    for k, rows in enumerate(class_members(data.codes, len(counts))):
         if weights is not None:
             rows = np.repeat(rows, weights[rows].astype(np.intp))
         fitted = copy.deepcopy(estimator)

@@ -116,6 +116,12 @@ def _sort(values: Array, codes: Array) -> tuple[Array, Array]:
     return frozen(classes.astype(classes.dtype.newbyteorder("="))), codes
 
 
+def class_members(codes: Array, count: int) -> list[Array]:
+    """The row numbers of each class."""
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")  # by radix if small
+    return np.split(order, np.bincount(codes, minlength=count).cumsum()[:-1])
+
+
 def join_classes(a: Array, b: Array) -> tuple[Array, list[int], list[int]]:
     """The union of two sets of classes, and where each set's classes stand in it."""
     kinds = {a.dtype.kind, b.dtype.kind}

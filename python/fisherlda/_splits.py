@@ -8,6 +8,7 @@ import numpy as np
 
 from . import _parameters as check
 from ._data import Data
+from ._labels import class_members
 from ._native import core
 from ._util import Array
 
@@ -80,10 +81,11 @@ def _stratified(codes: Array, count: int) -> list[Split]:
             f"The least populated class has only {sizes.min()} members, fewer than cv={count}."
         )
         warnings.warn(message, stacklevel=4)
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    members = class_members(codes, len(sizes))
     folds, dealt = np.empty(len(codes), np.intp), 0
     for rows in sorted(members, key=lambda rows: rows[0]):
-        folds[rows] = np.sort(np.arange(dealt, dealt + len(rows)) % count)
+        fold = np.arange(count)
+        folds[rows] = fold.repeat((len(rows) - (fold - dealt) % count + count - 1) // count)
         dealt += len(rows)
     return [(None, np.flatnonzero(folds == fold)) for fold in range(count)]
 

@@ -16,20 +16,29 @@ static void put(unsigned char* at, uint32_t value) {
 }
 
 static void mutate(unsigned char* bytes, size_t size) {
-  static const uint32_t odd[] = {0, 1, 2, 3, 0x7FF00000, 0xFFF00000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
+  static const uint32_t odd[] = {0,          1,          2,          3,         0x7FF00000,
+                                 0xFFF00000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF};
   unsigned char* const field = bytes + 8 + 4 * below(36);
   switch (below(4)) {
-    case 0: bytes[below(size)] ^= (unsigned char)(1 << below(8)); break;
-    case 1: put(bytes + 4 * below(size / 4), odd[below(9)]); break;
-    case 2: put(field, odd[below(9)]); break;
-    default: put(field, fisherlda_u32_(bytes + 8 + 4 * below(36)) + (uint32_t)below(3) - 1);
+    case 0:
+      bytes[below(size)] ^= (unsigned char)(1 << below(8));
+      break;
+    case 1:
+      put(bytes + 4 * below(size / 4), odd[below(9)]);
+      break;
+    case 2:
+      put(field, odd[below(9)]);
+      break;
+    default:
+      put(field, fisherlda_u32_(bytes + 8 + 4 * below(36)) + (uint32_t)below(3) - 1);
   }
 }
 
 static size_t implied_size(const unsigned char* bytes) {
   size_t size = FISHERLDA_HEADER_SIZE + 4;
   for (int s = 0; s < FISHERLDA_SECTIONS; ++s) {
-    const size_t cells = (size_t)fisherlda_u32_(bytes + 32 + 8 * s) * fisherlda_u32_(bytes + 36 + 8 * s);
+    const size_t cells =
+        (size_t)fisherlda_u32_(bytes + 32 + 8 * s) * fisherlda_u32_(bytes + 36 + 8 * s);
     size += s < FISHERLDA_CENTRE ? (cells + 7) / 8 * 8 : cells * 8;
   }
   return size;

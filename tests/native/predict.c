@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
   for (FILE* rows = fopen(argv[2], "rb"); fread(x, sizeof x, 1, rows);) {
     for (int j = 0; j < m_N_FEATURES; ++j) single[j] = (float)x[j];
     printf("\n%d %d", fisherlda_predict(&model, x), m_predict(single));
-    if (fisherlda_predict_proba(&model, x, out) < 0 || m_predict_proba(single, probabilities) < 0) continue;
+    if (fisherlda_predict_proba(&model, x, out) < 0 || m_predict_proba(single, probabilities) < 0)
+      continue;
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.17g", out[k]);
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.9g", probabilities[k]);
     if (fisherlda_transform(&model, x, out) != FISHERLDA_OK) continue;

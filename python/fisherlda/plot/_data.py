@@ -9,7 +9,7 @@ from .._base import Discriminant
 from .._data import read_data
 from .._fits import Fit
 from .._input import Table
-from .._labels import join_classes
+from .._labels import class_members, join_classes
 from .._native import core
 from .._predictor import Output, Predictor
 from .._util import Array
@@ -57,8 +57,7 @@ def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
             raise ValueError(f"y has labels that the model was not fitted with: {unknown}.")
         classes, codes = fit.classes, np.array(positions)[codes]
         names = fit.names if names is None else names
-    ends = np.cumsum(np.bincount(codes, minlength=len(classes)))
-    members = np.split(np.argsort(codes, kind="stable"), ends[:-1])
+    members = class_members(codes, len(classes))
     width = table.rows.shape[1]
     return Labelled(
         table, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names)
