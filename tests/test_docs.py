@@ -6,10 +6,9 @@ import pkgutil
 import re
 import sys
 
+import fisherlda
 import pytest
 from support import ROOT, run, run_python, shared_path
-
-import fisherlda
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = {
