@@ -55,7 +55,7 @@ target_include_directories(settings SYSTEM INTERFACE "${eigen}")
 target_link_libraries(settings INTERFACE Threads::Threads)
 # Eigen's own AVX-512 product kernels would quadruple the time to compile.
 target_compile_definitions(settings INTERFACE
-  EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE EIGEN_STACK_ALLOCATION_LIMIT=16384
+  EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE EIGEN_STACK_ALLOCATION_LIMIT=32768
   EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
 if(NOT MSVC)
   target_compile_options(settings INTERFACE -Wall -Wextra -ffp-contract=fast -fno-math-errno)
