@@ -5,6 +5,7 @@ import oracle
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer
 from support import blobs, close, run_python
 
@@ -146,3 +147,40 @@ def test_qda_ridge_with_a_class_of_few_rows(solver):
 def test_a_negative_prior(model):
     with pytest.raises(ValueError, match="priors"):
         model(priors=[-0.1, 0.6, 0.5]).fit(X, y)
+
+
+@solvers
+@pytest.mark.parametrize("far", [1e4, 1e9])
+@pytest.mark.parametrize("d", [2, 5])
+def test_one_class_far_from_the_rest(solver, far, d):
+    rows = X[:, :d] + np.outer(y == 0, np.eye(d)[0]) * far
+    m, distances = LDA(solver).fit(rows, y), oracle.lda(rows, y).distances(rows)
+    close(m.predict_proba(rows), softmax(np.log(m.priors_) - distances / 2, axis=1), 1e-5)
+    # In the limit the first column's axis takes that class, and the others see the rest alone.
+    s = oracle.statistics(rows, y)
+    gap, (_, a, b) = (s.means[1] - s.means[2])[1:], s.counts
+    expected = a * b / (a + b) * gap @ np.linalg.solve(s.within[1:, 1:], gap)
+    assert m.eigenvalues_[1] == pytest.approx(expected, rel=1e-2)
+    close(m.xbar_, rows.mean(axis=0))
+    close(m.transform(rows), (rows - m.xbar_ * (solver == "svd")) @ m.scalings_)
+    held_out = cross_val_predict(m, rows, y, cv="loo")
+    assert np.mean(held_out == m.predict(rows)) > 0.97
+
+
+def test_groups_too_far_apart_to_score_are_refused():
+    rows, labels = blobs(k=4)
+    with pytest.raises(ValueError, match="millions of standard deviations"):
+        LDA().fit(rows + 1e9 * (labels[:, None] < 2), labels)
+
+
+def test_a_column_that_is_constant_but_for_rounding():
+    assert_same_probabilities(LDA(), np.column_stack([X, (X[:, 0] / 3 + 0.1) - X[:, 0] / 3]))
+
+
+def test_underflow_is_judged_on_all_the_rows():
+    with pytest.raises(ValueError, match=r"column 1 .* too small"):
+        LDA().fit(X * [1, 1e-200, 1, 1, 1], y)
+    rows = X.copy()
+    rows[:20, 1] *= 1e-200
+    m = LDA().partial_fit(rows[:20], y[:20]).partial_fit(rows[20:], y[20:])
+    close(m.predict_proba(rows), oracle.lda(rows, y).proba(rows))

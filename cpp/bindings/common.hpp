@@ -19,6 +19,7 @@ void register_runtime(py::module_& m);
 void register_rows(py::module_& m);
 void register_labels(py::module_& m);
 void register_statistics(py::module_& m);
+void register_covariance(py::module_& m);
 void register_discriminants(py::module_& m);
 void register_validation(py::module_& m);
 void register_predictor(py::module_& m);

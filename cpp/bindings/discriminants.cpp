@@ -28,12 +28,12 @@ std::shared_ptr<FeatureMap> make_map(py::handle parameters, py::handle numbers) 
 }
 
 py::dict parts(LinearModel&& model) {
-  py::dict result("centre"_a = to_array(model.centre),
-                  "weights"_a = to_array(std::move(model.weights)), "bias"_a = to_array(model.bias),
-                  "axes"_a = to_array(std::move(model.axes)),
-                  "eigenvalues"_a = to_array(model.eigenvalues),
-                  "positions"_a = to_array(std::move(model.positions)), "kept"_a = model.kept,
-                  "rank"_a = model.rank);
+  py::dict result(
+      "centre"_a = to_array(model.centre), "weights"_a = to_array(std::move(model.weights)),
+      "bias"_a = to_array(model.bias), "axes"_a = to_array(std::move(model.axes)),
+      "eigenvalues"_a = to_array(model.eigenvalues),
+      "positions"_a = to_array(std::move(model.positions)), "mean"_a = to_array(model.mean),
+      "origin"_a = to_array(model.origin), "kept"_a = model.kept, "rank"_a = model.rank);
   if (model.common.size() > 0) result["common"] = to_array(model.common);
   return result;
 }
@@ -69,7 +69,7 @@ py::dict kernel(const HeldSample& held, const FeatureMap& map, py::handle landma
 
 void register_discriminants(py::module_& m) {
   py::class_<LinearOptions>(m, "LinearOptions", py::module_local())
-      .def(py::init<double, Index, double, bool, bool>());
+      .def(py::init<Index, double, Index, double, bool, bool>());
   py::class_<Whitener>(m, "Whitener", py::module_local())
       .def(py::init([](const Statistics& s, const Covariance& c, double tol) {
         return released([&] { return std::make_unique<Whitener>(s, c, tol); });
@@ -89,6 +89,7 @@ void register_discriminants(py::module_& m) {
 
   py::class_<FeatureMap, std::shared_ptr<FeatureMap>>(m, "FeatureMap", py::module_local())
       .def(py::init(&make_map));
+  m.attr("ROUNDING_SPREAD") = kRoundingSpread;
   m.attr("LARGEST_BASIS") = kLargestBasis;
   m.def("require_basis_size", &require_basis_size);
   m.def("solve_kernel", &kernel);

@@ -16,6 +16,7 @@ struct State {
       : predictor(std::move(coefficients)),
         classes(classes),
         labels(classes),
+        holds_objects(classes.dtype().attr("hasobject").cast<bool>()),
         scratch(Buffer<double>::Zero(predictor.scratch_size())) {
     require(classes.ndim() == 1 && classes.size() == predictor.classes() &&
                 (classes.flags() & py::array::c_style),
@@ -25,6 +26,7 @@ struct State {
   const Predictor predictor;
   const py::array classes;
   const py::tuple labels;
+  const bool holds_objects;
   Buffer<double> scratch;  // for one row; the GIL guards it
 };
 
@@ -132,9 +134,9 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
     State& s = state_of(self);
     const Py_intptr_t classes = s.predictor.classes();
     py::object out = py::reinterpret_borrow<py::object>(count + named == 2 ? args[1] : Py_None);
+    const bool single = stage_row(self, args[0]);
     // Nothing from here to the copy runs Python code, which could hand the scratch row to another
     // thread.
-    const bool single = stage_row(self, args[0]);
     const double* const probabilities = s.predictor.probabilities_one(s.scratch.data());
     if (!probabilities) reject_row(self, args[0]);
     if (out.is_none()) out = new_array(single ? float32 : float64, 1, &classes);
@@ -159,21 +161,23 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
 // Small jobs keep the GIL: getting it back from another thread can take milliseconds.
 template <class Work>
 void run(const State& s, const Rows& rows, const Work& work) {
-  rows.count* s.predictor.scratch_size() * s.predictor.classes() < 4096 ? work() : released(work);
+  if (rows.count * s.predictor.scratch_size() * s.predictor.classes() < 4096) return work();
+  released(work);
 }
 
 py::object classify(State& s, py::handle x) {
   const Array* const classes = py::detail::array_proxy(s.classes.ptr());
-  const bool objects = py::detail::array_descriptor_proxy(classes->descr)->kind == 'O';
+  const bool objects = s.holds_objects;
   const Index size = s.classes.itemsize();
 
   const Array* const a = floats(x.ptr(), 2);
   const Index k =
       a && a->dimensions[0] == 1 && stage(s, a) ? s.predictor.classify_one(s.scratch.data()) : -1;
+  if (k >= 0 && objects) return s.classes[py::slice(k, k + 1, 1)].attr("copy")();
   if (k >= 0) {
     py::object out = new_array(classes->descr, 1, a->dimensions);
     std::memcpy(data_of(out), classes->data + k * size, size);
-    if (objects) Py_INCREF(*reinterpret_cast<PyObject**>(data_of(out)));
+
     return out;
   }
 

@@ -1,9 +1,6 @@
-// Class statistics and covariance models.
+// Class statistics.
 #include "common.hpp"
 #include "core/accumulate.hpp"
-#include "core/covariance.hpp"
-#include "core/eigensolver.hpp"
-#include "core/memory.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -41,7 +38,9 @@ py::dict parts(const Statistics& s) {
                   "factor"_a = or_none(s.factor), "owners"_a = s.owners);
 }
 
-void bind_statistics(py::module_& m) {
+}  // namespace
+
+void register_statistics(py::module_& m) {
   py::class_<Statistics, std::shared_ptr<Statistics>>(m, "Statistics", py::module_local())
       .def(py::init(&restored), "counts"_a, "means"_a, "rows"_a, "per_class"_a, "scatters"_a,
            "factor"_a, "owners"_a)
@@ -78,63 +77,6 @@ void bind_statistics(py::module_& m) {
   m.def("accumulate", [](const HeldSample& held, bool per_class, bool allow_single) {
     return released([&] { return accumulate(held.sample, per_class, allow_single); });
   });
-}
-
-Covariance restored_covariance(py::handle base, py::handle weights, double scale,
-                               py::handle ridge) {
-  Covariance c{share(to_matrix(base)), !weights.is_none(), to_vector(weights), scale,
-               to_vector(ridge)};
-  require(c.ridge.size() == c.features() &&
-              c.base->rows() == (c.factored ? c.weights.size() : c.features()),
-          "The covariance's arrays do not fit together.");
-  return c;
-}
-
-// The eigenvalues of a covariance and its eigenvectors, one to a column.
-py::tuple principal_axes(const Covariance& c) {
-  const Spectrum spectrum = released([&] { return eigenpairs(c.dense()); });
-  return py::make_tuple(to_array(spectrum.values), to_array(Matrix(spectrum.vectors.transpose())));
-}
-
-void bind_covariance(py::module_& m) {
-  py::class_<Regularisation>(m, "Regularisation", py::module_local())
-      .def(py::init([](bool unbiased, double pooling, const std::string& estimate, double intensity,
-                       double ridge) {
-        const Shrinkage shrinkage = estimate == "auto"  ? Shrinkage::ledoit_wolf
-                                    : estimate == "oas" ? Shrinkage::oas
-                                                        : Shrinkage::fixed;
-        return Regularisation{unbiased, pooling, shrinkage, intensity, ridge};
-      }));
-  py::class_<Covariance>(m, "Covariance", py::module_local())
-      .def(py::init(&restored_covariance), "base"_a, "weights"_a, "scale"_a, "ridge"_a)
-      .def("parts",
-           [](const Covariance& c) {
-             return py::dict(
-                 "base"_a = to_array(c.base),
-                 "weights"_a = c.factored ? py::object(to_array(c.weights)) : py::none(),
-                 "scale"_a = c.scale, "ridge"_a = to_array(c.ridge));
-           })
-      .def("dense",
-           [](const Covariance& c) { return to_array(released([&] { return c.dense(); })); })
-      .def("variances", [](const Covariance& c) { return to_array(c.variances()); })
-      .def("principal_axes", &principal_axes);
-  m.def("pooled_covariance", [](const Statistics& s, py::handle shares, const Regularisation& how,
-                                const HeldSample* held) {
-    const Vector parts = to_vector(shares);
-    return released(
-        [&] { return pooled_covariance(s, parts, how, held ? &held->sample : nullptr); });
-  });
-  m.def("class_covariances", [](const Statistics& s, const Regularisation& how,
-                                const HeldSample* held) {
-    return released([&] { return class_covariances(s, how, held ? &held->sample : nullptr); });
-  });
-}
-
-}  // namespace
-
-void register_statistics(py::module_& m) {
-  bind_statistics(m);
-  bind_covariance(m);
 }
 
 }  // namespace fisherlda::bindings

@@ -6,12 +6,13 @@
 namespace fisherlda::bindings {
 
 void register_validation(py::module_& m) {
-  m.def("leave_one_out", [](const HeldSample& held, bool quadratic, const Regularisation& how,
-                            py::handle priors, bool prior_weighted, bool uncentred, double tol) {
-    const LeaveOneOutOptions options{quadratic,      how,       to_vector(priors),
-                                     prior_weighted, uncentred, tol};
-    return to_array(released([&] { return leave_one_out(held.sample, options); }));
-  });
+  m.def("leave_one_out",
+        [](const HeldSample& held, bool quadratic, const Regularisation& how, py::handle priors,
+           bool prior_weighted, bool decisions, bool uncentred, double tol) {
+          const LeaveOneOutOptions options{
+              quadratic, how, to_vector(priors), prior_weighted, decisions, uncentred, tol};
+          return to_array(released([&] { return leave_one_out(held.sample, options); }));
+        });
 
   using Given = std::tuple<const Statistics*, const Covariance*, py::object, const HeldSample*>;
   m.def("shrinkage_path", [](const std::vector<Given>& given, py::handle shrinkages, double ridge,

@@ -30,13 +30,6 @@ struct Anchors {
   Index used;         // rows of positive weight
 };
 
-[[noreturn]] void reject_tiny(Index column) {
-  throw std::invalid_argument("The values in column " + std::to_string(column) +
-                              " of X are too small: their squares underflow float64. Rescale it.");
-}
-
-constexpr double kTiniestSquare = 1e-280;
-
 // A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
 // scatter: the others' offsets from a point between the mean and the anchor.
 Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
@@ -69,7 +62,7 @@ Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
       origins.row(k) += sample.weight(i) * (x.row(i) - x.row(anchor));
     }
     if (!origins.allFinite()) sample.rows.reject();
-    const Vector varies = origins.cwiseAbs().colwise().maxCoeff();
+
     for (Index k = 0; k < classes; ++k) {
       const Index anchor = anchors.rows[k];
       if (anchor < 0) continue;
@@ -86,9 +79,6 @@ Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
       squares += row.cwiseAbs2();
     }
     if (!std::isfinite(squares.sum())) sample.rows.reject();
-    for (Index j = 0; j < width; ++j) {
-      if (squares[j] < kTiniestSquare && varies[j] > 0) reject_tiny(columns.begin + j);
-    }
   });
   s.factor = share(std::move(factor));
   return s;
@@ -99,7 +89,7 @@ struct Pass {
   Vector shifted_squares;   // of each column, about the shifts
   double cancellation = 1;  // the largest ratio of such a sum to the one about the means
   bool finite = true;
-  Index tiny_column = -1;
+  bool underflows_single = false;
 };
 
 template <class T>
@@ -132,9 +122,9 @@ Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
     s.scatters.push_back(share(std::move(scatter)));
   }
   pass.finite = pass.finite && std::isfinite(pass.shifted_squares.sum());
-  const double tiny = std::is_same_v<T, float> ? 1e-24 * s.counts.sum() : kTiniestSquare;
-  for (Index j = d - 1; j >= 0; --j) {
-    if (pass.shifted_squares[j] < tiny && !offsets.col(j).isZero(0)) pass.tiny_column = j;
+  const double tiny = 1e-24 * std::max(s.counts.sum(), double(sample.rows.count));
+  for (Index j = 0; j < d; ++j) {
+    pass.underflows_single |= pass.shifted_squares[j] < tiny && !offsets.col(j).isZero(0);
   }
   return pass;
 }
@@ -142,8 +132,9 @@ Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
 // Rounding leaves an error of about 2e-7 in each entry of the scatter R, scaled by the sums of
 // squares. That moves a contested score by about 2e-6 sqrt(|inv(R)| tr(inv(R))), and a
 // probability by a quarter of it. Both factors are estimated from a few random probes.
+// That is for means up to 25 standard deviations apart; beyond, the error grows with the gap.
 bool single_precision_suffices(const Pass& pass) {
-  if (!pass.finite || pass.tiny_column >= 0) return false;
+  if (!pass.finite || pass.underflows_single) return false;
   const auto squares = pass.shifted_squares.array();
   const Vector scale = (squares > 0).select(squares.rsqrt(), 0.0);
   const Cholesky factor(rescaled(*pass.statistics.scatters[0], scale), 1e-6);
@@ -160,7 +151,10 @@ bool single_precision_suffices(const Pass& pass) {
     factor.solve_transposed(probes);
     norm = probes.norm() / before;
   }
-  return norm * trace < 500 * 500;
+  const Statistics& s = pass.statistics;
+  const Matrix means = s.centred_means(s.centre(s.counts)) * scale.asDiagonal();
+  const double squared_gap = 4 * norm * s.counts.sum() * means.rowwise().squaredNorm().maxCoeff();
+  return norm * trace * std::max(squared_gap / (25 * 25), 1.0) < 500 * 500;
 }
 
 Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool per_class,
@@ -179,7 +173,6 @@ Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool p
   }
   Pass pass = dense_pass<double>(sample, shifts, per_class);
   if (!pass.finite) sample.rows.reject();
-  if (pass.tiny_column >= 0) reject_tiny(pass.tiny_column);
   if (pass.cancellation > 1e4) {  // an anchor was an outlier: go again about the means
     shifts.leftCols(d) = pass.statistics.means;
     pass = dense_pass<double>(sample, shifts, per_class);

@@ -11,7 +11,6 @@ using namespace simd;
 template <class T>
 class BlockScorer {
   using V = Vec<T>;
-  using Affine = Predictor::Affine<T>;
   static constexpr Index kW = kLanes<T>, kS = kStrip<T>;
   static constexpr bool kSingle = std::is_same_v<T, float>;
 
@@ -119,15 +118,15 @@ class BlockScorer {
 
   const T* centre() const {
     if constexpr (kSingle) {
-      return p_.screen_.centre.data();
+      return p_.screen_->centre.data();
     } else {
       return p_.centre_.data();
     }
   }
 
-  const Affine& functions() const {
+  const Affine<T>& functions() const {
     if constexpr (kSingle) {
-      return p_.screen_.scores;
+      return p_.screen_->scores;
     } else {
       return p_.scores_;
     }
@@ -142,28 +141,12 @@ class BlockScorer {
     ahead_ = u_.load(span, p_.quadratic() ? ceil_div(tiles * d_, 2) : tiles * d_);
   }
 
-  // How far rounding can have moved the margin between two scores, of which `second` is the lower.
-  V margin_error(Index r, V second) {
-    const Predictor::Screen& screen = p_.screen_;
-    const T *const u = u_.lane(r), *const weights = screen.error_weights.data();
-    V sums[4] = {broadcast(screen.error_floor)};
-    for (Index j = 0; j < d_; j += 4) {
-      FISHERLDA_UNROLL
-      for (Index i = 0; i < 4; ++i) sums[i] += weights[j + i] * simd::abs(load(u + (j + i) * kS));
-    }
-    const V error = sums[0] + sums[1] + sums[2] + sums[3];
-    if (!p_.quadratic()) return 2 * error;
-    // Here `error` bounds that of the whitened row, whose squared length is at most q.
-    const V q = 2 * simd::abs(screen.largest_bias - second);
-    return error * (2 * simd::sqrt(q) + 3 * error) + screen.unit * q + screen.bias_error;
-  }
-
   // Values that are not finite, or that overflow float32, count as close calls too.
   void note_close_calls(const T* best, const T* second) {
     const bool trusted = finite();
     for (Index r = 0; r < lanes_; r += kW) {
       const V next = load(second + r);
-      const auto clear = load(best + r) - next > margin_error(r, next);
+      const auto clear = load(best + r) - next > p_.screen_->margin_error(u_.lane(r), next);
       if (trusted && sum(clear ? broadcast(T(0)) : broadcast(T(1))) == 0) continue;
       for (Index i = 0; i < kW && r + i < span_.size(); ++i) {
         if (!trusted || !clear[i]) close_calls_.push_back(span_.begin + r + i);
@@ -184,7 +167,7 @@ class BlockScorer {
   }
 
   // The products of up to kTileRows rows of weights with every row of the block.
-  void multiply(const Affine& f, Span outputs, Index depth, T* out) {
+  void multiply(const Affine<T>& f, Span outputs, Index depth, T* out) {
     for (Index r = 0; r < lanes_; r += kS) {
       set_tile<T>({outputs.size(), std::min(kTileVectors, (lanes_ - r) / kW), depth,
                    f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_.lane(r)},
@@ -203,7 +186,7 @@ class BlockScorer {
     poison_ += poison;
   }
 
-  void affine(const Affine& f, Span outputs, T* out) {
+  void affine(const Affine<T>& f, Span outputs, T* out) {
     for (Index k = outputs.begin; k < outputs.end; ++k, out += block_) {
       if ((k - outputs.begin) % kTileRows == 0) {
         multiply(f, {k, std::min(k + kTileRows, outputs.end)}, d_, out);
@@ -285,7 +268,7 @@ class BlockScorer {
 
 void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
   const auto use = [&](auto& scorer) { scorer.classify(labels, size, out); };
-  if (screen_.centre.size() > 0 && rows.count > kLanes<double>) {
+  if (screen_ && rows.count > kLanes<double>) {
     BlockScorer<float>::for_blocks(*this, rows, kTileRows, use);
   } else {
     BlockScorer<double>::for_blocks(*this, rows, kTileRows, use);

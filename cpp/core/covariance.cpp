@@ -3,7 +3,6 @@
 #include "accumulate.hpp"
 #include "linalg.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 #include "shrinkage.hpp"
 

@@ -38,6 +38,8 @@ struct Regularisation {
   double intensity = 0;  // of fixed shrinkage
   double ridge = 0;
 
+  bool ridged() const { return intensity > 0 || ridge > 0; }
+
   // The divisor of a scatter of total weight `count` about `means` means.
   double divisor(double count, Index means) const;
 };

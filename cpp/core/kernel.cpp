@@ -3,7 +3,6 @@
 #include "accumulate.hpp"
 #include "cholesky.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 
 namespace fisherlda {
@@ -11,8 +10,7 @@ namespace {
 
 Matrix landmark_kernel(const FeatureMap& map, const Matrix& landmarks) {
   const Index m = landmarks.rows(), step = 64;
-  require_memory(8, m, m, "Kernel analysis with matrices of landmarks by landmarks",
-                 "Lower n_landmarks.");
+
   const DenseRows rows(landmarks);
   const MappedRows mapped(rows, map);
   Matrix kernel = uninitialized(m, m);

@@ -6,7 +6,6 @@
 #include "cholesky.hpp"
 #include "eigensolver.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 #include "whitener.hpp"
 
@@ -23,7 +22,7 @@ struct Problem {
   Index features;  // of the original rows, which may be more than `rows` has
 
   double n() const { return double(rows.count); }
-  bool ridged() const { return options.how.intensity > 0 || options.how.ridge > 0; }
+  bool ridged() const { return options.how.ridged(); }
 
   // One over the divisor, or zero where there can be no scatter.
   double reciprocal(double count, Index means) const {
@@ -54,6 +53,7 @@ class Downdates {
     const Whitener& w = whitener_.emplace(p.s, a, p.options.tol);
     spectrum_.values = Vector::Ones(w.rank());
     const bool usable = !w.has_flat_separation() && w.rank() > 0 &&
+                        w.range().smallest_pivot() > 0 &&
                         (!p.options.quadratic || w.rank() == p.s.features());
     // Stay well clear of where a refit's rank rule could decide otherwise.
     const double floor = std::max(p.options.tol * p.options.tol, 1e-8);
@@ -152,10 +152,10 @@ void linear_scores(const Problem& p, Matrix& scores) {
     // The decisions are relative to the origin, or to the centre, which the row no longer pulls.
     const Vector reference = means.row(c) - (p.options.uncentred ? origin : Vector(priors * means));
     const double pull = p.options.uncentred ? 1 : 1 + priors[c] / (p.s.counts[c] - 1);
-    const bool relative = classes > 2;
+
     for_rows(p, c, *family, weights[c] * p.stretch(c), [&](Index i, const auto& e, const auto* m) {
       if (!m) return void(scores.row(i).setConstant(kRefit));
-      const double common = relative ? m->distance(pull * e + reference) : 0;
+      const double common = p.options.decisions ? m->distance(pull * e + reference) : 0;
       for (Index k = 0; k < classes; ++k) {
         const double distance =
             k == c ? m->distance(p.stretch(c) * e) : m->distance(e + means.row(c) - means.row(k));
@@ -202,9 +202,9 @@ Matrix scores_of(const Sample& sample, const LeaveOneOutOptions& options, Index 
 Matrix leave_one_out(const Sample& sample, const LeaveOneOutOptions& options) {
   const Index n = sample.rows.count, d = sample.rows.width;
   if (n > d) return scores_of(sample, options, d);
-  const bool ridged = options.how.intensity > 0 || options.how.ridge > 0;
+
   Matrix refit = Matrix::Constant(n, sample.classes, kRefit);
-  if (!ridged || (options.uncentred && sample.classes > 2)) return refit;
+  if (!options.how.ridged() || (options.decisions && options.uncentred)) return refit;
 
   // Shrinkage towards the identity commutes with rotation, so wide rows can be replaced by their
   // coordinates in their own span.

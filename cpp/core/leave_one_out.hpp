@@ -12,11 +12,12 @@ struct LeaveOneOutOptions {
   Regularisation how;           // with fixed shrinkage
   Vector priors;                // empty if each fit estimates them
   bool prior_weighted = false;  // LDA pools its covariances by the priors
-  bool uncentred = false;       // LDA's decisions are relative to the origin
+  bool decisions = false;  // LDA's scores have the term that all classes share, which costs digits
+  bool uncentred = false;  // that term is relative to the origin
   double tol = 1e-4;
 };
 
-// Each row's decision scores under the model fitted to all the others. They are NaN for a row
+// Each row's scores under the model fitted to all the others. They are NaN for a row
 // whose removal changes the rank or the classes: that one needs a real refit.
 Matrix leave_one_out(const Sample& sample, const LeaveOneOutOptions& options);
 

@@ -1,7 +1,9 @@
 #include "linalg.hpp"
 
 #include "memory.hpp"
+#include "moments.hpp"
 #include "parallel.hpp"
+#include "simd.hpp"
 
 namespace fisherlda {
 namespace {
@@ -37,6 +39,14 @@ void by_rows(MatrixOut x, const Solve& solve) {
   });
 }
 
+Matrix weighted_products(const DenseRows& rows, const double* weights) {
+  const Index d = rows.width;
+  if (rows.count == 0 || d == 0) return zeros(d, d);
+  Moments total =
+      moments<double>({rows, nullptr, weights}, Matrix::Zero(1, simd::padded(d)), false);
+  return mirrored(std::move(total.products[0]), d);
+}
+
 // With so few rows, packing the other operand costs more than the arithmetic.
 constexpr Index kFewRows = 4;
 
@@ -52,6 +62,33 @@ Matrix product_nt(MatrixIn a, MatrixIn b) {
   return by_blocks(a.rows(), b.rows(), a.cols(), [&](auto c, Span i, Span j) {
     c.noalias() = a.middleRows(i.begin, i.size()) * b.middleRows(j.begin, j.size()).transpose();
   });
+}
+
+Matrix cross_product(MatrixIn a, const double* weights) {
+  return weighted_products(DenseRows(a), weights);
+}
+
+Matrix gram(MatrixIn a, const double* weights) {
+  return weighted_products(DenseRows(a).transposed(), weights);
+}
+
+Matrix mirrored(Matrix&& lower, Index d) {
+  const bool in_place = lower.cols() == d;
+  Matrix full = in_place ? std::move(lower) : uninitialized(d, d);
+  const Matrix& from = in_place ? full : lower;
+  constexpr Index kSide = 8;
+  parallel_rows(ceil_div(d, kSide), kSide * d, [&](Span bands) {
+    for (Index band = bands.begin; band < bands.end; ++band) {
+      const Span rows = piece(band, kSide, d);
+      for (Index i = rows.begin; i < rows.end && !in_place; ++i) {
+        full.row(i).head(i + 1) = from.row(i).head(i + 1);
+      }
+      for (Index j = rows.begin + 1; j < d; ++j) {
+        for (Index i = rows.begin; i < std::min(rows.end, j); ++i) full(i, j) = from(j, i);
+      }
+    }
+  });
+  return full;
 }
 
 void subtract_upper_product(MatrixOut c, MatrixIn a) {

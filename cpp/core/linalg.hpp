@@ -9,6 +9,15 @@ namespace fisherlda {
 Matrix product(MatrixIn a, MatrixIn b);     // a b
 Matrix product_nt(MatrixIn a, MatrixIn b);  // a b'
 
+// a' diag(weights) a, where null weights are ones.
+Matrix cross_product(MatrixIn a, const double* weights = nullptr);
+
+// a diag(weights) a'
+Matrix gram(MatrixIn a, const double* weights = nullptr);
+
+// The symmetric d x d matrix whose lower triangle is that of `lower`.
+Matrix mirrored(Matrix&& lower, Index d);
+
 // c -= a'a, on and above the diagonal at least.
 void subtract_upper_product(MatrixOut c, MatrixIn a);
 

@@ -3,7 +3,6 @@
 #include "cholesky.hpp"
 #include "eigensolver.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 
 namespace fisherlda {
@@ -15,23 +14,34 @@ constexpr double kNoSeparation = 1e-22;
 // Solves Sb v = lambda Sigma v. In whitened coordinates Sigma is I, and Sb is M'M for the means M
 // weighted by the roots of their priors. With few classes every useful v lies in the span of M,
 // so the solver gets the pencil restricted to a nearly orthonormal basis of that span.
-Spectrum separating_axes(const Matrix& m) {
-  Spectrum spectrum;
-  if (m.rows() > m.cols()) {
-    spectrum = eigenpairs(cross_product(m));
-  } else {
-    const Matrix products = gram(m);
-    const Cholesky factor(products,
-                          std::max(1e-13 * products.diagonal().maxCoeff(), kNoSeparation));
-    if (factor.rank() == 0) return {Vector(), Matrix(0, m.cols())};
-    const Matrix basis = product(factor.directions(identity(factor.rank())), m);
-    spectrum = eigenpairs(gram(product_nt(basis, m)), gram(basis));
-    spectrum.vectors = product(spectrum.vectors, basis);
+Spectrum leading_axes(const Matrix& m, double noise) {
+  if (m.rows() > m.cols()) return eigenpairs(cross_product(m));
+  const Matrix products = gram(m);
+  const Cholesky factor(products, std::max(1e-13 * products.diagonal().maxCoeff(), noise));
+  if (factor.rank() == 0) return {Vector(), Matrix(0, m.cols())};
+  const Matrix basis = product(factor.directions(identity(factor.rank())), m);
+  const Spectrum restricted = eigenpairs(gram(product_nt(basis, m)), gram(basis));
+  return {restricted.values, product(restricted.vectors, basis)};
+}
+
+// An eigenvalue far below the largest is lost in its rounding, as beside a class that lies far
+// from the rest. So the clear axes are taken out of the means, and the rest found from what is
+// left.
+Spectrum separating_axes(Matrix m, Index wanted) {
+  const double noise = std::max(std::pow(64 * kEpsilon, 2) * m.squaredNorm(), kNoSeparation);
+  Spectrum found{Vector(), Matrix(0, m.cols())};
+  for (;;) {
+    const Spectrum next = leading_axes(m, noise);
+    if (next.values.size() == 0 || next.values[0] <= noise) return found;
+    const Index clear = (next.values.array() > std::max(1e-7 * next.values[0], noise)).count();
+    const Index total = found.values.size() + clear;
+    found.values.conservativeResize(total);
+    found.vectors.conservativeResize(total, m.cols());
+    found.values.tail(clear) = next.values.head(clear);
+    found.vectors.bottomRows(clear) = next.vectors.topRows(clear);
+    if (total >= wanted) return found;
+    for (int pass = 0; pass < 2; ++pass) m -= product(product_nt(m, found.vectors), found.vectors);
   }
-  if (spectrum.values.size() == 0) return spectrum;
-  const double noise = std::max(4 * kEpsilon * spectrum.values[0], kNoSeparation);
-  const Index useful = (spectrum.values.array() > noise).count();
-  return {spectrum.values.head(useful), spectrum.vectors.topRows(useful)};
 }
 
 // Gives the spectrum exactly `width` axes. Where the means span fewer, the rest separate nothing:
@@ -72,6 +82,25 @@ Matrix orient(Spectrum& spectrum, const Matrix& means) {
   return positions;
 }
 
+// Scores are rounded at the square of the distance from the point that they are taken about. If a
+// distant class drags the centre away from classes that are close, one of those serves instead.
+// Returns it, or -1 for the centre.
+Index anchor_class(const Matrix& means, const Vector& priors) {
+  constexpr double kClose = 1e4, kFar = 1e10, kTooFar = 1e13;  // squared distances
+  Index anchor = -1;
+  if (means.size() == 0 || means.rowwise().squaredNorm().maxCoeff() < kFar) return anchor;
+  for (Index k = 0; k < means.rows(); ++k) {
+    checkpoint();
+    const Vector distances = (means.rowwise() - means.row(k)).rowwise().squaredNorm();
+    if (priors[k] == 0 || (distances.array() < kClose && priors.array() > 0).count() < 2) continue;
+    if (anchor < 0) anchor = k;
+    require(distances[anchor] < kTooFar,
+            "Groups of close classes lie millions of standard deviations from each other, which "
+            "float64 cannot score. Look for a column that codes the group, or raise tol.");
+  }
+  return anchor;
+}
+
 Index axes_to_keep(const Vector& eigenvalues, const LinearOptions& options) {
   const Index all = eigenvalues.size();
   if (options.share <= 0) return options.components < 0 ? all : std::min(options.components, all);
@@ -85,22 +114,29 @@ Index axes_to_keep(const Vector& eigenvalues, const LinearOptions& options) {
 
 LinearModel solve_linear(const Statistics& s, const Covariance& c, const Vector& priors,
                          const LinearOptions& options) {
-  const Index classes = s.classes(), d = s.features();
+  const Index classes = s.classes();
   require(priors.size() == classes && classes > 1, "Each of two or more classes needs a prior.");
   LinearModel model;
 
   // Whiten the centred means, so that Mahalanobis distance becomes Euclidean.
-  model.centre = s.centre(priors);
+  model.centre = model.mean = s.centre(priors);
   const Whitener whitener(s, c, options.tol);
   model.rank = whitener.rank();
-  const Matrix means = whitener.whiten(s.centred_means(model.centre));
+  Matrix means = whitener.whiten(s.centred_means(model.centre));
 
   // Find the axes along which the means are farthest apart.
-  Spectrum spectrum = separating_axes(priors.cwiseSqrt().asDiagonal() * means);
-  const Index width = std::min(classes - 1, d);
+  const Index width = options.width,
+              useful = std::min((priors.array() > 0).count() - 1, model.rank);
+  Spectrum spectrum = separating_axes(priors.cwiseSqrt().asDiagonal() * means, useful);
   complete(spectrum, width, model.rank);
   model.positions = orient(spectrum, means);
   model.kept = axes_to_keep(spectrum.values, options);
+  model.origin = Vector::Zero(width);
+  if (const Index anchor = anchor_class(means, priors); anchor >= 0) {
+    model.centre = s.means.row(anchor);
+    model.origin = model.positions.col(anchor);
+    means = whitener.whiten(s.centred_means(model.centre));
+  }
 
   // Classify by the nearest mean, in all the directions or along the kept axes alone.
   const Index points = classes + options.uncentred;

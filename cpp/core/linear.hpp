@@ -6,6 +6,7 @@
 namespace fisherlda {
 
 struct LinearOptions {
+  Index width = 1;  // the number of axes: min(K - 1, d)
   double tol = 1e-4;
   Index components = -1;  // axes to keep; negative for all
   double share = 0;       // if positive, keep the fewest axes that reach it instead
@@ -15,13 +16,15 @@ struct LinearOptions {
 
 // The score of class k is (x - centre) . weights[k] + bias[k].
 struct LinearModel {
-  Vector centre;
+  Vector mean;    // of the class means, under the priors
+  Vector centre;  // the same, unless a class lies very far from the others
   Matrix weights;
   Vector bias;
   Vector common;  // inv(covariance) centre, which uncentred conventions add to every class
-  Matrix axes;    // min(K - 1, d) rows
+  Matrix axes;    // one to a row
   Vector eigenvalues;
-  Matrix positions;  // of the class means: one row to an axis
+  Matrix positions;  // of the class means, from `mean`: one row to an axis
+  Vector origin;     // the position of `centre`
   Index kept = 0;
   Index rank = 0;  // of the covariance, as the rank rule sees it
 };

@@ -107,10 +107,10 @@ class Accumulator {
     }
   }
 
-  // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value
-  // that is not finite shows in the sums, so it needs no test here. A row of so few
-  // `Vectors` that the loops would cost more than the work has that number fixed; otherwise it is
-  // 0.
+  // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value that
+  // is not finite shows in the sums, so it needs no test here.
+  //
+  // `Vectors`, unless 0, is the length of a row so short that loops would cost more than the work.
   template <bool Weighted, Index Vectors, class In>
   void pack(const In* x, Index x_row, Span rows, Span columns) {
     const Index width = columns.size(), class_row = Vectors ? Vectors * kW : padded(d_),
@@ -240,13 +240,6 @@ Index segment_count(const Sample& sample, bool per_class) {
   return segments;
 }
 
-Matrix weighted_products(const DenseRows& rows, const double* weights) {
-  const Index d = rows.width;
-  if (rows.count == 0 || d == 0) return zeros(d, d);
-  Moments total = moments<double>({rows, nullptr, weights}, Matrix::Zero(1, padded(d)), false);
-  return mirrored(std::move(total.products[0]), d);
-}
-
 }  // namespace
 
 template <class T>
@@ -276,32 +269,5 @@ Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
 
 template Moments moments<float>(const Sample&, const Matrix&, bool);
 template Moments moments<double>(const Sample&, const Matrix&, bool);
-
-Matrix cross_product(MatrixIn a, const double* weights) {
-  return weighted_products(DenseRows(a), weights);
-}
-
-Matrix gram(MatrixIn a, const double* weights) {
-  return weighted_products(DenseRows(a).transposed(), weights);
-}
-
-Matrix mirrored(Matrix&& lower, Index d) {
-  const bool in_place = lower.cols() == d;
-  Matrix full = in_place ? std::move(lower) : uninitialized(d, d);
-  const Matrix& from = in_place ? full : lower;
-  constexpr Index kSide = 8;
-  parallel_rows(ceil_div(d, kSide), kSide * d, [&](Span bands) {
-    for (Index band = bands.begin; band < bands.end; ++band) {
-      const Span rows = piece(band, kSide, d);
-      for (Index i = rows.begin; i < rows.end && !in_place; ++i) {
-        full.row(i).head(i + 1) = from.row(i).head(i + 1);
-      }
-      for (Index j = rows.begin + 1; j < d; ++j) {
-        for (Index i = rows.begin; i < std::min(rows.end, j); ++i) full(i, j) = from(j, i);
-      }
-    }
-  });
-  return full;
-}
 
 }  // namespace fisherlda

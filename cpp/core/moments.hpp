@@ -17,13 +17,4 @@ struct Moments {
 template <class T>
 Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
 
-// a' diag(weights) a, where null weights are ones.
-Matrix cross_product(MatrixIn a, const double* weights = nullptr);
-
-// a diag(weights) a'
-Matrix gram(MatrixIn a, const double* weights = nullptr);
-
-// The symmetric d x d matrix whose lower triangle is that of `lower`.
-Matrix mirrored(Matrix&& lower, Index d);
-
 }  // namespace fisherlda

@@ -1,7 +1,6 @@
 // Building a predictor, and scoring one row.
 #include "predictor.hpp"
 
-#include "linalg.hpp"
 #include "memory.hpp"
 #include "parallel.hpp"
 #include "simd.hpp"
@@ -55,7 +54,9 @@ Predictor::Predictor(Coefficients c) : map_(c.map), width_(c.centre.size()), bia
   if (c.common.size() > 0 && classes() > 2) {
     common_ = {padded_rows(c.common), Vector::Constant(1, c.common.dot(c.centre) / 2)};
   }
-  prepare_screen();
+  if (!map_ && precisions_.size() == 0) {
+    screen_ = Screen::of(scores_, centre_, bias_, width_, factor_rows_);
+  }
 }
 
 void Predictor::prepare_quadratic(const Coefficients& c) {
@@ -73,39 +74,6 @@ void Predictor::prepare_quadratic(const Coefficients& c) {
     }
   });
   depths_.back() = width_;  // every column must reach a score, so that a NaN in it shows
-}
-
-void Predictor::prepare_screen() {
-  // The bound on a sum's error grows with its length, until most rows would be close calls.
-  constexpr Index kWidest = 2048;
-  if (map_ || precisions_.size() > 0 || width_ > kWidest || classes() >= 1 << 24 ||
-      !(centre_.cwiseAbs().maxCoeff() < 1e30)) {
-    return;
-  }
-  const Vector moved = centre_.cast<float>().cast<double>() - centre_;
-  const Vector constants = scores_.constants + product_nt(moved, scores_.weights);
-  const auto size = [](const auto& v) { return v.array().isFinite().select(v.cwiseAbs(), 0.0); };
-  const Index group = std::max<Index>(factor_rows_, 1);
-  Vector weights = Vector::Zero(centre_.size());
-  double constant = 0;
-  for (Index k = 0; k < classes(); ++k) {
-    weights = weights.cwiseMax(scores_.weights.middleRows(k * group, group).colwise().norm());
-    constant = std::max(constant, size(constants.segment(k * group, group)).matrix().norm());
-  }
-  const auto tiny = (scores_.weights.array() != 0).colwise().any() && weights.array() < 1e-25;
-  if (tiny.any() || !(weights.maxCoeff() < 1e25 && constant < 1e25)) return;
-
-  constexpr double kRounding = 0.51 * std::numeric_limits<float>::epsilon();
-  const double unit = double(width_ + 4) * kRounding;
-  screen_.scores = {scores_.weights.cast<float>(), constants.cast<float>()};
-  screen_.centre = screen_.error_weights =
-      Eigen::RowVectorXf::Zero(round_up(width_, kLanes<float>));
-  screen_.centre.head(centre_.size()) = centre_.cast<float>();
-  screen_.error_weights.head(weights.size()) = (unit * weights).cast<float>();
-  screen_.error_floor = float(3 * kRounding * constant + 1e-15);
-  screen_.unit = float(unit);
-  screen_.largest_bias = float(bias_.maxCoeff());
-  screen_.bias_error = float(6 * kRounding * size(bias_).maxCoeff());
 }
 
 Index Predictor::columns(Output output) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feature_map.hpp"
+#include "screen.hpp"
 
 namespace fisherlda {
 
@@ -44,28 +45,10 @@ class Predictor {
   template <class T>
   friend class BlockScorer;
 
-  // Linear functions of u: each row of `weights`, padded with zeros to whole vectors, plus a
-  // constant.
-  template <class T>
-  struct Affine {
-    Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> weights;
-    Eigen::Matrix<T, 1, Eigen::Dynamic> constants;
-  };
-
-  // Batches are classified in float32 first, and again in float64 where rounding could have
-  // decided, so the labels are always those of float64. The error of `scores` at u is at most
-  // error_weights . |u| + error_floor: for each linear score, or in length for a class's P u.
-  struct Screen {
-    Affine<float> scores;
-    Eigen::RowVectorXf centre, error_weights;
-    float error_floor, unit, largest_bias, bias_error;
-  };
-
   bool quadratic() const { return factor_rows_ > 0; }
   double* scores_one(double* scratch) const;
   bool score_features(double* u, double* scores) const;
   void prepare_quadratic(const Coefficients& c);
-  void prepare_screen();
 
   SharedMap map_;
   Index width_;
@@ -77,7 +60,7 @@ class Predictor {
   Indices depths_;  // how many leading weights of each row are not all zero
   Matrix means_, precisions_;
 
-  Screen screen_;  // empty if the model does not suit float32
+  std::optional<Screen> screen_;
 };
 
 }  // namespace fisherlda

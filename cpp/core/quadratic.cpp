@@ -32,15 +32,15 @@ Indices informative_columns(const Problem& p) {
   Vector ridge = Vector::Zero(d);
   for (const Index k : p.present) {
     checkpoint();
-    const double share = p.s.counts[k] / p.s.counts.sum();
-    sum += share * p.covariances[k].dense();
-    ridge += share * p.covariances[k].ridge;
+    const double part = p.s.counts[k] / p.s.counts.sum();
+    sum += part * p.covariances[k].dense();
+    ridge += part * p.covariances[k].ridge;
   }
   sum.diagonal() -= ridge.transpose();
   Covariance mean = Covariance::of(share(std::move(sum)));
   mean.ridge = std::move(ridge);
   const Whitener whitener(p.s, mean, p.tol);
-  if (whitener.has_flat_separation() || whitener.rank() == 0) throw SingularClass{p.present[0]};
+  if (whitener.has_flat_separation() || whitener.rank() == 0) throw SingularClass{-1};
   const Cholesky pivots(mean.dense(whitener.units()), whitener.range().smallest_pivot() / 2);
   Indices columns(pivots.order().begin(), pivots.order().begin() + pivots.rank());
   std::sort(columns.begin(), columns.end());
@@ -57,7 +57,7 @@ void dense_factors(const Problem& p, QuadraticModel& model) {
   model.factors = zeros(p.s.classes() * rank, d);
   factorise_classes(p, model, [&](Index k) {
     const Covariance& c = p.covariances[k];
-    const Vector variances = c.variances(), noise = 2 * kEpsilon * p.s.means.row(k);
+    const Vector variances = c.variances(), noise = kRoundingSpread * p.s.means.row(k);
     const Vector units =
         (variances.array() > noise.array().square()).select(variances.array().rsqrt(), 0.0);
     const bool regularised = c.ridge(columns).minCoeff() > 0;

@@ -15,7 +15,7 @@ struct QuadraticModel {
 };
 
 struct SingularClass {
-  Index index;
+  Index index;  // -1 if all are singular in one direction
 };
 
 // Throws SingularClass if a class's covariance is singular beyond the redundant columns.

@@ -3,7 +3,6 @@
 #include "cholesky.hpp"
 #include "eigensolver.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 
 namespace fisherlda {
 namespace {

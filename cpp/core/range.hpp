@@ -13,7 +13,7 @@ class Range {
   virtual Matrix whiten(Matrix x) const = 0;      // x W
   virtual Matrix directions(Matrix z) const = 0;  // z W'
   virtual Matrix outside(Matrix x) const = 0;     // the part of x orthogonal to the range
-  // A bound, from the factorisation, on how near the correlation is to losing rank.
+  // A bound, from the factorisation, on how near the correlation is to losing rank; 0 if none.
   virtual double smallest_pivot() const { return 0; }
 };
 

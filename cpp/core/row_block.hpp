@@ -22,7 +22,9 @@ class RowBlock {
         depth_(round_up(d_, kW)),
         capacity_(capacity),
         strips_(capacity * depth_),
-        copy_(kW * depth_) {}
+        copy_(kW * depth_) {
+    if (place_.by_column()) strips_.setZero();  // the padding, which only rows fill
+  }
 
   // Lanes past the last row repeat it. Loading prefetches some of the next block, and returns the
   // rest for tiles, whose depths add up to `depth`, to prefetch.

@@ -81,7 +81,7 @@ LedoitWolf::LedoitWolf(const Statistics& s, const Sample* sample)
     const Covariance c = own_covariance(s, k, *sample, members);
     const Vector raw = c.variances();
     const Vector variances =
-        (raw.array() > (2 * kEpsilon * s.means.row(k).array()).square()).select(raw, 0.0);
+        (raw.array() > (kRoundingSpread * s.means.row(k).array()).square()).select(raw, 0.0);
     units.row(k) = standard_units(variances);
     targets.row(k) = target(variances);
     energies[k] = correlation_energy(c, units.row(k));

@@ -2,7 +2,6 @@
 
 #include "cholesky.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 #include "whitener.hpp"
 

@@ -1,7 +1,7 @@
 #include "statistics.hpp"
 
+#include "linalg.hpp"
 #include "memory.hpp"
-#include "moments.hpp"
 #include "parallel.hpp"
 
 namespace fisherlda {

@@ -27,6 +27,9 @@ using SharedMatrix = std::shared_ptr<const Matrix>;
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
+// A spread no larger than this share of the mean is rounding, and the column is constant.
+constexpr double kRoundingSpread = 16 * kEpsilon;
+
 struct Span {
   Index begin, end;
   Index size() const { return end - begin; }

@@ -10,6 +10,21 @@ Matrix in_units(const Rows& x, const Vector& units) {
   return x.array().rowwise() * units.array();
 }
 
+// A column that varies, but has lost its variance to underflow, must not pass for a constant.
+void require_representable(const Statistics& s, const Vector& variances) {
+  const double weight = std::min(s.counts.sum(), 1.0);
+  const auto present = s.counts.transpose().array() > 0;
+  for (Index j = 0; j < s.features(); ++j) {
+    if (variances[j] * weight >= 1e-280) continue;
+    const double low = present.select(s.means.col(j), kInfinity).minCoeff();
+    const double high = present.select(s.means.col(j), -kInfinity).maxCoeff();
+    if (low == high || std::max(-low, high) * std::sqrt(weight) > 1e-120) continue;
+    throw std::invalid_argument(
+        "The values in column " + std::to_string(j) +
+        " of X, or their weights, are too small: their squares underflow float64. Rescale them.");
+  }
+}
+
 }  // namespace
 
 Vector column_units(const Vector& variances, const Statistics& s) {
@@ -18,7 +33,7 @@ Vector column_units(const Vector& variances, const Statistics& s) {
     if (s.counts[k] > 0) size = size.cwiseMax(s.means.row(k).cwiseAbs());
   }
   const auto spread = variances.array().max(0.0).sqrt().eval();
-  return (spread > 2 * kEpsilon * size.array()).select(spread.inverse(), 0.0);
+  return (spread > kRoundingSpread * size.array()).select(spread.inverse(), 0.0);
 }
 
 Whitener::Whitener(const Statistics& s, const Covariance& c, double tol) {
@@ -26,6 +41,7 @@ Whitener::Whitener(const Statistics& s, const Covariance& c, double tol) {
   const Index d = s.features(), classes = s.present_classes();
   const Vector variances = c.variances();
   require(variances.allFinite(), "The covariance is not finite.");
+  require_representable(s, variances);
   units_ = column_units(variances, s);
   const auto varies = units_.array() > 0;
   const double floor = std::max(tol * tol, rounding_variance(d));

@@ -173,7 +173,7 @@ class Projecting(TransformerMixin, Discriminant):
 
     @property
     def eigenvalues_(self) -> Array:
-        """The between- to within-class variance on each axis, descending, (min(K - 1, d),)."""
+        """Between- over within-class variance on each axis, descending; at most K - 1."""
         return self._solved("eigenvalues")
 
     @property

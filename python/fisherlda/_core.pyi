@@ -11,6 +11,7 @@ _AnyRows: TypeAlias = _Array | Rows
 FORMAT_VERSION: int
 HEADER_SIZE: int
 LARGEST_BASIS: int
+ROUNDING_SPREAD: float
 eigen_version: str
 
 class TooLargeError(MemoryError, ValueError): ...
@@ -69,7 +70,12 @@ def accumulate(sample: Sample, per_class: bool, allow_single: bool, /) -> Statis
 
 class Regularisation:
     def __init__(
-        self, unbiased: bool, pooling: float, estimate: str, intensity: float, ridge: float, /
+        self,
+        unbiased: bool = False,
+        pooling: float = 0,
+        estimate: str = "",
+        intensity: float = 0,
+        ridge: float = 0,
     ) -> None: ...
 
 class Covariance:
@@ -90,7 +96,14 @@ def class_covariances(
 
 class LinearOptions:
     def __init__(
-        self, tol: float, components: int, share: float, reduced_rank: bool, uncentred: bool, /
+        self,
+        width: int,
+        tol: float,
+        components: int,
+        share: float,
+        reduced_rank: bool,
+        uncentred: bool,
+        /,
     ) -> None: ...
 
 class Whitener:
@@ -130,6 +143,7 @@ def leave_one_out(
     how: Regularisation,
     priors: _Array | None,
     prior_weighted: bool,
+    decisions: bool,
     uncentred: bool,
     tol: float,
     /,

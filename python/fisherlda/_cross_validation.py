@@ -67,7 +67,7 @@ def cross_val_predict(
     dtype = np.float32 if data.table.single else np.float64
 
     if is_leave_one_out(cv) and groups is None:
-        scores = _leave_one_out_scores(m, data)
+        scores = _leave_one_out_scores(m, data, method == "decision_function" and count > 2)
         undecided = np.asarray(np.isnan(scores).any(axis=1))
         result = _from_scores(np.where(undecided[:, None], 0, scores), data.classes, method, dtype)
         splits: list[Split] = [(None, row) for row in np.flatnonzero(undecided)[:, None]]
@@ -100,10 +100,10 @@ def _fits(m: Discriminant, data: Data, splits: list[Split]) -> Iterator[Fit]:
     for native in training_statistics(data, splits, m._needs_per_class(settings)):
         tally = Tally(native, data.classes, None).without_empty_classes()
         check_classes(tally.classes, native.rows)
-        yield m._fit_type(tally, settings)
+        yield m._fit_type(tally, settings).solved()
 
 
-def _leave_one_out_scores(m: Discriminant, data: Data) -> Array:
+def _leave_one_out_scores(m: Discriminant, data: Data, decisions: bool) -> Array:
     """NaN for the rows that need a refit."""
     count = len(data.classes)
     s = m._settings() if isinstance(m, Streaming) else None
@@ -114,7 +114,14 @@ def _leave_one_out_scores(m: Discriminant, data: Data) -> Array:
     linear = isinstance(m, Linear)
     by_priors, uncentred = linear and pools_by_priors(s), linear and s.solver != "svd"
     return core.leave_one_out(
-        data.sample(), not linear, s.regularisation(), s.priors, by_priors, uncentred, s.tol
+        data.sample(),
+        not linear,
+        s.regularisation(),
+        s.priors,
+        by_priors,
+        decisions,
+        uncentred,
+        s.tol,
     )
 
 

@@ -32,6 +32,12 @@ class Data(NamedTuple):
         weights = None if self.weights is None else self.weights[chosen]
         return Data(self.table.take(chosen), self.classes, self.codes[chosen], weights)
 
+    def weighty(self) -> "Data":
+        """Without the rows of weight zero, which must not place a knot, a landmark or a fold."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
     def without_empty_classes(self) -> "Data":
         """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
         present = self.counts() > 0
@@ -79,10 +85,12 @@ class Tally(NamedTuple):
     def decayed(self, factor: float) -> "Tally":
         return self if factor == 1 else self._replace(native=self.native.decayed(factor))
 
-    def with_classes(self, extra: Array) -> "Tally":
-        """With an empty class for each of `extra` that is new."""
-        classes, ours, _ = join_classes(self.classes, extra)
-        return Tally(self.native.relabelled(ours, len(classes)), classes, self.names)
+    def pooled(self) -> "Tally":
+        """Without the scatter of each class."""
+        parts: dict[str, Any] = self.native.parts() | {"per_class": False}
+        if not self.native.factored:
+            parts["scatters"] = [self.native.within_scatter()]
+        return self._replace(native=core.Statistics(**parts))
 
     def without_empty_classes(self) -> "Tally":
         present = self.native.counts > 0

@@ -33,13 +33,6 @@ class Map(NamedTuple):
         return Fit(data.classes, data.table.names, data.table.rows.shape[1], solution)
 
 
-def weighty_rows(data: Data) -> Data:
-    """Without the rows of weight zero, which must not place a knot or a landmark."""
-    if data.weights is None or data.weights.all():
-        return data
-    return data.take(np.flatnonzero(data.weights))
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def column_moments(data: Data) -> tuple[Array, Array]:
     """The weighted mean and variance of each column, merged block by block."""
@@ -64,7 +57,7 @@ def column_moments(data: Data) -> tuple[Array, Array]:
 def monomials(data: Data, degree: int) -> Map:
     mean, variance = column_moments(data)
     spread = np.sqrt(variance)
-    varies = spread > 2 * np.finfo(np.float64).eps * np.abs(mean)
+    varies = spread > core.ROUNDING_SPREAD * np.abs(mean)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
     return Map.of(MONOMIALS, np.stack([mean, scale]), degree)
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ._data import own_copy
 from ._native import core
 from ._predictor import Predictor
@@ -32,7 +30,7 @@ class Fit:
             axes = arrays["axes"] = solution["axes"][: solution["kept"]]
             uncentred = "common" in solution
             arrays["origin"] = (
-                (axes * solution["centre"]).sum(1) if uncentred else np.zeros(len(axes))
+                (axes * solution["centre"]).sum(1) if uncentred else solution["origin"][: len(axes)]
             )
         return Predictor(arrays, self.classes, self.names)
 
@@ -50,29 +48,29 @@ class Fit:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Fit":
         classes, names = own_copy(state["classes"]), own_copy(state["names"])
-        return cls(classes, names, state["n_features"], restore_solution(state["solution"]))
+        return cls(classes, names, state["n_features"], own_copies(state["solution"]))
 
 
-def restore_solution(solution: dict[str, Any]) -> dict[str, Any]:
-    return {name: own_copy(value) for name, value in solution.items()}
+def own_copies(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: own_copy(value) for name, value in stored.items()}
 
 
 def linear_options(
     n_components: float | None,
-    most: int | None,
+    most: int,
     tol: float = 1e-4,
     reduced_rank: bool = False,
     uncentred: bool = False,
 ) -> core.LinearOptions:
-    """`most` is min(d, K - 1)."""
+    """`most` is the number of axes, min(d, K - 1)."""
     count, share = -1, 0.0
     if isinstance(n_components, float):
         share = n_components
     elif n_components is not None:
         count = n_components
-        if most is not None and count > most:
+        if count > most:
             raise ValueError(
                 f"n_components cannot be larger than min(n_features, n_classes - 1), which is "
                 f"{most}; got {count}."
             )
-    return core.LinearOptions(tol, count, share, reduced_rank, uncentred)
+    return core.LinearOptions(most, tol, count, share, reduced_rank, uncentred)

@@ -5,7 +5,7 @@ from typing import Any
 from . import _parameters as check
 from ._base import Projecting, check_classes
 from ._data import Data
-from ._feature_maps import monomials, splines, weighty_rows
+from ._feature_maps import monomials, splines
 from ._fits import Fit, linear_options
 from ._native import core
 
@@ -70,7 +70,7 @@ class FlexibleDiscriminantAnalysis(Projecting):
         given, n_components = check.priors(self.priors), check.components(self.n_components)
         check_classes(data.classes, len(data.codes))
 
-        data = weighty_rows(data)
+        data = data.weighty()
         basis = splines(data, degree, n_knots) if is_spline else monomials(data, degree)
         rows = core.mapped_rows(data.table.rows, basis.native)
         options = linear_options(n_components, min(len(data.classes) - 1, rows.shape[1]))

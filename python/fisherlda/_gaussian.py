@@ -1,102 +1,22 @@
-"""What LDA and QDA share: settings, fits made from statistics, and streaming."""
+"""What LDA and QDA share: fits made from statistics, at once or from a stream."""
 
-import copy
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from . import _parameters as check
 from ._base import Discriminant, check_classes
-from ._data import Data, Tally, own_copy, read_data
-from ._fits import Fit, restore_solution
+from ._data import Tally, own_copy, read_data
+from ._fits import Fit, own_copies
 from ._input import Table, read_table
-from ._labels import class_members, encode_labels, join_classes
+from ._labels import encode_labels
 from ._native import core
+from ._settings import Settings
 from ._sklearn import NotFittedError
 from ._statistics import ClassStatistics
 from ._util import Array, lazy
 
 _Self = TypeVar("_Self", bound="Streaming")
-
-
-class Settings(NamedTuple):
-    """An estimator's parameters, checked, as they were when it was fitted."""
-
-    solver: str
-    shrinkage: float | str
-    priors: Array | None
-    store_covariance: bool
-    tol: float
-    reg_param: float
-    unbiased: bool
-    estimated: bool  # by a covariance_estimator
-    pooling: float = 0.0
-    n_components: float | None = None
-    reduced_rank: bool = False
-
-    @property
-    def needs_rows(self) -> bool:
-        return self.estimated or self.shrinkage == "auto"
-
-    def regularisation(self) -> core.Regularisation:
-        named = isinstance(self.shrinkage, str)
-        estimate, intensity = (str(self.shrinkage), 0.0) if named else ("", float(self.shrinkage))
-        return core.Regularisation(self.unbiased, self.pooling, estimate, intensity, self.reg_param)
-
-
-def read_settings(
-    model: Any, solvers: tuple[str, ...], shrinkage: Any, estimator: Any, **more: Any
-) -> Settings:
-    if shrinkage is None:
-        shrinkage = 0.0
-    elif not (isinstance(shrinkage, str) and shrinkage in ("auto", "oas")):
-        shrinkage = check.number("shrinkage", shrinkage, 0, 1, "None, 'auto', 'oas' or ")
-    if estimator is not None:
-        if not hasattr(estimator, "fit"):
-            raise check.invalid("covariance_estimator", "None or have a fit method", estimator)
-        if shrinkage != 0:
-            raise ValueError(
-                "covariance_estimator and shrinkage parameters are not None. "
-                "Only one of the two can be set."
-            )
-    return Settings(
-        check.option("solver", model.solver, solvers),
-        shrinkage,
-        check.priors(model.priors),
-        check.flag("store_covariance", model.store_covariance),
-        check.number("tol", model.tol),
-        check.number("reg_param", model.reg_param, 0, 1),
-        check.flag("unbiased", model.unbiased),
-        estimator is not None,
-        **more,
-    )
-
-
-def estimated_statistics(estimator: Any, data: Data, tally: Tally, shares: Array | None) -> Any:
-    """Statistics whose scatters come from a covariance estimator, fitted to each class.
-
-    With `shares` the classes' covariances are pooled by them; without, each is kept.
-    """
-    weights, native = data.weights, tally.native
-    if weights is not None and (weights != np.floor(weights)).any():
-        raise ValueError("A covariance_estimator takes only whole numbers as sample_weight.")
-    counts, d = native.counts, native.features
-    copies = len(counts) if shares is None else 1
-    core.require_memory(4 * copies, d, d, "A covariance_estimator's result", "Use shrinkage.")
-    scatters: list[Any] = [] if shares is None else [0.0]
-    for k, rows in enumerate(class_members(data.codes, len(counts))):
-        if weights is not None:
-            rows = np.repeat(rows, weights[rows].astype(np.intp))
-        fitted = copy.deepcopy(estimator)
-        fitted.fit(np.array(core.dense_copy(data.table.take(rows).rows)))
-        if not hasattr(fitted, "covariance_"):
-            raise ValueError(f"{type(fitted).__name__} does not have a covariance_ attribute")
-        covariance = np.reshape(fitted.covariance_, (d, d))
-        if shares is None:
-            scatters.append(counts[k] * covariance)
-        else:
-            scatters[0] += counts.sum() * shares[k] * covariance
-    return core.Statistics(counts, native.means, native.rows, shares is None, scatters, None, [])
 
 
 class GaussianFit(Fit):
@@ -130,9 +50,11 @@ class GaussianFit(Fit):
     def solution(self) -> dict[str, Any]:
         if self.tally.native.present_classes < 2:
             raise NotFittedError("The model has seen only one class so far, and needs two.")
+        check_classes(self.classes[self.tally.native.counts > 0], self.tally.native.rows)
         return self.solve()
 
     def solved(self) -> "GaussianFit":
+        """For a fit that no more classes will join."""
         self.solution  # noqa: B018
         return self
 
@@ -152,10 +74,10 @@ class GaussianFit(Fit):
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "GaussianFit":
         given = state["given"] and [core.Covariance(**parts) for parts in state["given"]]
-        settings = Settings(**restore_solution(state["settings"]))
+        settings = Settings(**own_copies(state["settings"]))
         fit = cls(Tally.restore(state["tally"]), settings, given, own_copy(state["declared"]))
         if state["solution"] is not None:
-            vars(fit)["solution"] = restore_solution(state["solution"])
+            vars(fit)["solution"] = own_copies(state["solution"])
         return fit
 
 
@@ -173,7 +95,8 @@ class Gaussian(Discriminant):
     def mahalanobis(self, X: Any) -> Array:
         """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
         fit: GaussianFit = self._fitted()
-        return fit.solved().distances(self._check_table(fit, read_table(X)))
+        fit.solution  # noqa: B018
+        return fit.distances(self._check_table(fit, read_table(X)))
 
     @property
     def statistics_(self) -> ClassStatistics:
@@ -258,15 +181,19 @@ class Streaming(Gaussian):
             self._check_table(before, data.table)
             tally, declared = before.tally.decayed(decay), before.declared
             per_class = tally.native.per_class
-        if len(data.classes):
-            chunk = Tally.of(data, per_class, allow_single=True)
-            tally = chunk if tally is None else tally.merged(chunk)
-        if tally is None:
-            return self
+        chunks = [data] if len(data.classes) else []
         if classes is not None:
             listed = encode_labels(classes)[0]
-            declared = listed if declared is None else join_classes(declared, listed)[0]
-            tally = tally.with_classes(listed)
+            if declared is None:  # they come in as a chunk with no rows
+                declared = listed
+                chunks.append(data.take(np.arange(0))._replace(classes=listed))
+            elif declared.tolist() != listed.tolist():
+                raise ValueError(f"classes={listed} is not the same as the earlier {declared}.")
+        for chunk in chunks:
+            added = Tally.of(chunk, per_class, allow_single=True)
+            tally = added if tally is None else tally.merged(added)
+        if tally is None:
+            return self
         if declared is not None and len(tally.classes) > len(declared):
             unknown = set(tally.classes.tolist()) - set(declared.tolist())
             raise ValueError(f"The labels {sorted(unknown)} are not among the declared classes.")

@@ -96,6 +96,11 @@ def _from_objects(cells: Array, what: str) -> Array:
 
 
 def _from_frame(frame: Any) -> Array:
+    if not hasattr(frame, "to_numpy"):
+        raise TypeError(
+            f"X is a lazy {type(frame).__name__}. Collect it first, pass it to partial_fit in "
+            "batches, or for Dask use fisherlda.dask."
+        )
     types = set(frame.dtypes)
     is_pandas = hasattr(frame, "iloc")
     if not types:

@@ -7,7 +7,7 @@ import numpy as np
 from . import _parameters as check
 from ._base import Projecting, check_classes
 from ._data import Data, Tally
-from ._feature_maps import POLYNOMIAL_KERNEL, RBF_KERNEL, Map, column_moments, weighty_rows
+from ._feature_maps import POLYNOMIAL_KERNEL, RBF_KERNEL, Map, column_moments
 from ._fits import Fit, linear_options
 from ._native import core
 from ._util import Array, frozen
@@ -36,7 +36,7 @@ class KernelDiscriminantAnalysis(Projecting):
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
     random_state : int, Generator, RandomState or None, default 0
-        Seeds the choice of landmarks.
+        Seeds the choice of landmarks, in which heavier rows are likelier.
 
     Examples
     --------
@@ -77,7 +77,7 @@ class KernelDiscriminantAnalysis(Projecting):
         n_landmarks = check.integer("n_landmarks", self.n_landmarks, 1)
         shrinkage = check.number("shrinkage", self.shrinkage, 0, 1)
         check_classes(data.classes, len(data.codes))
-        data = weighty_rows(data)
+        data = data.weighty()
         counts, d = data.counts(), data.table.rows.shape[1]
         priors = check.class_priors(check.priors(self.priors), frozen(counts / counts.sum()))
         most = min(len(counts) - 1, d if kernel == "linear" else n_landmarks)
@@ -87,7 +87,7 @@ class KernelDiscriminantAnalysis(Projecting):
 
         if kernel == "linear":
             s = Tally.of(data, per_class=False).native
-            how = core.Regularisation(False, 0, "", shrinkage, 0)
+            how = core.Regularisation(intensity=shrinkage)
             covariance = core.pooled_covariance(s, s.shares, how, None)
             solution = core.solve_linear(s, covariance, priors, options)
             return Fit(data.classes, data.table.names, d, solution | reported)
@@ -123,7 +123,8 @@ class KernelDiscriminantAnalysis(Projecting):
         core.require_memory(8, m, m, "The landmarks' kernel matrices", "Lower n_landmarks.")
         table = data.table
         if n > count:
-            chances = None if data.weights is None else data.weights / data.weights.sum()
+            w = data.weights
+            chances = None if w is None or not np.ptp(w) else w / w.sum()
             table = table.take(np.sort(random.choice(n, count, replace=False, p=chances)))
         rows = core.dense_copy(table.rows)
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()

@@ -125,10 +125,13 @@ def class_members(codes: Array, count: int) -> list[Array]:
 def join_classes(a: Array, b: Array) -> tuple[Array, list[int], list[int]]:
     """The union of two sets of classes, and where each set's classes stand in it."""
     kinds = {a.dtype.kind, b.dtype.kind}
-    if kinds == {"i", "u"}:  # NumPy would make floats of 64-bit ones
-        both = np.array(a.tolist() + b.tolist())
-    elif len(kinds) == 1 or "O" in kinds or kinds <= set("biuf"):
+    if len(kinds) == 1 or "O" in kinds:
         both = np.concatenate([a, b])
+    elif kinds <= set("biuf"):
+        values = a.tolist() + b.tolist()
+        both = np.array(values)
+        if both.tolist() != values:  # NumPy has made floats of large integers
+            both = np.array(values, dtype=object)
     else:
         raise ValueError(f"Labels of type {b.dtype} cannot join classes of type {a.dtype}.")
     classes, positions = _distinct(both)

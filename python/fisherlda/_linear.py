@@ -6,18 +6,13 @@ import numpy as np
 
 from . import _parameters as check
 from ._base import Projecting, check_classes
+from ._covariance_estimator import estimated_statistics
 from ._data import Data, Tally
 from ._fits import linear_options
-from ._gaussian import (
-    Gaussian,
-    GaussianFit,
-    Settings,
-    Streaming,
-    estimated_statistics,
-    read_settings,
-)
+from ._gaussian import Gaussian, GaussianFit, Streaming
 from ._input import Table
 from ._native import core
+from ._settings import Settings, read_settings
 from ._util import Array, frozen, lazy
 
 if TYPE_CHECKING:
@@ -54,8 +49,15 @@ class LinearFit(GaussianFit):
     def solve(self) -> dict[str, Any]:
         s = self.settings
         most = min(len(self.classes) - 1, self.n_features)
-        options = linear_options(s.n_components, most, s.tol, s.reduced_rank, s.solver != "svd")
+        kept = s.n_components
+        if isinstance(kept, int) and kept <= self.n_features:
+            kept = min(kept, most)  # a stream may not have met all its classes yet
+        options = linear_options(kept, most, s.tol, s.reduced_rank, s.solver != "svd")
         return core.solve_linear(self.tally.native, self.covariance, self.priors, options)
+
+    def solved(self) -> GaussianFit:
+        linear_options(self.settings.n_components, min(len(self.classes) - 1, self.n_features))
+        return super().solved()
 
     @lazy
     def reported_covariance(self) -> Array:
@@ -99,6 +101,8 @@ def fit_linear(data: Data, settings: Settings, estimator: Any = None) -> LinearF
         fit.given = [core.pooled_covariance(s, shares, how, None) for s in pooled]
     elif settings.needs_rows or (by_class and not per_class):
         fit.given = [fit.pool(by_priors, data.sample()) for by_priors in pooling]
+    if per_class and not any(pooling):
+        fit.tally = fit.tally.pooled()
     fit.solved()
     return fit
 
@@ -120,7 +124,7 @@ class Linear(Projecting, Gaussian):
     @property
     def xbar_(self) -> Array:
         """The mean of the class means under the priors, (d,)."""
-        return self._solved("centre")
+        return self._solved("mean")
 
     @property
     def scalings_(self) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 from . import _parameters as check
 from ._base import check_classes
 from ._data import Data, Tally, read_data
-from ._gaussian import Settings, read_settings
 from ._input import to_numbers
 from ._linear import (
     SOLVERS,
@@ -20,6 +19,7 @@ from ._linear import (
     pools_by_priors,
 )
 from ._native import core
+from ._settings import Settings, read_settings
 from ._sklearn import get_scorer
 from ._splits import Split, read_splits, training_statistics
 from ._util import Array, frozen
@@ -94,6 +94,8 @@ class LinearDiscriminantAnalysisCV(Linear):
     def _search(self, data: Data, X: Any, groups: Any) -> LinearFit:
         n_components = check.components(self.n_components)
         settings = read_settings(self, SOLVERS, None, None, n_components=n_components)
+        if self.cv is None or isinstance(self.cv, (int, np.integer)):
+            data = data.weighty()
         n, d = data.table.rows.shape
         check_classes(data.classes, n)
         splits = read_splits(self.cv, X, data, groups)
@@ -169,7 +171,7 @@ def _path_scores(
 ) -> Iterator[Array]:
     n, d = data.table.rows.shape
     eps = np.finfo(np.float32 if data.table.single else np.float64).eps
-    unridged = core.Regularisation(settings.unbiased, 0, "", 0, 0)
+    unridged = core.Regularisation(unbiased=settings.unbiased)
     # Small folds run side by side; large ones one at a time, to bound the memory.
     while batch := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
         jobs = []

@@ -27,7 +27,7 @@ class Predictor(core.Scorer):
     """A fitted model's predictions and nothing else: immutable, and safe to share between threads.
 
     Get one from ``model.predictor()`` or from `fisherlda.load`. It keeps its answers while its
-    estimator goes on learning, and it holds no training rows beyond a kernel model's landmarks.
+    estimator goes on learning.
 
     Examples
     --------

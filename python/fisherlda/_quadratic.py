@@ -6,11 +6,13 @@ import numpy as np
 
 from . import _parameters as check
 from ._base import check_classes
+from ._covariance_estimator import estimated_statistics
 from ._data import Data, Tally
-from ._gaussian import GaussianFit, Settings, Streaming, estimated_statistics, read_settings
+from ._gaussian import GaussianFit, Streaming
 from ._input import Table
 from ._native import core
 from ._predictor import Output
+from ._settings import Settings, read_settings
 from ._util import Array, lazy
 
 
@@ -23,14 +25,19 @@ class QuadraticFit(GaussianFit):
     def solve(self) -> dict[str, Any]:
         native = self.tally.native
         result = core.solve_quadratic(native, self.covariances, self.priors, self.settings.tol)
-        if isinstance(result, int):
+        if not isinstance(result, int):
+            return result
+        if result < 0:
             raise np.linalg.LinAlgError(
-                f"The covariance matrix of class {self.classes.tolist()[result]!r} is not full "
-                f"rank ({native.counts[result]:g} sample(s), {self.n_features} features): it has "
-                "no spread in some direction in which the data has. Set or raise reg_param, "
-                "shrinkage or pooling."
+                "The covariance matrix of every class is not full rank: a column, or a combination "
+                "of columns, is constant within each class. Drop it, set reg_param, or use LDA."
             )
-        return result
+        raise np.linalg.LinAlgError(
+            f"The covariance matrix of class {self.classes.tolist()[result]!r} is not full rank "
+            f"({native.counts[result]:g} sample(s), {self.n_features} features): it has no spread "
+            "in some direction in which the data has. Set or raise reg_param or pooling, or "
+            "shrinkage if the class has any spread."
+        )
 
     def distances(self, table: Table) -> Array:
         distances = self.predictor._output(table, Output.DISTANCES)

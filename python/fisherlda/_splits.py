@@ -21,18 +21,17 @@ def is_leave_one_out(cv: Any) -> bool:
 
 
 def read_splits(cv: Any, X: Any, data: Data, groups: Any) -> list[Split]:
-    n = len(data.codes)
-    if cv is None or isinstance(cv, (int, np.integer, str)) or is_leave_one_out(cv):
-        if groups is not None:
-            raise ValueError(
-                f"cv={cv!r} takes no account of groups, which would leak from training to test. "
-                "Pass a splitter such as GroupKFold() or LeaveOneGroupOut()."
-            )
-        if is_leave_one_out(cv):
-            return [(None, row) for row in np.arange(n)[:, None]]
-        if not isinstance(cv, str):
-            return _stratified(data.codes, check.integer("cv", 5 if cv is None else cv, 2))
-    elif hasattr(cv, "split"):
+    n, is_splitter = len(data.codes), hasattr(cv, "split") and not isinstance(cv, str)
+    if groups is not None and (not is_splitter or is_leave_one_out(cv)):
+        raise ValueError(
+            "This cv takes no account of groups, which would leak from training to test. Pass a "
+            "splitter such as GroupKFold() or LeaveOneGroupOut()."
+        )
+    if is_leave_one_out(cv):
+        return [(None, row) for row in np.arange(n)[:, None]]
+    if cv is None or isinstance(cv, (int, np.integer)):
+        return _stratified(data.codes, check.integer("cv", 5 if cv is None else cv, 2))
+    if is_splitter:
         cv = cv.split(X, data.classes[data.codes], groups)
     if not isinstance(cv, str) and hasattr(cv, "__iter__"):
         splits = [_split(_row_numbers(train, n), _row_numbers(test, n), n) for train, test in cv]

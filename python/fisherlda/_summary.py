@@ -8,7 +8,7 @@ from ._fits import linear_options
 from ._linear import LinearFit
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
-from ._tables import Table
+from ._tables import Printout
 from ._util import Array
 
 
@@ -54,38 +54,38 @@ class Summary:
         """The statistic of each of `axis_tests`."""
         return np.array([test.statistic for test in self.axis_tests])
 
-    def _tables(self) -> list[Table]:
+    def _tables(self) -> list[Printout]:
         axes = [f"LD{i + 1}" for i in range(len(self.eigenvalues))]
         classes, features, stack = list(self.classes), self.feature_names, np.column_stack
         absent = self.why_no_tests and f"The tests do not hold: {self.why_no_tests}."
         bound = "Roy's F is an upper bound, so its p is a lower bound."
         return [
-            Table("Classes", ["count", "prior"], classes, stack([self.counts, self.priors])),
-            Table("Class means", classes, features, self.means.T),
-            Table(
+            Printout("Classes", ["count", "prior"], classes, stack([self.counts, self.priors])),
+            Printout("Class means", classes, features, self.means.T),
+            Printout(
                 "Discriminant axes",
                 ["eigenvalue", "share", "canonical correlation"],
                 axes,
                 stack([self.eigenvalues, self.shares, self.canonical_correlations]),
             ),
-            Table(
+            Printout(
                 "Tests that the class means are equal",
                 ["statistic", "F", "df1", "df2", "p"],
                 list(self.tests),
                 list(self.tests.values()),
                 absent or bound,
             ),
-            Table(
+            Printout(
                 "Tests of each axis and those after it",
                 ["Wilks's lambda", "chi-square", "df", "p"],
                 axes[: len(self.axis_tests)],
                 self.axis_tests,
                 absent,
             ),
-            Table("Raw coefficients", axes, features, self.coefficients),
-            Table("Standardised coefficients", axes, features, self.standardized_coefficients),
-            Table("Structure matrix", axes, features, self.structure),
-            Table(
+            Printout("Raw coefficients", axes, features, self.coefficients),
+            Printout("Standardised coefficients", axes, features, self.standardized_coefficients),
+            Printout("Structure matrix", axes, features, self.structure),
+            Printout(
                 "Each feature alone",
                 ["F", "p"],
                 features,
@@ -104,7 +104,7 @@ def summarise(fit: LinearFit) -> Summary:
     axes, s = fit.solution["axes"], fit.tally.native
     n, q = float(s.counts.sum()), s.present_classes - 1
     error_df, counted = n - q - 1, bool((s.counts == np.round(s.counts)).all())
-    plain = core.pooled_covariance(s, s.shares, core.Regularisation(False, 0, "", 0, 0), None)
+    plain = core.pooled_covariance(s, s.shares, core.Regularisation(), None)
     within = n * plain.variances()
     offsets = s.means - s.means[s.counts.argmax()]
     offsets = np.sqrt(s.counts)[:, None] * (offsets - s.shares @ offsets)
@@ -120,7 +120,7 @@ def summarise(fit: LinearFit) -> Summary:
     eigenvalues, tests, by_axis = fit.solution["eigenvalues"], {}, []
     if not (reason := _why_no_tests(fit, counted, error_df, int((within > 0).sum()))):
         classical = core.solve_linear(
-            s, plain, s.shares, linear_options(None, None, fit.settings.tol)
+            s, plain, s.shares, linear_options(None, len(axes), fit.settings.tol)
         )
         eigenvalues, p = classical["eigenvalues"], classical["rank"]
         correlations = np.sqrt(eigenvalues / (1 + eigenvalues))

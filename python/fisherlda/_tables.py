@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 _MOST_ROWS, _MOST_COLUMNS = 40, 12
 
 
-class Table(NamedTuple):
+class Printout(NamedTuple):
     title: str
     columns: Sequence[Any]
     names: Sequence[Any]

@@ -124,6 +124,8 @@ def _row_blocks(collection: Any) -> list[Any]:
 
 def _known_sizes(collection: Any) -> list[int] | None:
     if not dask.is_dask_collection(collection):
+        if not hasattr(collection, "__len__"):
+            raise ValueError(f"y and sample_weight need one value to a row; got {collection!r}.")
         return [len(collection)]
     if isinstance(collection, da.Array) and not np.isnan(collection.shape[0]):
         return list(collection.chunks[0])

@@ -63,7 +63,10 @@ class Graph:
             sums = self.add("Sub", sums, diagonal)
         return self.add("Add", sums, arrays["bias"])
 
-    def classify(self, x: str, label: str, probabilities: str, element_type: int) -> None:
+    def classify(
+        self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
+    ) -> None:
+        """With `decisions` those stand in for the probabilities; for two classes, as (-z, z)."""
         u, arrays = self._centred(x), self._arrays
         if "weights" in arrays:
             scores = self._affine(u, arrays["weights"], arrays["bias"])
@@ -71,7 +74,14 @@ class Graph:
             scores = self._quadratic_scores(u)
         best = self.add("ArgMax", scores, axis=1, keepdims=0)
         self.add("Gather", self.labels, best, output=label, axis=0)
-        self.add("Cast", self.add("Softmax", scores, axis=1), output=probabilities, to=element_type)
+        if not decisions:
+            scores = self.add("Softmax", scores, axis=1)
+        elif len(self.labels) == 2:
+            scores = self.add("MatMul", scores, np.array([[1.0, -1.0], [-1.0, 1.0]]))
+        elif "common" in arrays:
+            common = arrays["common"][None]
+            scores = self.add("Add", scores, self._affine(u, common, common @ arrays["centre"] / 2))
+        self.add("Cast", scores, output=probabilities, to=element_type)
 
     def project(self, x: str, output: str, element_type: int) -> None:
         projection = self._affine(self._centred(x), self._arrays["axes"], self._arrays["origin"])

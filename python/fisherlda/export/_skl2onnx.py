@@ -22,6 +22,7 @@ _OPTIONS = {
     "output_class_labels": [False, True],
     "transform": [False, True],
     "nocl": [False],
+    "raw_scores": [False, True],
 }
 _PIPELINE = _parse.pipeline.Pipeline
 _parse_plain_pipeline = _parse.sklearn_parsers_map[_PIPELINE]
@@ -29,9 +30,12 @@ _parse_plain_pipeline = _parse.sklearn_parsers_map[_PIPELINE]
 
 def _parse_pipeline(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     """Before the last step a model projects, though skl2onnx would have it classify."""
-    for _, step in model.steps[:-1]:
+    steps = list(model.steps[:-1])
+    for _, step, *_ in steps:
         if isinstance(step, Projecting):
             scope.add_options(id(step), {"transform": True})
+        for parts in ("steps", "transformer_list", "transformers_"):
+            steps.extend(getattr(step, parts, ()))
     return _parse_plain_pipeline(scope, model, inputs, custom_parsers=custom_parsers)
 
 
@@ -66,7 +70,10 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     if len(outputs) == 1:
         graph.project(x, outputs[0], element_type)
     else:
-        graph.classify(x, outputs[0], outputs[1], element_type)
+        decisions = container.get_options(operator.raw_operator, {"raw_scores": False})[
+            "raw_scores"
+        ]
+        graph.classify(x, outputs[0], outputs[1], element_type, decisions)
     for constant in graph.constants:
         content = list(constant.string_data) or constant  # it would drop a tensor's strings
         container.add_initializer(constant.name, constant.data_type, constant.dims, content)

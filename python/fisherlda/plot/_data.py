@@ -83,7 +83,11 @@ class Plane(NamedTuple):
         solution = axes_of(fit)
         shown = Fit(fit.classes, None, fit.n_features, {**solution, "kept": count})
         predictor: Predictor = shown.predictor
-        centres = solution["positions"][:count].T + predictor._arrays["origin"]
+        centres = (
+            solution["positions"][:count].T
+            - solution["origin"][:count]
+            + predictor._arrays["origin"]
+        )
         titles = [f"LD{i + 1} ({share:.1%})" for i, share in enumerate(shown.variance_shares)]
         with np.errstate(divide="ignore"):
             log_priors = np.log(priors)

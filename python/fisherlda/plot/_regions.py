@@ -47,7 +47,7 @@ def decision_regions(
         points, titles, classify = plane.points, plane.titles, plane.nearest
         if isinstance(linear, LinearFit) and linear is not fit:
             # Regressing the means on their positions gives the plane in which the axes vary.
-            centre, roots = linear.solution["centre"], np.sqrt(m.priors_)[:, None]
+            centre, roots = linear.solution["mean"], np.sqrt(m.priors_)[:, None]
             positions = roots * linear.solution["positions"].T
             steps = np.linalg.lstsq(positions, roots * (m.means_ - centre), rcond=None)[0]
             classify = _slice(fit, centre, steps[:2])
