@@ -99,3 +99,18 @@ def test_the_default_search_beats_chance_on_wide_data():
     )
     X[:, :200] += 0.5 * random.normal(size=(4, 200))[y]
     assert LDACV().fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.45
+
+
+@pytest.mark.parametrize("m", [LDA("lsqr"), LDA("eigen", priors=PRIORS)], ids=repr)
+def test_leave_one_out_far_from_zero(m):
+    X, y = blobs(60, 4)
+    expected = tools.cross_val_predict(m, X, y, cv=tools.LeaveOneOut(), method="predict_proba")
+    close(cross_val_predict(m, X + 1e7, y, cv="loo", method="predict_proba"), expected, 1e-6)
+
+
+def test_rows_of_weight_zero_do_not_move_the_folds():
+    X, y = blobs()
+    kept = np.arange(300) % 7 > 1
+    close(
+        LDACV().fit(X, y, sample_weight=kept).cv_scores_, LDACV().fit(X[kept], y[kept]).cv_scores_
+    )

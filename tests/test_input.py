@@ -211,3 +211,8 @@ def test_tall_sparse_data_is_not_made_dense():
     tracemalloc.stop()
     assert peak < 100_000 * 200 * 8 / 20
     close(m.means_[1], np.ravel(rows[1::3].mean(axis=0)))
+
+
+def test_a_lazy_frame_is_refused_with_a_remedy():
+    with pytest.raises(TypeError, match=r"LazyFrame.*Collect"):
+        LDA().fit(pl.DataFrame(X).lazy(), y)

@@ -108,3 +108,21 @@ def test_a_prior_of_zero_rules_a_class_out():
     m = LDA(priors=[0.5, 0, 0.5]).fit(X, y)
     assert 1 not in m.predict(X)
     assert not m.predict_proba(X)[:, 1].any()
+
+
+@pytest.mark.parametrize("weight", [1e-45, 1e40])
+def test_float32_with_weights_beyond_its_range(weight):
+    X, y = blobs(6000, 150, 4)
+    X = X.astype(np.float32)
+    m = LDA().fit(X, y, sample_weight=np.full(6000, weight))
+    close(m.predict_proba(X), oracle.lda(X, y).proba(X), 1e-3)
+
+
+def test_float32_between_distant_means():
+    X, y = blobs(6000, 150, 2, separation=300)
+    X = X.astype(np.float32)
+    m = LDA().fit(X, y)
+    rows = X - m.means_[y] + m.means_.mean(axis=0)
+    w = m.coef_[0]
+    rows -= np.outer(m.decision_function(rows), w) / (w @ w)  # onto the boundary
+    close(m.predict_proba(rows), oracle.lda(X, y).proba(rows), 1e-3)

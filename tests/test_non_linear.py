@@ -142,3 +142,15 @@ def test_defaults_on_other_real_data(name):
 
     assert accuracy(KDA()) >= accuracy(SVC()) - 0.02
     assert accuracy(FDA()) >= accuracy(LDA()) - 0.005  # less than one row of iris or wine
+
+
+def test_rows_of_weight_zero_do_not_move_the_landmarks():
+    kept = np.arange(300) % 7 > 1
+    expected = KDA(n_landmarks=40).fit(X[kept], y[kept]).predict_proba(NEW)
+    close(KDA(n_landmarks=40).fit(X, y, sample_weight=kept).predict_proba(NEW), expected)
+
+
+@pytest.mark.parametrize("m", [KDA(kernel="poly", degree=1), KDA()], ids=repr)
+def test_the_width_of_transform_does_not_depend_on_the_rank(m):
+    rows, labels = blobs(200, 1, 6)
+    assert m.fit_transform(np.sign(rows - rows.mean()), labels).shape == (200, 5)

@@ -9,8 +9,10 @@ import skl2onnx
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_onnx
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from support import blobs, close
 
@@ -74,3 +76,31 @@ def test_non_linear_models_are_refused(model):
     for convert in (to_onnx, lambda m: skl2onnx.to_onnx(m, X[:1])):
         with pytest.raises(ValueError, match="only LDA and QDA"):
             convert(model().fit(X, y))
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        make_pipeline(StandardScaler(), LDA()),
+        make_union(StandardScaler(), LDA()),
+        make_column_transformer((LDA(), [0, 1, 2]), remainder="passthrough"),
+    ],
+    ids=["pipeline", "union", "columns"],
+)
+def test_lda_projects_inside_a_composite_step(first):
+    X, y = blobs()
+    X, last = X.astype(np.float32), LogisticRegression()
+    pipeline = make_pipeline(first, last).fit(X, y)
+    graph = skl2onnx.to_onnx(pipeline, X[:1], options={id(last): {"zipmap": False}})
+    assert_agrees(graph, pipeline, X, 1e-5)
+
+
+@pytest.mark.parametrize("k", [2, 3])
+@pytest.mark.parametrize("m", [LDA(), LDA("lsqr"), QDA()], ids=repr)
+def test_a_calibrated_model_converts(m, k):
+    X, y = blobs(k=k)
+    X = X.astype(np.float32)
+    calibrated = CalibratedClassifierCV(m, cv=2).fit(X, y)
+    graph = skl2onnx.to_onnx(calibrated, X[:1], options={id(calibrated): {"zipmap": False}})
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    close(session.run(None, {"X": X})[1], calibrated.predict_proba(X), 1e-5)

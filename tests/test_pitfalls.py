@@ -5,6 +5,7 @@ import oracle
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda import cross_val_predict
 from scipy.special import softmax
 from sklearn.datasets import load_breast_cancer
 from support import blobs, close, run_python

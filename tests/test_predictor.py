@@ -117,3 +117,15 @@ def test_ten_million_calls_leave_memory_and_references_flat():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100  # less than one array
+
+
+def test_labels_that_are_objects_keep_their_references():
+    labels = np.array([2**70, 2**71, 2**72], dtype=object)
+    m = LDA().fit(X, labels[y])
+    expected = labels[oracle.lda(X, y).proba(X).argmax(axis=1)].tolist()
+    before = sys.getrefcount(m.classes_[0])
+    for _ in range(50):
+        assert m.predict(X[:1]).tolist() == expected[:1]
+        assert m.predict(X).tolist() == expected
+    after = sys.getrefcount(m.classes_[0])
+    assert after == before

@@ -51,3 +51,9 @@ def test_a_singular_class_is_refused_by_name():
     X[y == 1, 2] = 0.3
     with pytest.raises(np.linalg.LinAlgError, match=r"class 'b'.*reg_param"):
         QDA().fit(X, np.array(["a", "b", "c"])[y])
+
+
+def test_a_column_that_codes_the_class_is_refused():
+    X, y = blobs()
+    with pytest.raises(np.linalg.LinAlgError, match="constant within each class"):
+        QDA().fit(np.column_stack([X, y]), y)

@@ -64,3 +64,32 @@ def test_a_model_and_its_statistics_do_not_share_changes():
     s.update(X + 5, y)
     m.statistics_.update(X + 5, y)
     close(m.partial_fit(X, y).predict_proba(X), oracle.lda(X, y).proba(X))
+
+
+@both
+def test_classes_declared_with_an_empty_first_chunk(model, reference):
+    m = model().partial_fit(X[:0], y[:0], classes=[0, 1, 2])
+    with pytest.raises(ValueError, match="not the same"):
+        m.partial_fit(X, y, classes=[0, 1, 2, 3])
+    with pytest.raises(ValueError, match="not among"):
+        m.partial_fit(X, y + 1)
+    close(m.partial_fit(X, y).predict_proba(X), reference(X, y).proba(X))
+
+
+def test_n_components_waits_for_the_classes():
+    m = LDA(n_components=2).partial_fit(X[y < 2], y[y < 2])
+    close(m.transform(X), oracle.lda(X[y < 2], y[y < 2]).transform(X))
+    close(m.partial_fit(X[y == 2], y[y == 2]).transform(X), oracle.lda(X, y).transform(X))
+
+
+def test_large_labels_of_different_types_stay_apart():
+    large = np.array([2**63 + 1, 2**63 + 2], dtype=np.uint64)
+    m = LDA().partial_fit(X[y < 2], large[y[y < 2]]).partial_fit(X[y == 2], -y[y == 2])
+    assert m.classes_.tolist() == [-2, *large.tolist()]
+    close(m.predict_proba(X), oracle.lda(X, y).proba(X)[:, [2, 0, 1]])
+
+
+def test_the_statistics_of_a_ledoit_wolf_fit_merge():
+    s = LDA("lsqr", "auto").fit(X[:100], y[:100]).statistics_
+    s += ClassStatistics().update(X[100:], y[100:])
+    close(s.within_scatter, oracle.statistics(X, y).within)
