@@ -213,6 +213,7 @@ def test_tall_sparse_data_is_not_made_dense():
     close(m.means_[1], np.ravel(rows[1::3].mean(axis=0)))
 
 
+@pytest.mark.filterwarnings("ignore:Determining the")
 def test_a_lazy_frame_is_refused_with_a_remedy():
     with pytest.raises(TypeError, match=r"LazyFrame.*Collect"):
         LDA().fit(pl.DataFrame(X).lazy(), y)

@@ -123,6 +123,7 @@ def test_labels_that_are_objects_keep_their_references():
     labels = np.array([2**70, 2**71, 2**72], dtype=object)
     m = LDA().fit(X, labels[y])
     expected = labels[oracle.lda(X, y).proba(X).argmax(axis=1)].tolist()
+    m.predict(X)  # builds the predictor, which holds the labels too
     before = sys.getrefcount(m.classes_[0])
     for _ in range(50):
         assert m.predict(X[:1]).tolist() == expected[:1]
