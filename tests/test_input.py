@@ -217,3 +217,14 @@ def test_tall_sparse_data_is_not_made_dense():
 def test_a_lazy_frame_is_refused_with_a_remedy():
     with pytest.raises(TypeError, match=r"LazyFrame.*Collect"):
         LDA().fit(pl.DataFrame(X).lazy(), y)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.int64, np.uint64])
+@pytest.mark.parametrize(
+    "values", [[0, 1, 2], [0, 1, 5], [-1, 0, 1], [2**32 - 1, 2**32, 2**32 + 1]]
+)
+def test_a_label_that_first_appears_in_the_last_of_many_rows(values, dtype):
+    labels = np.array(values).astype(dtype)[np.append(np.arange(400_000) % 2 * 2, 1)]
+    s = fisherlda.ClassStatistics().update(np.ones((len(labels), 1)), labels)
+    classes, counts = np.unique(labels, return_counts=True)
+    assert (s.classes.tolist(), s.counts.tolist()) == (classes.tolist(), counts.tolist())

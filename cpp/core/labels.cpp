@@ -98,11 +98,13 @@ std::optional<Indices> encode_integers(const T* labels, Index n, Label* codes) {
   if (n == 0) return Indices();
   T low = labels[0], high = labels[0];
   std::mutex mutex;
-  parallel_rows(n, 1, [&](Span rows) {
+  parallel_rows(n, 1, [&, labels, codes](Span rows) {
     T least = labels[0], most = labels[0];
     for (Index i = rows.begin; i < rows.end; ++i) {
-      least = std::min(least, labels[i]);
-      most = std::max(most, labels[i]);
+      const T label = labels[i];
+      least = std::min(least, label);
+      most = std::max(most, label);
+      codes[i] = static_cast<Label>(label);  // the low bits are all that a small range needs
     }
     const std::lock_guard lock(mutex);
     low = std::min(low, least);
@@ -113,15 +115,19 @@ std::optional<Indices> encode_integers(const T* labels, Index n, Label* codes) {
 
   // One more than a row that has each value; which row does not matter.
   std::vector<std::atomic<Index>> seen(range + 1);
-  parallel_rows(n, 1, [&, low, range](Span rows) {
+  std::atomic<Index> unseen(Index(seen.size()));
+  parallel_rows(n, 1, [&, codes](Span rows) {
+    const auto first = std::uint32_t(low), last = std::uint32_t(range);
+    if (first == 0 && unseen == 0) return;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      // Clamped, because another thread may have been writing to the caller's labels.
+      codes[i] = Label(std::min(std::uint32_t(codes[i]) - first, last));
+    }
+    if (unseen == 0) return;
     std::atomic<Index>* const table = seen.data();
     for (Index i = rows.begin; i < rows.end; ++i) {
-      // Clamped, because another thread may be writing to the caller's labels.
-      const std::uint64_t value = std::min(std::uint64_t(labels[i]) - std::uint64_t(low), range);
-      codes[i] = static_cast<Label>(value);
-      if (!table[value].load(std::memory_order_relaxed)) {
-        table[value].store(i + 1, std::memory_order_relaxed);
-      }
+      std::atomic<Index>& row = table[codes[i]];
+      if (row.load(std::memory_order_relaxed) == 0 && row.exchange(i + 1) == 0) --unseen;
     }
   });
   Indices rows;

@@ -40,12 +40,19 @@ class Accumulator {
       total_.products.push_back(zeros(d_, round_up(d_, kLanes<T>)));
     }
     std::iota(slots_.begin(), slots_.end(), 0);
+    for (Index i = 0; i < height_; ++i) leads_.push_back(lead(i));
   }
 
   Moments run(Span rows) && {
     for (Index i = rows.begin, panels = 0; i < rows.end; i += height_) {
       if (++panels % 64 == 0) checkpoint();
       const Span panel{i, std::min(i + height_, rows.end)};
+      if (std::is_same_v<T, double> && d_ <= 2 * kW && !per_class_ && !sample_.weights) {
+        read(panel, {0, d_}, [&](const auto* x, Index x_row) {
+          d_ <= kW ? fuse<1>(x, x_row, panel) : fuse<2>(x, x_row, panel);
+        });
+        continue;
+      }
       arrange(panel);
       parallel_for(ceil_div(d_, block_), [&](Index b) { pack(panel, piece(b, block_, d_)); });
       update(panel);
@@ -73,6 +80,17 @@ class Accumulator {
     return std::min(height, round_up(sample_.rows.count, kW));
   }
 
+  Index bytes(Index row, Index column) const {
+    return (row * place_.row_step + column * place_.column_step) * (place_.single ? 4 : 8);
+  }
+
+  // How far from the panel's start row i prefetches as it is packed: in a wide row soon to come,
+  // in the next panel of narrow rows, or in the next panel of a column, where columns take turns.
+  Index lead(Index i) const {
+    if (place_.by_row()) return bytes(i + (d_ > kNarrow ? 8 : height_), 0);
+    return bytes(height_ + i / kW * kW, i % kW);
+  }
+
   // Gives each row its slot in the panel: its own place, or sorted by class.
   void arrange(Span rows) {
     if (!per_class_) return runs_.assign(1, {0, {0, rows.size()}});
@@ -87,49 +105,97 @@ class Accumulator {
     for (Index i = 0; i < rows.size(); ++i) slots_[i] = next_slot_[sample_.label(rows.begin + i)]++;
   }
 
-  void pack(Span rows, Span columns) {
-    const auto from = [&](const auto* x, Index x_row) {
-      if (sample_.weights) return pack<true, 0>(x, x_row, rows, columns);
-      if constexpr (std::is_same_v<T, double>) {
-        if (d_ <= kW) return pack<false, 1>(x, x_row, rows, columns);
-        if (d_ <= 2 * kW) return pack<false, 2>(x, x_row, rows, columns);
-      }
-      pack<false, 0>(x, x_row, rows, columns);
-    };
+  // Calls use(x, x_row) with these rows and columns, from X itself if its rows are contiguous.
+  template <class Use>
+  void read(Span rows, Span columns, const Use& use) {
     if (place_.by_row()) {
       place_.visit([&](const auto* x) {
-        from(x + rows.begin * place_.row_step + columns.begin, place_.row_step);
+        use(x + rows.begin * place_.row_step + columns.begin, place_.row_step);
       });
     } else {
       double* const block = staging_.data() + columns.begin * height_;
       sample_.rows.read(rows, columns, block, padded(columns.size()));
-      from(static_cast<const double*>(block), padded(columns.size()));
+      use(static_cast<const double*>(block), padded(columns.size()));
     }
+  }
+
+  // Where the panel starts in X, to prefetch from.
+  const void* source(Span rows, Span columns) const {
+    if (!place_.data) return shifts_.data();
+    return static_cast<const char*>(place_.data) + bytes(rows.begin, columns.begin);
+  }
+
+  // Rows of one or two vectors take both steps at once, with the whole triangle in registers.
+  template <Index Vectors, class In>
+  void fuse(const In* x, Index x_row, Span rows) {
+    constexpr Index kWidth = Vectors * kW;
+    const Label* const labels = sample_.labels;
+    const double* const shifts = shifts_.data();
+    double *const sums = sums_.data(), *const counts = total_.counts.data();
+    const void* const start = source(rows, {0, d_});
+    const Index last = d_ - (kWidth - kW), across = bytes(0, kW), *lead = leads_.data();
+    Vec<double> triangle[kWidth][Vectors];
+    FISHERLDA_UNROLL
+    for (Index j = 0; j < kWidth; ++j) {
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < Vectors; ++v) triangle[j][v] = broadcast(0.0);
+    }
+    double row[kWidth];
+    const double* numbers = row;
+    asm("" : "+r"(numbers));  // hides the alias, or broadcasts from memory would become shuffles
+    for (Index i = rows.begin; i < rows.end; ++i, ++lead, x += x_row) {
+      const Index k = labels ? labels[i] : 0;
+      counts[k] += 1;
+      Vec<double> value[Vectors];
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < Vectors; ++v) {
+        const Index j = v * kW;
+        prefetch(start, *lead + v * across);
+        value[v] = v + 1 < Vectors ? load_as<double>(x + j) : load_first<double>(x + j, last);
+        value[v] -= load(shifts + k * kWidth + j);
+        store(sums + k * kWidth + j, load(sums + k * kWidth + j) + value[v]);
+        store(row + j, value[v]);
+      }
+      FISHERLDA_UNROLL
+      for (Index j = 0; j < kWidth; ++j) {
+        const Vec<double> factor = broadcast<double>(numbers[j]);
+        FISHERLDA_UNROLL
+        for (Index v = 0; v < Vectors; ++v)
+          if (v <= j / kW) triangle[j][v] = simd::fma(factor, value[v], triangle[j][v]);
+      }
+    }
+    double* const c = total_.products[0].data();
+    FISHERLDA_UNROLL
+    for (Index j = 0; j < kWidth; ++j) {
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < Vectors; ++v) {
+        double* const to = c + j * kWidth + v * kW;
+        if (j < d_ && v <= j / kW) store(to, load(to) + triangle[j][v]);
+      }
+    }
+  }
+
+  void pack(Span rows, Span columns) {
+    read(rows, columns, [&](const auto* x, Index x_row) {
+      sample_.weights ? pack<true>(x, x_row, rows, columns) : pack<false>(x, x_row, rows, columns);
+    });
   }
 
   // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value that
   // is not finite shows in the sums, so it needs no test here.
-  //
-  // `Vectors`, unless 0, is the length of a row so short that loops would cost more than the work.
-  template <bool Weighted, Index Vectors, class In>
+  template <bool Weighted, class In>
   void pack(const In* x, Index x_row, Span rows, Span columns) {
-    const Index width = columns.size(), class_row = Vectors ? Vectors * kW : padded(d_),
-                strip_size = height_ * kStrip<T>;
+    const Index width = columns.size(), class_row = padded(d_), strip_size = height_ * kStrip<T>;
     const Label* const labels = sample_.labels;
     const double* const shifts = shifts_.data() + columns.begin;
     double* const sums = sums_.data() + columns.begin * sample_.classes;
-    const Index sum_row = Vectors ? class_row : padded(width);
+    const Index sum_row = padded(width);
     double* const counts = columns.begin == 0 ? total_.counts.data() : nullptr;
     T* const panel = panel_.data() + columns.begin * height_;
     const Index* slot = slots_.data();
-    // Each vector packed may prefetch one from further down X: from a wide row soon to come, or
-    // from the next panel of tiny rows or of a column, where the columns take turns.
-    const bool by_row = place_.by_row(),
-               fetch = Vectors || (by_row ? d_ > kNarrow : place_.by_column());
-    const Index size = place_.single ? 4 : 8, turns = by_row ? 0 : kW - 1;
-    const Index down = place_.row_step * size, across = place_.column_step * size;
-    const Index lead = (by_row && !Vectors ? 8 : height_) * down + columns.begin * across;
-    const void* const source = place_.data ? place_.data : shifts;
+    const bool fetch = place_.by_row() ? d_ > kNarrow : place_.by_column();
+    const Index across = bytes(0, 1), *lead = leads_.data();
+    const void* const start = source(rows, columns);
 
     for (Index i = rows.begin; i < rows.end; ++i, x += x_row) {
       const Label k = labels ? labels[i] : 0;
@@ -137,9 +203,9 @@ class Accumulator {
       const Vec<double> root = broadcast(Weighted ? std::sqrt(weight) : 1.0);
       const double* const shift = shifts + k * class_row;
       double* const sum = sums + k * sum_row;
-      const Index ahead = lead + (i & ~turns) * down + (i & turns) * across;
+      const Index ahead = *lead++;
       const auto put = [&](Index j, Vec<double> value, T* to) {
-        if (fetch) prefetch(source, ahead + j * across);
+        if (fetch) prefetch(start, ahead + j * across);
         value -= load(shift + j);
         store(sum + j, load(sum + j) + (Weighted ? value * weight : value));
         store(to, Weighted ? value * root : value);
@@ -147,12 +213,6 @@ class Accumulator {
       if (counts) counts[k] += weight;
 
       T* to = panel + *slot++ * kStrip<T>;
-      if constexpr (Vectors > 0) {
-        constexpr Index kLast = (Vectors - 1) * kW;
-        if (kLast > 0) put(0, load_as<double>(x), to);
-        put(kLast, load_first<double>(x + kLast, width - kLast), to + kLast);
-        continue;
-      }
       Index j = 0;
       for (; j + kStrip<T> <= width; j += kStrip<T>, to += strip_size) {
         FISHERLDA_UNROLL
@@ -218,7 +278,7 @@ class Accumulator {
   const Index height_, block_;
   Buffer<T> panel_;
   Buffer<double> staging_;
-  Indices slots_, next_slot_;
+  Indices slots_, next_slot_, leads_;
   std::vector<Run> runs_;
   // The class sums, one block of columns after another. Side by side, one thread's hardware
   // prefetcher would keep taking the lines that its neighbour writes.
