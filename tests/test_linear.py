@@ -4,6 +4,7 @@ import numpy as np
 import oracle
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from scipy.linalg import eigh
 from scipy.special import softmax
 from support import blobs, close
 
@@ -18,6 +19,8 @@ SHAPES = [
     (2003, 67, 71),
     (1511, 131, 6),
     (2503, 347, 3),
+    (1999, 139, 211),
+    (1999, 173, 151),
 ]
 
 
@@ -126,3 +129,21 @@ def test_float32_between_distant_means():
     w = m.coef_[0]
     rows -= np.outer(m.decision_function(rows), w) / (w @ w)  # onto the boundary
     close(m.predict_proba(rows), oracle.lda(X, y).proba(rows), 1e-3)
+
+
+@pytest.mark.parametrize("k", [140, 200])
+@pytest.mark.parametrize("kind", ["repeated", "low rank", "graded"])
+def test_many_axes_with_an_awkward_spectrum(k, kind):
+    random, d = np.random.default_rng(0), 150
+    means = {
+        "repeated": np.eye(k, d),
+        "low rank": random.normal(size=(k, 3)) @ random.normal(size=(3, d)),
+        "graded": random.normal(size=(k, d)) * np.logspace(2, -9, d),
+    }[kind]
+    steps = np.vstack([np.eye(d), -np.eye(d)])  # the same sphere about every mean
+    X, y = (means[:, None] + steps).reshape(-1, d), np.arange(k).repeat(2 * d)
+    m, s = LDA().fit(X, y), oracle.statistics(X, y)
+    V, values = m.scalings_, eigh(s.between, s.within, eigvals_only=True)[::-1]
+    close(m.eigenvalues_, values[: min(k - 1, d)], 1e-12)
+    close(V.T @ s.within @ V / len(y), np.eye(V.shape[1]))
+    close(s.between @ V, s.within @ V * m.eigenvalues_)

@@ -57,3 +57,13 @@ def test_a_column_that_codes_the_class_is_refused():
     X, y = blobs()
     with pytest.raises(np.linalg.LinAlgError, match="constant within each class"):
         QDA().fit(np.column_stack([X, y]), y)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-120, 1e120])
+def test_the_rotations_of_many_features(unit):
+    X, y = blobs(900, 161, 2)
+    m = QDA().fit(X * unit, y)
+    for R, values, C in zip(m.rotations_, m.scalings_, oracle.qda(X, y).covariances, strict=True):
+        close(R.T @ R, np.eye(161), 1e-13)
+        close(values / unit**2, np.linalg.eigvalsh(C)[::-1], 1e-13)
+        close((R * values) @ R.T / unit**2, C, 1e-13)

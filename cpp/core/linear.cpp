@@ -14,12 +14,14 @@ constexpr double kNoSeparation = 1e-22;
 // Solves Sb v = lambda Sigma v. In whitened coordinates Sigma is I, and Sb is M'M for the means M
 // weighted by the roots of their priors. With few classes every useful v lies in the span of M,
 // so the solver gets the pencil restricted to a nearly orthonormal basis of that span.
-Spectrum leading_axes(const Matrix& m, double noise) {
+Spectrum leading_axes(const Matrix& m, Index wanted, double noise) {
   if (m.rows() > m.cols()) return eigenpairs(cross_product(m));
   const Matrix products = gram(m);
   const Cholesky factor(products, std::max(1e-13 * products.diagonal().maxCoeff(), noise));
-  if (factor.rank() == 0) return {Vector(), Matrix(0, m.cols())};
-  const Matrix basis = product(factor.directions(identity(factor.rank())), m);
+  // Products square the lengths, so where they lose a direction the slower way looks again.
+  const Matrix basis = factor.rank() >= wanted
+                           ? product(factor.directions(identity(factor.rank())), m)
+                           : orthonormal_span(m, std::sqrt(noise));
   const Spectrum restricted = eigenpairs(gram(product_nt(basis, m)), gram(basis));
   return {restricted.values, product(restricted.vectors, basis)};
 }
@@ -30,18 +32,19 @@ Spectrum leading_axes(const Matrix& m, double noise) {
 Spectrum separating_axes(Matrix m, Index wanted) {
   const double noise = std::max(std::pow(64 * kEpsilon, 2) * m.squaredNorm(), kNoSeparation);
   Spectrum found{Vector(), Matrix(0, m.cols())};
-  for (;;) {
-    const Spectrum next = leading_axes(m, noise);
-    if (next.values.size() == 0 || next.values[0] <= noise) return found;
+  while (found.values.size() < wanted) {
+    const Spectrum next = leading_axes(m, wanted - found.values.size(), noise);
+    if (next.values.size() == 0 || next.values[0] <= noise) break;
     const Index clear = (next.values.array() > std::max(1e-7 * next.values[0], noise)).count();
     const Index total = found.values.size() + clear;
     found.values.conservativeResize(total);
     found.vectors.conservativeResize(total, m.cols());
     found.values.tail(clear) = next.values.head(clear);
     found.vectors.bottomRows(clear) = next.vectors.topRows(clear);
-    if (total >= wanted) return found;
-    for (int pass = 0; pass < 2; ++pass) m -= product(product_nt(m, found.vectors), found.vectors);
+    for (int pass = 0; pass < 2 && total < wanted; ++pass)
+      m -= product(product_nt(m, found.vectors), found.vectors);
   }
+  return found;
 }
 
 // Gives the spectrum exactly `width` axes. Where the means span fewer, the rest separate nothing:

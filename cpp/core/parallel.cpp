@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <future>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -196,14 +195,6 @@ void run_tasks(Index count, const std::function<void(Index)>& task) {
     checkpoint();
     task(i);
   }
-}
-
-void run_abandonable(std::function<void()> work) {
-  std::packaged_task<void()> task(std::move(work));
-  std::future<void> done = task.get_future();
-  std::thread(std::move(task)).detach();
-  while (done.wait_for(20ms) != std::future_status::ready) checkpoint();
-  done.get();
 }
 
 }  // namespace fisherlda

@@ -50,8 +50,4 @@ void parallel_rows(Index rows, Index cost, const Task& task) {
   parallel_for(ceil_div(rows, step), [&](Index i) { task(piece(i, step, rows)); });
 }
 
-// Runs work that has no checkpoints on a thread of its own, so that the caller can be
-// interrupted. Abandoned work runs on to its end, so it must own all that it touches.
-void run_abandonable(std::function<void()> work);
-
 }  // namespace fisherlda

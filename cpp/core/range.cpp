@@ -83,7 +83,7 @@ class GramRange final : public Range {
         return;
       }
     }
-    const Spectrum spectrum = eigenpairs(std::move(g));
+    const Spectrum spectrum = eigenpairs(g);
     const Index rank = (spectrum.values.array() > threshold).count();
     const Vector inverse_roots = spectrum.values.head(rank).array().rsqrt();
     half_inverse_ = inverse_roots.asDiagonal() * spectrum.vectors.topRows(rank);

@@ -1,10 +1,10 @@
 #include "shrinkage_path.hpp"
 
-#include "eigensolver.hpp"
 #include "linalg.hpp"
 #include "linear.hpp"
 #include "memory.hpp"
 #include "parallel.hpp"
+#include "tridiagonal.hpp"
 
 namespace fisherlda {
 namespace {
