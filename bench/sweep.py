@@ -21,6 +21,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 
 WIDTHS = (2, 3, 4, 8, 13, 16, 32, 50, 64, 128, 200, 256, 320, 350, 512, 1024, 2048)
 CLASSES = (2, 10, 50, 200, 1000, 5000)
+CORNERS = ((50_000, 2, 5000), (50_000, 256, 1000), (20_000, 1024, 500), (20_000, 2048, 5000))
 
 
 def measure(X, y):
@@ -31,7 +32,7 @@ def measure(X, y):
         LDA().fit(X, y).predict_proba(X[:500]), softmax(rows[:500] @ weights + constants, axis=1)
     )
     jobs = {"ours": lambda: LDA().fit(X, y), "by hand": lambda: numpy_lda(X, y)}
-    jobs |= {s: lambda s=s: Theirs(s).fit(X, y) for s in ("lsqr", "eigen")}
+    jobs |= {s: lambda s=s: Theirs(s).fit(X, y) for s in ("svd", "lsqr", "eigen")}
     ours, by_hand, *sklearn = best_times(jobs, 0.5).values()
     return ours, min(sklearn) / ours, by_hand / ours, limits().least_time(rows) / ours
 
@@ -79,7 +80,7 @@ def report(plot=None):
 
     def rows():
         shapes = [(min(4_000_000, max(32_000_000 // d, 20_000)), d, 10) for d in WIDTHS]
-        shapes += [(200_000, 64, k) for k in CLASSES]
+        shapes += [*((200_000, 64, k) for k in CLASSES), *CORNERS]
         made = ((shape_name(*shape), *gaussians(*shape)) for shape in shapes)
         for group in (made, forms()):
             for name, X, y in group:
