@@ -177,23 +177,34 @@ class Accumulator {
 
   void pack(Span rows, Span columns) {
     read(rows, columns, [&](const auto* x, Index x_row) {
-      sample_.weights ? pack<true>(x, x_row, rows, columns) : pack<false>(x, x_row, rows, columns);
+      if (sample_.weights) return pack<true, 0>(x, x_row, rows, columns);
+      if constexpr (std::is_same_v<T, double>) {
+        if (padded(d_) == kW) return pack<false, 1>(x, x_row, rows, columns);
+        if (padded(d_) == 2 * kW) return pack<false, 2>(x, x_row, rows, columns);
+        if (padded(d_) == 3 * kW) return pack<false, 3>(x, x_row, rows, columns);
+        if (padded(d_) == 4 * kW) return pack<false, 4>(x, x_row, rows, columns);
+      }
+      pack<false, 0>(x, x_row, rows, columns);
     });
   }
 
   // Subtracts the class's shift, adds to its sum and writes the row into the strips. A value that
   // is not finite shows in the sums, so it needs no test here.
-  template <bool Weighted, class In>
+  //
+  // `Vectors`, unless 0, is the length of a row so short that loops would cost more than the work.
+  template <bool Weighted, Index Vectors, class In>
   void pack(const In* x, Index x_row, Span rows, Span columns) {
-    const Index width = columns.size(), class_row = padded(d_), strip_size = height_ * kStrip<T>;
+    const Index width = columns.size(), class_row = Vectors ? Vectors * kW : padded(d_),
+                strip_size = height_ * kStrip<T>;
     const Label* const labels = sample_.labels;
     const double* const shifts = shifts_.data() + columns.begin;
     double* const sums = sums_.data() + columns.begin * sample_.classes;
-    const Index sum_row = padded(width);
+    const Index sum_row = Vectors ? class_row : padded(width);
     double* const counts = columns.begin == 0 ? total_.counts.data() : nullptr;
     T* const panel = panel_.data() + columns.begin * height_;
     const Index* slot = slots_.data();
-    const bool fetch = place_.by_row() ? d_ > kNarrow : place_.by_column();
+    const bool fetch = Vectors || (place_.by_row() ? d_ > kNarrow : place_.by_column());
+    const bool many_classes = !Vectors && sample_.classes * d_ > 1 << 15;  // more than cache holds
     const Index across = bytes(0, 1), *lead = leads_.data();
     const void* const start = source(rows, columns);
 
@@ -203,16 +214,27 @@ class Accumulator {
       const Vec<double> root = broadcast(Weighted ? std::sqrt(weight) : 1.0);
       const double* const shift = shifts + k * class_row;
       double* const sum = sums + k * sum_row;
-      const Index ahead = *lead++;
+      const Index ahead = *lead++,
+                  soon = many_classes && labels ? labels[std::min(i + 3, rows.end - 1)] : 0;
       const auto put = [&](Index j, Vec<double> value, T* to) {
         if (fetch) prefetch(start, ahead + j * across);
+        if (many_classes)
+          prefetch(shifts + soon * class_row + j), prefetch(sums + soon * sum_row + j);
         value -= load(shift + j);
         store(sum + j, load(sum + j) + (Weighted ? value * weight : value));
         store(to, Weighted ? value * root : value);
       };
-      if (counts) counts[k] += weight;
+      if (Vectors || counts) counts[k] += weight;
 
       T* to = panel + *slot++ * kStrip<T>;
+      if constexpr (Vectors > 0) {
+        FISHERLDA_UNROLL
+        for (Index j = 0; j < Vectors * kW; j += kW) {
+          put(j, j + kW < class_row ? load_as<double>(x + j) : load_first<double>(x + j, width - j),
+              to + j / kStrip<T> * strip_size + j % kStrip<T>);
+        }
+        continue;
+      }
       Index j = 0;
       for (; j + kStrip<T> <= width; j += kStrip<T>, to += strip_size) {
         FISHERLDA_UNROLL
