@@ -114,3 +114,9 @@ def test_rows_of_weight_zero_do_not_move_the_folds():
     close(
         LDACV().fit(X, y, sample_weight=kept).cv_scores_, LDACV().fit(X[kept], y[kept]).cv_scores_
     )
+
+
+def test_leave_one_out_beside_a_distant_class():
+    X, y = blobs(60, 4)
+    X[y == 0, 1] += 1e6
+    assert_equals_refits(LDA(), X, y, "loo")

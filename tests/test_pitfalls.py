@@ -185,3 +185,20 @@ def test_underflow_is_judged_on_all_the_rows():
     rows[:20, 1] *= 1e-200
     m = LDA().partial_fit(rows[:20], y[:20]).partial_fit(rows[20:], y[20:])
     close(m.predict_proba(rows), oracle.lda(rows, y).proba(rows))
+
+
+@pytest.mark.parametrize("m", [LDA(), LDA("lsqr"), LDA(shrinkage="oas")], ids=repr)
+@pytest.mark.parametrize("gap", [1, 110, 3000])
+@pytest.mark.parametrize("fill", [1e11, 1e20, -3.4e38])
+def test_a_fill_value_in_one_class(m, gap, fill):
+    rows, labels = blobs(k=4)
+    rows[:, 0] += gap * labels
+    rows[labels == 0, 0] = 0
+    # The other classes' odds do not depend on where that class lies.
+    nearby = oracle.lda(rows, labels, shrinkage=m.shrinkage)
+    expected = softmax(nearby.log_proba(rows)[labels > 0, 1:], axis=1)
+    rows[labels == 0, 0] = fill
+    proba = m.fit(rows, labels).predict_proba(rows)
+    close(proba[labels > 0, 1:], expected, 1e-8)
+    assert (proba[labels == 0, 0] == 1).all()
+    assert np.array_equal(m.predict(rows), proba.argmax(axis=1))

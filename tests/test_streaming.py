@@ -93,3 +93,11 @@ def test_the_statistics_of_a_ledoit_wolf_fit_merge():
     s = LDA("lsqr", "auto").fit(X[:100], y[:100]).statistics_
     s += ClassStatistics().update(X[100:], y[100:])
     close(s.within_scatter, oracle.statistics(X, y).within)
+
+
+def test_declared_classes_are_checked_at_once():
+    with pytest.raises(ValueError, match="4 priors for 3 classes"):
+        LDA(priors=[0.25] * 4).partial_fit(X, y, classes=range(3))
+    with pytest.raises(ValueError, match="classes is empty"):
+        LDA().partial_fit(X, y, classes=[])
+    assert LDA().partial_fit(X[:0], y[:0], classes={2, 0, 1}).priors_.tolist() == [0, 0, 0]

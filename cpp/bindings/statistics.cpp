@@ -52,7 +52,10 @@ void register_statistics(py::module_& m) {
       .def_property_readonly("present_classes", &Statistics::present_classes)
       .def_property_readonly("counts", [](const Statistics& s) { return to_array(s.counts); })
       .def_property_readonly(
-          "shares", [](const Statistics& s) { return to_array(Vector(s.counts / s.counts.sum())); })
+          "shares",
+          [](const Statistics& s) {
+            return to_array(Vector(s.counts / (s.counts.any() ? s.counts.sum() : 1)));
+          })
       .def_property_readonly(
           "means",
           [](const std::shared_ptr<Statistics>& s) { return to_array(SharedMatrix(s, &s->means)); })

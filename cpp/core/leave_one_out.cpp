@@ -159,7 +159,9 @@ void linear_scores(const Problem& p, Matrix& scores) {
       for (Index k = 0; k < classes; ++k) {
         const double distance =
             k == c ? m->distance(p.stretch(c) * e) : m->distance(e + means.row(c) - means.row(k));
-        scores(i, k) = log_priors[k] + 0.5 * (common - distance);
+        // Beside so distant a class, a refit may take its decisions about another point.
+        const bool remote = p.options.decisions && distance > 1e9;
+        scores(i, k) = remote ? kRefit : log_priors[k] + 0.5 * (common - distance);
       }
     });
   }

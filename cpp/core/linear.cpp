@@ -90,17 +90,27 @@ Matrix orient(Spectrum& spectrum, const Matrix& means) {
 // Returns it, or -1 for the centre.
 Index anchor_class(const Matrix& means, const Vector& priors) {
   constexpr double kClose = 1e4, kFar = 1e10, kTooFar = 1e13;  // squared distances
-  Index anchor = -1;
-  if (means.size() == 0 || means.rowwise().squaredNorm().maxCoeff() < kFar) return anchor;
+  const auto distances = [&](const Vector& point) -> Vector {
+    return (priors.array() > 0)
+        .select((means.rowwise() - point).rowwise().squaredNorm().transpose(), 0.0);
+  };
+  const Vector from_centre = distances(Vector::Zero(means.cols()));
+  if (from_centre.maxCoeff() < kFar) return -1;
+
+  // A class bears more rounding the farther it is from its nearest neighbour.
+  Vector slack(means.rows());
   for (Index k = 0; k < means.rows(); ++k) {
     checkpoint();
-    const Vector distances = (means.rowwise() - means.row(k)).rowwise().squaredNorm();
-    if (priors[k] == 0 || (distances.array() < kClose && priors.array() > 0).count() < 2) continue;
-    if (anchor < 0) anchor = k;
-    require(distances[anchor] < kTooFar,
-            "Groups of close classes lie millions of standard deviations from each other, which "
-            "float64 cannot score. Look for a column that codes the group, or raise tol.");
+    Vector gaps = (priors.array() > 0).select(distances(means.row(k)), kInfinity);
+    gaps[k] = kInfinity;
+    slack[k] = std::max(gaps.minCoeff() / kClose, 1.0);
   }
+  Index anchor;
+  if (!(from_centre.cwiseQuotient(slack).maxCoeff(&anchor) >= kFar)) return -1;
+  require(
+      distances(means.row(anchor)).cwiseQuotient(slack).maxCoeff() < kTooFar,
+      "Groups of close classes lie millions of standard deviations from each other, which "
+      "float64 cannot score. Look for a column that codes the group, or raise tol or shrinkage.");
   return anchor;
 }
 

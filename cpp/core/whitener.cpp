@@ -27,11 +27,16 @@ void require_representable(const Statistics& s, const Vector& variances) {
 
 }  // namespace
 
+// The size is that of the second smallest mean: a spread that two classes can resolve may tell them
+// apart, though another holds a fill value such as 1e20.
 Vector column_units(const Vector& variances, const Statistics& s) {
-  Vector size = Vector::Zero(s.features());
+  Vector smallest = Vector::Constant(s.features(), kInfinity), size = smallest;
   for (Index k = 0; k < s.classes(); ++k) {
-    if (s.counts[k] > 0) size = size.cwiseMax(s.means.row(k).cwiseAbs());
+    if (s.counts[k] == 0) continue;
+    size = size.cwiseMin(smallest.cwiseMax(s.means.row(k).cwiseAbs()));
+    smallest = smallest.cwiseMin(s.means.row(k).cwiseAbs());
   }
+  if (s.present_classes() < 2) size = smallest;
   const auto spread = variances.array().max(0.0).sqrt().eval();
   return (spread > kRoundingSpread * size.array()).select(spread.inverse(), 0.0);
 }

@@ -1,5 +1,6 @@
 """What LDA and QDA share: fits made from statistics, at once or from a stream."""
 
+from collections.abc import Set
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -183,7 +184,10 @@ class Streaming(Gaussian):
             per_class = tally.native.per_class
         chunks = [data] if len(data.classes) else []
         if classes is not None:
-            listed = encode_labels(classes)[0]
+            listed = encode_labels(list(classes) if isinstance(classes, Set) else classes)[0]
+            if not len(listed):
+                raise ValueError("classes is empty. List every label, or leave it out.")
+            check.class_priors(settings.priors, np.ones(len(listed)))
             if declared is None:  # they come in as a chunk with no rows
                 declared = listed
                 chunks.append(data.take(np.arange(0))._replace(classes=listed))
