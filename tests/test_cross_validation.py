@@ -116,7 +116,11 @@ def test_rows_of_weight_zero_do_not_move_the_folds():
     )
 
 
-def test_leave_one_out_beside_a_distant_class():
-    X, y = blobs(60, 4)
-    X[y == 0, 1] += 1e6
-    assert_equals_refits(LDA(), X, y, "loo")
+@pytest.mark.parametrize("fill", [1e3, 1e6, 1e20])
+@pytest.mark.parametrize(
+    ("m", "shape"), [(LDA(), (60, 4)), (LDA(shrinkage=0.2), (24, 40))], ids=str
+)
+def test_leave_one_out_beside_a_distant_class(m, shape, fill):
+    X, y = blobs(*shape)
+    X[y == 0, 1] = fill
+    assert_equals_refits(m, X, y, "loo")

@@ -154,3 +154,11 @@ def test_rows_of_weight_zero_do_not_move_the_landmarks():
 def test_the_width_of_transform_does_not_depend_on_the_rank(m):
     rows, labels = blobs(200, 1, 6)
     assert m.fit_transform(np.sign(rows - rows.mean()), labels).shape == (200, 5)
+
+
+def test_a_wild_row_costs_the_rbf_kernel_no_digits():
+    rows, fits = X.copy(), []
+    for value in (1e3, 1e12):  # the row's kernel with every other is zero at both
+        rows[0, 0] = value
+        fits.append(KDA(gamma=0.1).fit(rows, y).predict_proba(NEW))
+    close(*fits, 1e-6)

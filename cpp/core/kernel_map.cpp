@@ -1,5 +1,6 @@
 // Kernel values between rows and landmarks: a tiled product, finished in vectors.
 #include "feature_map.hpp"
+#include "linalg.hpp"
 #include "memory.hpp"
 #include "tile.hpp"
 
@@ -99,7 +100,7 @@ class PolynomialKernelMap final : public LandmarkMap {
 
 SharedMap rbf_kernel_map(const Matrix& landmarks, double gamma) {
   require(landmarks.size() > 0 && gamma > 0, "The kernel needs landmarks and a positive gamma.");
-  const Vector centre = landmarks.colwise().mean();
+  const Vector centre = column_medians(landmarks);
   return std::make_shared<RbfMap>(landmarks.rowwise() - centre, centre, gamma);
 }
 

@@ -20,6 +20,7 @@ struct Problem {
   std::vector<Indices> members;
   const LeaveOneOutOptions& options;
   Index features;  // of the original rows, which may be more than `rows` has
+  double longest;  // the largest squared length, if `rows` came from inner products
 
   double n() const { return double(rows.count); }
   bool ridged() const { return options.how.ridged(); }
@@ -80,7 +81,10 @@ class Downdates {
       const double keep = (1 - how.intensity) * (1 - how.ridge), trace = values.sum();
       const double remaining = trace - beta * e.squaredNorm();
       ridge_ = how.ridge + (1 - how.ridge) * how.intensity * remaining / double(f_.p_.features);
-      if (f_.p_.ridged() && !(remaining >= 1e-4 * trace && ridge_ > 1e-8 * values[0])) return false;
+      if (f_.p_.ridged()) {
+        const double rounded_at = std::max(values[0], f_.p_.longest);
+        if (!(remaining >= 1e-4 * trace && ridge_ > 1e-8 * rounded_at)) return false;
+      }
       precisions_ = (keep * values.array() + ridge_).inverse();
       pulled_ = precisions_.cwiseProduct(e);
       share_ = 1 - keep * beta * pulled_.dot(e);
@@ -144,7 +148,7 @@ void linear_scores(const Problem& p, Matrix& scores) {
     }
     if (!family || p.options.prior_weighted) {
       family.emplace(p, weighted_scatter(p.s, weights, nullptr));
-      const Vector centre = p.s.centre(p.s.counts);
+      const Vector centre = p.s.middle();
       means = family->rotate(p.s.centred_means(centre));
       origin = -family->rotate(centre);
     }
@@ -191,9 +195,11 @@ void quadratic_scores(const Problem& p, Matrix& scores) {
   }
 }
 
-Matrix scores_of(const Sample& sample, const LeaveOneOutOptions& options, Index features) {
-  const Problem p{sample.rows, accumulate(sample, options.quadratic || options.prior_weighted),
-                  sample.members(), options, features};
+Matrix scores_of(const Sample& sample, const LeaveOneOutOptions& options, Index features,
+                 double longest = 0) {
+  const Problem p{sample.rows,      accumulate(sample, options.quadratic || options.prior_weighted),
+                  sample.members(), options,
+                  features,         longest};
   Matrix scores = uninitialized(sample.rows.count, sample.classes);
   (options.quadratic ? quadratic_scores : linear_scores)(p, scores);
   return scores;
@@ -211,12 +217,13 @@ Matrix leave_one_out(const Sample& sample, const LeaveOneOutOptions& options) {
   // Shrinkage towards the identity commutes with rotation, so wide rows can be replaced by their
   // coordinates in their own span.
   Matrix x = sample.rows.copy({0, n});
-  x.rowwise() -= x.colwise().mean().eval();
+  x.rowwise() -= column_medians(x);
   Matrix products = gram(x);
-  const double threshold = 1e-14 * products.diagonal().maxCoeff();
-  const Matrix coordinates = Cholesky(std::move(products), threshold).root();
+  const double longest = products.diagonal().maxCoeff();
+  const Matrix coordinates = Cholesky(std::move(products), 1e-14 * longest).root();
   if (coordinates.cols() == 0) return refit;
-  return scores_of({DenseRows(coordinates), sample.labels, nullptr, sample.classes}, options, d);
+  return scores_of({DenseRows(coordinates), sample.labels, nullptr, sample.classes}, options, d,
+                   longest);
 }
 
 }  // namespace fisherlda

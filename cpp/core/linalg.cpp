@@ -148,6 +148,13 @@ Matrix identity(Index size) {
   return m;
 }
 
+Vector column_medians(Matrix a) {
+  const Index middle = a.rows() / 2;
+  for (auto column : a.colwise())
+    std::nth_element(column.begin(), column.begin() + middle, column.end());
+  return a.row(middle);
+}
+
 // Gram-Schmidt with pivoting; each new row is cleaned a second time.
 Matrix orthonormal_span(Matrix rows, double threshold) {
   Index rank = 0;

@@ -29,6 +29,9 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
 
 Matrix identity(Index size);
 
+// The upper one where the rows are even in number. There must be a row.
+Vector column_medians(Matrix a);
+
 // Orthonormal rows that span those of `rows`, leaving out parts no longer than `threshold`.
 Matrix orthonormal_span(Matrix rows, double threshold);
 

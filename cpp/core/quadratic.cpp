@@ -113,7 +113,7 @@ QuadraticModel solve_quadratic(const Statistics& s, const std::vector<Covariance
           "Each class needs a prior and a covariance.");
   Problem p{s, covariances, tol, {}};
   QuadraticModel model;
-  model.centre = s.centre(s.counts);
+  model.centre = s.middle();
   model.means = s.means;
   model.bias.resize(classes);
   Vector spread = s.centred_means(model.centre).colwise().squaredNorm();

@@ -49,21 +49,6 @@ Matrix path_weights(const Fold& fold, const Matrix& means, const Vector& shrinka
   return weights;
 }
 
-// The median of the class means, about which one distant class costs the others no digits.
-Vector middle(const Statistics& s) {
-  Vector centre(s.features());
-  std::vector<double> values;
-  for (Index j = 0; j < centre.size(); ++j, values.clear()) {
-    for (Index k = 0; k < s.classes(); ++k) {
-      if (s.counts[k] > 0) values.push_back(s.means(k, j));
-    }
-    const auto median = values.begin() + values.size() / 2;
-    std::nth_element(values.begin(), median, values.end());
-    centre[j] = *median;
-  }
-  return centre;
-}
-
 PathOutcome score_fold(const Fold& fold, const Vector& shrinkages, double ridge, double tol) {
   const Index classes = fold.train->classes(), count = shrinkages.size();
   const Rows& rows = fold.test.rows;
@@ -71,7 +56,7 @@ PathOutcome score_fold(const Fold& fold, const Vector& shrinkages, double ridge,
               fold.test.classes == classes && fold.priors.size() == classes &&
               fold.covariance->features() == rows.width,
           "The parts of a fold do not fit together.");
-  const Vector centre = middle(*fold.train);
+  const Vector centre = fold.train->middle();
   const Matrix means = fold.train->centred_means(centre);
   const Matrix weights = path_weights(fold, means, shrinkages, ridge, tol);
   Vector bias(weights.rows());

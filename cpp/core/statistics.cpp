@@ -68,6 +68,14 @@ Vector Statistics::centre(const Vector& shares) const {
   return means.row(largest) + offset / shares.sum();
 }
 
+Vector Statistics::middle() const {
+  Indices present;
+  for (Index k = 0; k < classes(); ++k) {
+    if (counts[k] > 0) present.push_back(k);
+  }
+  return column_medians(means(present, Eigen::placeholders::all));
+}
+
 Matrix Statistics::centred_means(const Vector& centre) const {
   Matrix centred = means.rowwise() - centre;
   for (Index k = 0; k < classes(); ++k) {

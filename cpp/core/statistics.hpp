@@ -28,6 +28,8 @@ struct Statistics {
 
   // The mean of the class means under these shares, exact where they agree.
   Vector centre(const Vector& shares) const;
+  // The median of the class means, about which one distant class costs the others no digits.
+  Vector middle() const;
   // The class means less `centre`, and zero for an empty class.
   Matrix centred_means(const Vector& centre) const;
 
