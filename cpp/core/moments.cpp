@@ -84,9 +84,17 @@ class Accumulator {
     return (row * place_.row_step + column * place_.column_step) * (place_.single ? 4 : 8);
   }
 
+  // Rows of three or four vectors take as long to pack as to multiply, so the two steps share the
+  // reading of the next panel: packing prefetches this many of its rows, and the tiles the rest.
+  Index early_rows() const {
+    const bool shared = d_ > 2 * kW && d_ <= 4 * kW && !sample_.weights && place_.packed(d_);
+    return shared ? 3 * height_ / 8 : 0;
+  }
+
   // How far from the panel's start row i prefetches as it is packed: in a wide row soon to come,
   // in the next panel of narrow rows, or in the next panel of a column, where columns take turns.
   Index lead(Index i) const {
+    if (early_rows() > 0) return bytes(height_, 0) + bytes(i, 0) * early_rows() / height_;
     if (place_.by_row()) return bytes(i + (d_ > kNarrow ? 8 : height_), 0);
     return bytes(height_ + i / kW * kW, i % kW);
   }
@@ -255,7 +263,8 @@ class Accumulator {
       const auto beyond = [&](Index j) {
         return rows.end + height_ * (d_ - j) * (d_ - j) / (d_ * d_);
       };
-      Lookahead ahead = lookahead({beyond(columns.end), beyond(columns.begin)}, columns);
+      Lookahead ahead =
+          lookahead({beyond(columns.end) + early_rows(), beyond(columns.begin)}, columns);
       update({columns.begin, d_}, columns, ahead);
     });
   }
