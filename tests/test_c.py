@@ -7,7 +7,7 @@ import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c
-from support import ROOT, blobs, close, run
+from support import ROOT, blobs, close, run, run_python
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_include()]
 AWKWARD = np.array(sorted(['"; int x; /* \\', "??/\n#error */", "猫1 %s"]))
@@ -70,3 +70,15 @@ def test_what_cannot_be_exported_is_refused():
     for model in (fisherlda.KernelDiscriminantAnalysis, fisherlda.FlexibleDiscriminantAnalysis):
         with pytest.raises(ValueError, match="only LDA and QDA"):
             to_c(model().fit(X, y), "m")
+
+
+def test_export_works_beside_a_broken_skl2onnx(tmp_path):
+    (tmp_path / "skl2onnx.py").write_text("from math import something_removed")
+    code = """
+import sys
+sys.path.insert(0, ".")
+import fisherlda
+m = fisherlda.LinearDiscriminantAnalysis().fit([[0.0], [1.0], [4.0], [5.0]], [0, 0, 1, 1])
+print(fisherlda.export.to_c(m, "model"))
+"""
+    assert "model_predict" in run_python(code, cwd=tmp_path)

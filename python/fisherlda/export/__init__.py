@@ -10,5 +10,5 @@ from ._onnx import to_onnx
 
 __all__ = ["to_c", "to_onnx"]
 
-with suppress(ModuleNotFoundError):
+with suppress(ImportError):  # skl2onnx is absent, or does not import with this scikit-learn
     from . import _skl2onnx as _skl2onnx
