@@ -120,7 +120,7 @@ def test_damage_behind_a_valid_checksum_is_refused_or_harmless(m, path):
             (
                 QDA().fit_statistics(loaded) if isinstance(loaded, ClassStatistics) else loaded
             ).predict(X)
-        except ValueError:
+        except (ValueError, np.linalg.LinAlgError):  # unrelated types in NumPy 1.24
             refused += 1
     assert 30 < refused < 300
 

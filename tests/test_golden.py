@@ -22,6 +22,8 @@ def test_every_case_has_its_files():
 @pytest.mark.filterwarnings("ignore:Trying to unpickle")  # scikit-learn's, about its own version
 @pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
 def test_it_opens(path):
+    if path.suffix == ".pickle":
+        pytest.importorskip("numpy._core", reason="this NumPy cannot unpickle arrays of NumPy 2")
     fresh, (X, y) = CASES[path.stem]
     stored = fisherlda.load(path) if path.suffix == ".flda" else pickle.loads(path.read_bytes())
     if isinstance(fresh, fisherlda.ClassStatistics):
