@@ -105,6 +105,10 @@ Matrix Cholesky::whiten(MatrixIn x) const {
   return z;
 }
 
+Matrix Cholesky::whiten_scatter(MatrixIn scatter) const {
+  return mirrored(whiten(whiten(scatter).transpose()), rank_);
+}
+
 Matrix Cholesky::directions(Matrix z) const {
   solve_transposed(z);
   Matrix x = zeros(z.rows(), u_.cols());

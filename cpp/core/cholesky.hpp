@@ -26,6 +26,8 @@ class Cholesky {
 
   // The pivot columns of x times inv(U1), which has unit covariance where x has covariance a.
   Matrix whiten(MatrixIn x) const;
+  // The scatter of whitened rows, from that of the rows.
+  Matrix whiten_scatter(MatrixIn scatter) const;
   // The adjoint of whiten.
   Matrix directions(Matrix z) const;
   // F, in the original order of rows, with a = F F'.

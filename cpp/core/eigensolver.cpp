@@ -38,8 +38,7 @@ Spectrum eigenpairs(const Matrix& a, const Matrix& b) {
   if (a.rows() <= kLargestForEigen) return by_eigen(a, b);
   if (b.size() == 0) return on_threads(a);
   const Cholesky factor(b, 0, false);
-  Spectrum spectrum =
-      on_threads(mirrored(factor.whiten(factor.whiten(a).transpose()), factor.rank()));
+  Spectrum spectrum = on_threads(factor.whiten_scatter(a));
   spectrum.vectors = factor.directions(std::move(spectrum.vectors));
   return spectrum;
 }

@@ -27,8 +27,7 @@ Statistics whitened(const Statistics& s, const Cholesky& factor) {
   result.counts = s.counts;
   result.rows = s.rows;
   result.means = factor.whiten(s.means);
-  Matrix scatter = factor.whiten(factor.whiten(*s.within_scatter()).transpose());
-  result.scatters = {share(mirrored(std::move(scatter), factor.rank()))};
+  result.scatters = {share(factor.whiten_scatter(*s.within_scatter()))};
   return result;
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _parameters as check
 from ._base import Discriminant, check_classes
 from ._data import Data, Tally, read_data
-from ._fits import Fit, linear_options
+from ._fits import Fit
 from ._gaussian import Streaming
 from ._labels import join_classes
 from ._linear import Linear, pools_by_priors
@@ -110,7 +110,7 @@ def _leave_one_out_scores(m: Discriminant, data: Data, decisions: bool) -> Array
     if s is None or s.estimated or isinstance(s.shrinkage, str) or s.reduced_rank:
         return np.full((len(data.codes), count), np.nan)
     check.class_priors(s.priors, np.ones(count))
-    linear_options(s.n_components, min(count - 1, data.table.rows.shape[1]))
+    check.components_within(s.n_components, min(count - 1, data.table.rows.shape[1]))
     linear = isinstance(m, Linear)
     by_priors, uncentred = linear and pools_by_priors(s), linear and s.solver != "svd"
     return core.leave_one_out(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from . import _parameters as check
 from ._data import own_copy
 from ._native import core
 from ._predictor import Predictor
@@ -63,14 +64,10 @@ def linear_options(
     uncentred: bool = False,
 ) -> core.LinearOptions:
     """`most` is the number of axes, min(d, K - 1)."""
+    check.components_within(n_components, most)
     count, share = -1, 0.0
     if isinstance(n_components, float):
         share = n_components
     elif n_components is not None:
         count = n_components
-        if count > most:
-            raise ValueError(
-                f"n_components cannot be larger than min(n_features, n_classes - 1), which is "
-                f"{most}; got {count}."
-            )
     return core.LinearOptions(most, tol, count, share, reduced_rank, uncentred)

@@ -46,9 +46,12 @@ class LinearFit(GaussianFit):
     def covariance(self) -> core.Covariance:
         return self.given[0] if self.given else self.pool(pools_by_priors(self.settings))
 
+    @property
+    def most_axes(self) -> int:
+        return min(len(self.classes) - 1, self.n_features)
+
     def solve(self) -> dict[str, Any]:
-        s = self.settings
-        most = min(len(self.classes) - 1, self.n_features)
+        s, most = self.settings, self.most_axes
         kept = s.n_components
         if isinstance(kept, int) and kept <= self.n_features:
             kept = min(kept, most)  # a stream may not have met all its classes yet
@@ -56,7 +59,7 @@ class LinearFit(GaussianFit):
         return core.solve_linear(self.tally.native, self.covariance, self.priors, options)
 
     def solved(self) -> GaussianFit:
-        linear_options(self.settings.n_components, min(len(self.classes) - 1, self.n_features))
+        check.components_within(self.settings.n_components, self.most_axes)
         return super().solved()
 
     @lazy

@@ -21,7 +21,7 @@ from ._linear import (
 from ._native import core
 from ._settings import Settings, read_settings
 from ._sklearn import get_scorer
-from ._splits import Split, read_splits, training_statistics
+from ._splits import Split, is_stratified, read_splits, training_statistics
 from ._util import Array, frozen
 
 _NATIVE_SCORINGS = ("neg_log_loss", "accuracy", "balanced_accuracy")
@@ -94,7 +94,7 @@ class LinearDiscriminantAnalysisCV(Linear):
     def _search(self, data: Data, X: Any, groups: Any) -> LinearFit:
         n_components = check.components(self.n_components)
         settings = read_settings(self, SOLVERS, None, None, n_components=n_components)
-        if self.cv is None or isinstance(self.cv, (int, np.integer)):
+        if is_stratified(self.cv):
             data = data.weighty()
         n, d = data.table.rows.shape
         check_classes(data.classes, n)

@@ -59,6 +59,14 @@ def components(value: Any) -> int | float | None:
     raise invalid("n_components", "None, a positive integer or a share in (0, 1)", value)
 
 
+def components_within(value: float | None, most: int) -> None:
+    if isinstance(value, int) and value > most:
+        raise ValueError(
+            f"n_components cannot be larger than min(n_features, n_classes - 1), which is "
+            f"{most}; got {value}."
+        )
+
+
 def priors(value: Any) -> Array | None:
     if value is None:
         return None

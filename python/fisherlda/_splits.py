@@ -20,6 +20,10 @@ def is_leave_one_out(cv: Any) -> bool:
     return cv == "loo" if isinstance(cv, str) else type(cv).__name__ == "LeaveOneOut"
 
 
+def is_stratified(cv: Any) -> bool:
+    return cv is None or isinstance(cv, (int, np.integer))
+
+
 def read_splits(cv: Any, X: Any, data: Data, groups: Any) -> list[Split]:
     n, is_splitter = len(data.codes), hasattr(cv, "split") and not isinstance(cv, str)
     if groups is not None and (not is_splitter or is_leave_one_out(cv)):
@@ -29,7 +33,7 @@ def read_splits(cv: Any, X: Any, data: Data, groups: Any) -> list[Split]:
         )
     if is_leave_one_out(cv):
         return [(None, row) for row in np.arange(n)[:, None]]
-    if cv is None or isinstance(cv, (int, np.integer)):
+    if is_stratified(cv):
         return _stratified(data.codes, check.integer("cv", 5 if cv is None else cv, 2))
     if is_splitter:
         cv = cv.split(X, data.classes[data.codes], groups)
