@@ -36,5 +36,7 @@ def test_it_opens(path):
     for method in ("predict_proba", "decision_function", "transform"):
         if hasattr(fresh, method):
             close(getattr(stored, method)(X), getattr(fresh, method)(X), 1e-7)
+    if path.suffix == ".pickle" and hasattr(fresh, "xbar_"):
+        close(stored.xbar_, fresh.xbar_)
     if hasattr(stored, "partial_fit") and stored.shrinkage is None:
         close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from . import _parameters as check
 from ._data import own_copy
 from ._native import core
@@ -49,11 +51,17 @@ class Fit:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> "Fit":
         classes, names = own_copy(state["classes"]), own_copy(state["names"])
-        return cls(classes, names, state["n_features"], own_copies(state["solution"]))
+        return cls(classes, names, state["n_features"], restore_solution(state["solution"]))
 
 
 def own_copies(stored: dict[str, Any]) -> dict[str, Any]:
     return {name: own_copy(value) for name, value in stored.items()}
+
+
+def restore_solution(stored: dict[str, Any]) -> dict[str, Any]:
+    if "axes" in stored and "origin" not in stored:  # such a pickle scores about the mean
+        stored = stored | {"mean": stored["centre"], "origin": np.zeros(len(stored["axes"]))}
+    return own_copies(stored)
 
 
 def linear_options(

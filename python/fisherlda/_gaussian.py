@@ -8,7 +8,7 @@ import numpy as np
 from . import _parameters as check
 from ._base import Discriminant, check_classes
 from ._data import Tally, own_copy, read_data
-from ._fits import Fit, own_copies
+from ._fits import Fit, own_copies, restore_solution
 from ._input import Table, read_table
 from ._labels import encode_labels
 from ._native import core
@@ -78,7 +78,7 @@ class GaussianFit(Fit):
         settings = Settings(**own_copies(state["settings"]))
         fit = cls(Tally.restore(state["tally"]), settings, given, own_copy(state["declared"]))
         if state["solution"] is not None:
-            vars(fit)["solution"] = own_copies(state["solution"])
+            vars(fit)["solution"] = restore_solution(state["solution"])
         return fit
 
 
