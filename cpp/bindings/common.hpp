@@ -7,8 +7,8 @@
 
 #include <optional>
 
-#include "core/parallel.hpp"
-#include "core/rows.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/rows/rows.hpp"
 
 namespace fisherlda::bindings {
 

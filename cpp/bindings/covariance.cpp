@@ -1,8 +1,8 @@
 // Covariance models.
-#include "core/covariance.hpp"
+#include "core/covariance/covariance.hpp"
 
 #include "common.hpp"
-#include "core/eigensolver.hpp"
+#include "core/algebra/eigensolver.hpp"
 
 namespace fisherlda::bindings {
 namespace {

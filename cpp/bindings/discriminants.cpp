@@ -1,8 +1,8 @@
 // The solvers, and the feature maps in front of them.
 #include "common.hpp"
-#include "core/kernel.hpp"
-#include "core/quadratic.hpp"
-#include "core/smoothing.hpp"
+#include "core/models/kernel.hpp"
+#include "core/models/quadratic.hpp"
+#include "core/models/smoothing.hpp"
 
 namespace fisherlda::bindings {
 namespace {

@@ -1,5 +1,5 @@
 // Label encoding.
-#include "core/labels.hpp"
+#include "core/rows/labels.hpp"
 
 #include "common.hpp"
 

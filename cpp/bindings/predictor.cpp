@@ -1,9 +1,9 @@
 // The base class of fisherlda.Predictor. It is written on the plain C API because pybind11's
 // dispatch would cost several times as much as scoring a row.
-#include "core/predictor.hpp"
+#include "core/predict/predictor.hpp"
 
 #include "common.hpp"
-#include "core/memory.hpp"
+#include "core/machine/memory.hpp"
 
 namespace fisherlda::bindings {
 namespace {

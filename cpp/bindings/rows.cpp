@@ -1,8 +1,8 @@
 // NumPy arrays as rows and matrices, and back.
 #include "common.hpp"
-#include "core/feature_map.hpp"
-#include "core/memory.hpp"
-#include "core/simd.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/simd.hpp"
+#include "core/maps/feature_map.hpp"
 
 namespace fisherlda::bindings {
 namespace {

@@ -1,6 +1,6 @@
 // Threads, signals, the memory limit and facts about the build.
 #include "common.hpp"
-#include "core/memory.hpp"
+#include "core/machine/memory.hpp"
 
 // threadpoolctl finds these two by name.
 extern "C" PYBIND11_EXPORT int fisherlda_get_num_threads() { return fisherlda::thread_count(); }

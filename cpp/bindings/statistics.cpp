@@ -1,6 +1,6 @@
 // Class statistics.
 #include "common.hpp"
-#include "core/accumulate.hpp"
+#include "core/statistics/accumulate.hpp"
 
 namespace fisherlda::bindings {
 namespace {

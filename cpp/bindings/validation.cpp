@@ -1,7 +1,7 @@
 // The cross-validation shortcuts.
 #include "common.hpp"
-#include "core/leave_one_out.hpp"
-#include "core/shrinkage_path.hpp"
+#include "core/validate/leave_one_out.hpp"
+#include "core/validate/shrinkage_path.hpp"
 
 namespace fisherlda::bindings {
 

@@ -5,11 +5,11 @@
 #include <random>
 #include <thread>
 
-#include "core/accumulate.hpp"
-#include "core/linear.hpp"
-#include "core/parallel.hpp"
-#include "core/predictor.hpp"
-#include "core/quadratic.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/models/linear.hpp"
+#include "core/models/quadratic.hpp"
+#include "core/predict/predictor.hpp"
+#include "core/statistics/accumulate.hpp"
 
 namespace {
 

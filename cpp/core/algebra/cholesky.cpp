@@ -1,0 +1,133 @@
+#include "core/algebra/cholesky.hpp"
+
+#include <numeric>
+
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
+
+namespace fisherlda {
+namespace {
+
+constexpr Index kPanel = 64;
+
+// A column keeps its turn unless another has this many times its residual. Well-conditioned
+// matrices then need no exchanges, and of two equal columns the first is the one kept.
+constexpr double kPivotSlack = 16;
+
+// Row j of the factor, right of the diagonal, from the rows of its panel above it.
+void eliminate(Matrix& u, Index panel, Index j, double* residuals) {
+  using namespace simd;
+  constexpr Index kW = kLanes<double>, kVectors = 4;
+  const Index n = u.cols();
+  const double pivot = std::sqrt(residuals[j]), inverse = 1 / pivot;
+  double* const row = u.row(j).data();
+  const double* const top = u.row(panel).data();
+  // Vectors run back from the end of the row. They may spill left of the diagonal, where nothing
+  // is kept, but not out of the row.
+  Index end = n;
+  const auto finish = [&](auto vectors) {
+    for (; end > j + 1 + (vectors - 1) * kW && end >= vectors * kW; end -= vectors * kW) {
+      const Index c = end - vectors * kW;
+      Vec<double> v[vectors];
+      for (Index i = 0; i < vectors; ++i) v[i] = load(row + c + i * kW);
+      for (const double* above = top; above != row; above += n) {
+        for (Index i = 0; i < vectors; ++i) v[i] -= above[j] * load(above + c + i * kW);
+      }
+      for (Index i = 0; i < vectors; ++i) {
+        v[i] *= inverse;
+        store(row + c + i * kW, v[i]);
+        store(residuals + c + i * kW, load(residuals + c + i * kW) - v[i] * v[i]);
+      }
+    }
+  };
+  finish(std::integral_constant<Index, kVectors>());
+  finish(std::integral_constant<Index, 1>());
+  for (Index c = j + 1; c < end; ++c) {
+    for (const double* above = top; above != row; above += n) row[c] -= above[j] * above[c];
+    row[c] *= inverse;
+    residuals[c] -= row[c] * row[c];
+  }
+  row[j] = pivot;
+}
+
+}  // namespace
+
+Cholesky::Cholesky(Matrix a, double threshold, bool pivoting)
+    : u_(std::move(a)), order_(u_.rows()) {
+  const Index n = u_.rows();
+  std::iota(order_.begin(), order_.end(), 0);
+  Vector residuals = u_.diagonal().transpose();
+  for (Index panel = 0; panel < n; panel += kPanel) {
+    checkpoint();
+    const Index end = std::min(panel + kPanel, n);
+    for (Index j = panel; j < end; rank_ = ++j) {
+      const double largest = pivoting ? residuals.tail(n - j).maxCoeff() : residuals[j];
+      if (!(largest > threshold)) return;
+      Index p = j;
+      while (p < n - 1 && !(residuals[p] > threshold && residuals[p] * kPivotSlack >= largest)) ++p;
+      if (p != j) {
+        exchange(j, p);
+        std::swap(residuals[j], residuals[p]);
+      }
+      eliminate(u_, panel, j, residuals.data());
+    }
+    subtract_upper_product(u_.bottomRightCorner(n - end, n - end),
+                           u_.block(panel, end, end - panel, n - end));
+  }
+}
+
+void Cholesky::exchange(Index j, Index p) {
+  std::swap(order_[j], order_[p]);
+  for (Index i = 0; i < j; ++i) std::swap(u_(i, j), u_(i, p));
+  for (Index i = j + 1; i < p; ++i) std::swap(u_(j, i), u_(i, p));
+  for (Index i = p + 1; i < u_.cols(); ++i) std::swap(u_(j, i), u_(p, i));
+}
+
+double Cholesky::smallest_pivot() const {
+  return rank_ ? triangle().diagonal().cwiseAbs2().minCoeff() : kInfinity;
+}
+
+double Cholesky::log_determinant() const {
+  double sum = 0;
+  for (Index j = 0; j < rank_; ++j) sum += 2 * std::log(u_(j, j));
+  return sum;
+}
+
+Matrix Cholesky::whiten(MatrixIn x) const {
+  Matrix z = uninitialized(x.rows(), rank_);
+  parallel_rows(x.rows(), rank_, [&](Span rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (Index j = 0; j < rank_; ++j) z(i, j) = x(i, order_[j]);
+    }
+  });
+  solve(z);
+  return z;
+}
+
+Matrix Cholesky::whiten_scatter(MatrixIn scatter) const {
+  return mirrored(whiten(whiten(scatter).transpose()), rank_);
+}
+
+Matrix Cholesky::directions(Matrix z) const {
+  solve_transposed(z);
+  Matrix x = zeros(z.rows(), u_.cols());
+  parallel_rows(x.rows(), rank_, [&](Span rows) {
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      for (Index j = 0; j < rank_; ++j) x(i, order_[j]) = z(i, j);
+    }
+  });
+  return x;
+}
+
+Matrix Cholesky::root() const {
+  Matrix f = zeros(u_.cols(), rank_);
+  parallel_rows(u_.cols(), rank_, [&](Span columns) {
+    for (Index c = columns.begin; c < columns.end; ++c) {
+      for (Index j = 0; j < std::min(rank_, c + 1); ++j) f(order_[c], j) = u_(j, c);
+    }
+  });
+  return f;
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,44 @@
+// A blocked Cholesky factorisation that reveals rank, which Eigen's LLT and LDLT do not.
+#pragma once
+
+#include "core/algebra/linalg.hpp"
+
+namespace fisherlda {
+
+// With rows and columns taken in order(), a = U'U for U = [U1 U2], where U1 is upper triangular
+// and rank() wide. Every column left out has a residual diagonal of at most `threshold`.
+class Cholesky {
+ public:
+  // Without `pivoting` the factorisation stops at the first such column.
+  Cholesky(Matrix a, double threshold, bool pivoting = true);
+
+  Index rank() const { return rank_; }
+  const Indices& order() const { return order_; }
+  double smallest_pivot() const;
+  double log_determinant() const;
+
+  // U1. Below the diagonal it holds other numbers.
+  auto triangle() const { return u_.topLeftCorner(rank_, rank_); }
+  auto remainder() const { return u_.topRightCorner(rank_, u_.cols() - rank_); }
+
+  void solve(MatrixOut x) const { solve_upper(triangle(), x); }
+  void solve_transposed(MatrixOut x) const { solve_upper_transposed(triangle(), x); }
+
+  // The pivot columns of x times inv(U1), which has unit covariance where x has covariance a.
+  Matrix whiten(MatrixIn x) const;
+  // The scatter of whitened rows, from that of the rows.
+  Matrix whiten_scatter(MatrixIn scatter) const;
+  // The adjoint of whiten.
+  Matrix directions(Matrix z) const;
+  // F, in the original order of rows, with a = F F'.
+  Matrix root() const;
+
+ private:
+  void exchange(Index j, Index p);
+
+  Matrix u_;
+  Indices order_;
+  Index rank_ = 0;
+};
+
+}  // namespace fisherlda

@@ -1,0 +1,17 @@
+// The symmetric eigenproblem. Eigen's solvers are instantiated here alone.
+#pragma once
+
+#include "core/machine/types.hpp"
+
+namespace fisherlda {
+
+struct Spectrum {
+  Vector values;   // descending
+  Matrix vectors;  // one to a row
+};
+
+// a v = value b v, with v'b v = 1. The solver reports success even where b is singular, so b must
+// be known to be well conditioned. Without b it is the identity.
+Spectrum eigenpairs(const Matrix& a, const Matrix& b = {});
+
+}  // namespace fisherlda

@@ -1,0 +1,38 @@
+// Dense products and triangular solves, threaded. Eigen's kernels are instantiated here alone,
+// because they are slow to compile.
+#pragma once
+
+#include "core/machine/types.hpp"
+
+namespace fisherlda {
+
+Matrix product(MatrixIn a, MatrixIn b);     // a b
+Matrix product_nt(MatrixIn a, MatrixIn b);  // a b'
+
+// a' diag(weights) a, where null weights are ones.
+Matrix cross_product(MatrixIn a, const double* weights = nullptr);
+
+// a diag(weights) a'
+Matrix gram(MatrixIn a, const double* weights = nullptr);
+
+// The symmetric d x d matrix whose lower triangle is that of `lower`.
+Matrix mirrored(Matrix&& lower, Index d);
+
+// c -= a'a, on and above the diagonal at least.
+void subtract_upper_product(MatrixOut c, MatrixIn a);
+
+void solve_upper(MatrixIn u, MatrixOut x);             // x = x inv(u)
+void solve_upper_transposed(MatrixIn u, MatrixOut x);  // x = x inv(u')
+
+// factor diag(scale) a diag(scale)
+Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
+
+Matrix identity(Index size);
+
+// The upper one where the rows are even in number. There must be a row.
+Vector column_medians(Matrix a);
+
+// Orthonormal rows that span those of `rows`, leaving out parts no longer than `threshold`.
+Matrix orthonormal_span(Matrix rows, double threshold);
+
+}  // namespace fisherlda

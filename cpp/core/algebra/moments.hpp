@@ -1,0 +1,20 @@
+// The streaming kernel: sums and sums of products of shifted rows, in one pass.
+#pragma once
+
+#include "core/rows/rows.hpp"
+
+namespace fisherlda {
+
+// With r = x - shift[class] for each row x of weight w.
+struct Moments {
+  Vector counts;                 // sum of w, by class
+  Matrix sums;                   // sum of w r, by class
+  std::vector<Matrix> products;  // sum of w r'r, over all classes or by class: lower triangles
+};
+
+// Products within one panel of rows are taken in T, and everything else in float64. The rows of
+// `shifts`, and of the results, are padded to whole vectors.
+template <class T>
+Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
+
+}  // namespace fisherlda

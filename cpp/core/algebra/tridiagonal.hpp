@@ -1,0 +1,22 @@
+// The reduction of a symmetric matrix to tridiagonal form, and from there to diagonal form.
+#pragma once
+
+#include "core/machine/types.hpp"
+
+namespace fisherlda {
+
+// a = basis' T basis, for a symmetric tridiagonal T and orthonormal rows.
+struct Tridiagonal {
+  Vector diagonal, off_diagonal;
+  Matrix basis;
+
+  explicit Tridiagonal(const Matrix& a);
+
+  // x = x inv(scale T + shift I), which must be positive definite.
+  void solve(double scale, double shift, MatrixOut x) const;
+
+  // Leaves the eigenvalues on the diagonal, descending, and the eigenvectors in the basis.
+  void diagonalise();
+};
+
+}  // namespace fisherlda

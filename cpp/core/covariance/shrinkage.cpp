@@ -1,0 +1,100 @@
+#include "core/covariance/shrinkage.hpp"
+
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
+#include "core/statistics/accumulate.hpp"
+
+namespace fisherlda {
+namespace {
+
+Vector standard_units(const Vector& variances) {
+  return (variances.array() > 0).select(variances.array().rsqrt(), 0.0);
+}
+
+// The sum of the squared correlations, from whichever of Z'Z and Z Z' is at hand.
+double correlation_energy(const Covariance& c, const Vector& units) {
+  return (c.factored ? c.row_products(units) : c.dense(units)).squaredNorm();
+}
+
+Covariance own_covariance(const Statistics& s, Index k, const Sample& sample,
+                          const std::vector<Indices>& members) {
+  if (s.factored()) return weighted_scatter(s, Vector::Unit(s.classes(), k) / s.counts[k], nullptr);
+  if (s.per_class) return Covariance::of(s.class_scatter(k), 1 / s.counts[k]);
+  const SelectedRows rows(sample.rows, members[k].data(), Index(members[k].size()));
+  std::vector<double> weights;
+  for (const Index i : members[k]) weights.push_back(sample.weight(i));
+  return weighted_scatter(accumulate({rows, nullptr, weights.data()}, false),
+                          Vector::Constant(1, 1 / s.counts[k]), nullptr);
+}
+
+// The weighted sum, by class, of the fourth power of the standardised residual's length.
+Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& units) {
+  const Index n = sample.rows.count, d = sample.rows.width;
+  const Index block_rows = round_up(ceil_div(1 << 12, d), d > 1 << 12 ? 1 : 8);
+  const Index step = std::max(16 * block_rows, ceil_div(n, 64));
+  Matrix parts = zeros(ceil_div(n, step), sample.classes);
+  parallel_for(parts.rows(), [&](Index part) {
+    const Span rows = piece(part, step, n);
+    Matrix block(block_rows, simd::padded(d));
+    Vector sums = Vector::Zero(sample.classes);
+    for (Index first = rows.begin; first < rows.end; first += block_rows) {
+      checkpoint();
+      const Index last = std::min(first + block_rows, rows.end);
+      sample.rows.read({first, last}, {0, d}, block.data(), block.cols());
+      for (Index i = first; i < last; ++i) {
+        const Label k = sample.label(i);
+        const double square =
+            (block.row(i - first).head(d) - means.row(k)).cwiseProduct(units.row(k)).squaredNorm();
+        if (sample.weight(i) > 0) sums[k] += sample.weight(i) * square * square;
+      }
+    }
+    parts.row(part) = sums;
+  });
+  return parts.colwise().sum();
+}
+
+}  // namespace
+
+double oas_intensity(const Covariance& c, double count) {
+  const Vector units = standard_units(c.variances());
+  const double d = double((units.array() > 0).count());
+  if (d == 0) return 1;
+  const double mean_square = correlation_energy(c, units) / (d * d);
+  const double denominator = (count + 1) * (mean_square - 1 / d);
+  return denominator > 0 ? std::min((mean_square + 1) / denominator, 1.0) : 1.0;
+}
+
+Vector LedoitWolf::target(const Vector& variances) {
+  const auto varies = variances.array() > 0;
+  return varies.select(variances, 1.0) * (double(varies.count()) / double(variances.size()));
+}
+
+LedoitWolf::LedoitWolf(const Statistics& s, const Sample* sample)
+    : intensities(Vector::Zero(s.classes())), targets(zeros(s.classes(), s.features())) {
+  require(sample, "Ledoit-Wolf shrinkage needs the rows.");
+  const auto members = s.per_class || s.factored() ? std::vector<Indices>() : sample->members();
+  Matrix units = zeros(s.classes(), s.features());
+  Vector energies = Vector::Zero(s.classes());
+  parallel_for(s.classes(), [&](Index k) {
+    if (s.counts[k] == 0) return;
+    const Covariance c = own_covariance(s, k, *sample, members);
+    const Vector raw = c.variances();
+    const Vector variances =
+        (raw.array() > (kRoundingSpread * s.means.row(k).array()).square()).select(raw, 0.0);
+    units.row(k) = standard_units(variances);
+    targets.row(k) = target(variances);
+    energies[k] = correlation_energy(c, units.row(k));
+  });
+  const Vector fourth = fourth_moments(*sample, s.means, units);
+  for (Index k = 0; k < s.classes(); ++k) {
+    const double trace = double((units.row(k).array() > 0).count());
+    const double distance = energies[k] - trace * trace / double(s.features());
+    const double excess = fourth[k] / s.counts[k] - energies[k];
+    if (distance > 0 && excess > 1e-12 * energies[k]) {
+      intensities[k] = std::min(excess / s.counts[k] / distance, 1.0);
+    }
+  }
+}
+
+}  // namespace fisherlda

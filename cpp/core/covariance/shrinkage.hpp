@@ -1,0 +1,24 @@
+// Estimates of how far to shrink a covariance, on standardised columns.
+#pragma once
+
+#include "core/covariance/covariance.hpp"
+
+namespace fisherlda {
+
+// Chen, Wiesel, Eldar and Hero's oracle approximating shrinkage, for a covariance with no ridge
+// that was estimated from rows of total weight `count`. Columns that do not vary take no part.
+double oas_intensity(const Covariance& c, double count);
+
+// Ledoit and Wolf's estimate for each class: C_k becomes (1 - a_k) C_k + a_k diag(targets_k).
+struct LedoitWolf {
+  LedoitWolf(const Statistics& s, const Sample* sample);
+
+  // The identity of the standardised columns, times their mean variance, in the columns' units.
+  // As in scikit-learn, a column that does not vary has a scale of one.
+  static Vector target(const Vector& variances);
+
+  Vector intensities;
+  Matrix targets;
+};
+
+}  // namespace fisherlda

@@ -1,0 +1,200 @@
+#include "core/machine/parallel.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace fisherlda {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Waking a sleeping thread costs more than a short loop, so idle threads spin this long first.
+constexpr auto kSpin = 200us;
+constexpr auto kPollInterval = 80ms;
+
+struct Cancelled {};
+
+struct Job {
+  Job(const std::function<void(Index)>& task, Index count) : task(task), count(count) {}
+
+  template <class Step>
+  void attempt(const Step& step) {
+    try {
+      step();
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+
+  const std::function<void(Index)>& task;
+  const Index count;
+  std::atomic<Index> next{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr error;
+};
+
+thread_local Job* current_job = nullptr;
+thread_local void (*current_poll)() = nullptr;
+thread_local Clock::time_point last_poll;
+
+std::atomic<int> chosen_threads{0};
+std::atomic<int> thread_quota{std::numeric_limits<int>::max()};
+
+void work_on(Job& job) {
+  current_job = &job;
+  job.attempt([&] {
+    for (Index i; (i = job.next++) < job.count;) {
+      checkpoint();
+      job.task(i);
+    }
+  });
+  current_job = nullptr;
+}
+
+class Pool {
+ public:
+  // False, with nothing done, if another thread is using the pool.
+  bool try_run(Job& job, int helpers) {
+    if (taken_.exchange(true)) return false;
+    hire(helpers);
+    offer(&job, helpers);
+    ++generation_;
+    if (sleepers_ > 0) {
+      const std::lock_guard lock(mutex_);
+      wake_.notify_all();
+    }
+    work_on(job);
+    offer(nullptr, 0);
+    for (const auto start = Clock::now(); active_ > 0;) {
+      if (Clock::now() - start < 10 * kSpin) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(50us);
+        job.attempt(checkpoint);
+      }
+    }
+    taken_ = false;
+    return true;
+  }
+
+ private:
+  void hire(int helpers) {
+    try {
+      for (; hired_ < helpers; ++hired_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      // The process may have no more threads; the ones there are do the work.
+    }
+  }
+
+  void offer(Job* job, int seats) {
+    const std::lock_guard lock(mutex_);
+    job_ = job;
+    seats_ = seats;
+  }
+
+  Job* take_seat() {
+    const std::lock_guard lock(mutex_);
+    if (seats_ == 0) return nullptr;
+    --seats_;
+    ++active_;
+    return job_;
+  }
+
+  void await_change(std::uint64_t seen) {
+    for (const auto start = Clock::now(); Clock::now() - start < kSpin;) {
+      if (generation_ != seen) return;
+      std::this_thread::yield();
+    }
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    wake_.wait(lock, [&] { return generation_ != seen; });
+    --sleepers_;
+  }
+
+  [[noreturn]] void serve() {
+    for (;;) {
+      const std::uint64_t seen = generation_;
+      if (Job* job = take_seat()) {
+        work_on(*job);
+        --active_;
+      }
+      await_change(seen);
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  Job* job_ = nullptr;
+  int seats_ = 0, hired_ = 0;
+  std::atomic<bool> taken_{false};
+  std::atomic<std::uint64_t> generation_{0};
+  std::atomic<int> active_{0}, sleepers_{0};
+};
+
+// Never destroyed: its threads outlive main. A forked child has none of them, and starts afresh.
+Pool* pool = [] {
+#ifndef _WIN32
+  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+#endif
+  return new Pool;
+}();
+
+int usable_processors() {
+#ifdef __linux__
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+}  // namespace
+
+int thread_count() {
+  const int chosen = chosen_threads;
+  return chosen > 0 ? chosen : std::min(usable_processors(), thread_quota.load());
+}
+
+void set_thread_count(int threads) { chosen_threads = threads; }
+void set_thread_quota(int threads) { thread_quota = std::max(threads, 1); }
+
+InterruptScope::InterruptScope(void (*poll)()) : outer_(current_poll) {
+  current_poll = poll;
+  last_poll = Clock::now();
+}
+
+InterruptScope::~InterruptScope() { current_poll = outer_; }
+
+void checkpoint() {
+  if (current_job && current_job->failed) throw Cancelled{};
+  if (current_poll && Clock::now() - last_poll > kPollInterval) {
+    current_poll();
+    last_poll = Clock::now();
+  }
+}
+
+void run_tasks(Index count, const std::function<void(Index)>& task) {
+  const int threads = current_job ? 1 : static_cast<int>(std::min<Index>(thread_count(), count));
+  Job job(task, count);
+  if (threads > 1 && pool->try_run(job, threads - 1)) {
+    if (job.error) std::rethrow_exception(job.error);
+    return;
+  }
+  for (Index i = 0; i < count; ++i) {
+    checkpoint();
+    task(i);
+  }
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,153 @@
+// Vectors of the width that this build targets. They are Eigen's packets, which GCC and Clang let
+// us add, multiply and compare with ordinary operators.
+#pragma once
+
+#include <cstring>
+#include <type_traits>
+
+#include "core/machine/types.hpp"
+
+#define FISHERLDA_INLINE inline __attribute__((always_inline))
+#define FISHERLDA_UNROLL _Pragma("GCC unroll 16")
+
+namespace fisherlda::simd {
+
+template <class T>
+using Vec = typename Eigen::internal::packet_traits<T>::type;
+
+template <class T>
+constexpr Index kLanes = Eigen::internal::packet_traits<T>::size;
+
+// As many floats as a Vec<double> has lanes.
+using HalfVec = float __attribute__((vector_size(sizeof(Vec<double>) / 2)));
+
+constexpr Index padded(Index n) { return round_up(n, kLanes<double>); }
+
+template <class V>
+FISHERLDA_INLINE V fma(V a, V b, V c) {
+  return Eigen::internal::pmadd(a, b, c);
+}
+
+template <class V>
+FISHERLDA_INLINE V max(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+FISHERLDA_INLINE V min(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+FISHERLDA_INLINE V abs(V a) {
+  return Eigen::internal::pabs(a);
+}
+
+template <class V>
+FISHERLDA_INLINE auto sum(V a) {
+  return Eigen::internal::predux(a);
+}
+
+template <class V>
+FISHERLDA_INLINE V sqrt(V a) {
+  return Eigen::internal::psqrt(a);
+}
+
+FISHERLDA_INLINE Vec<double> exp(Vec<double> a) { return Eigen::internal::pexp(a); }
+FISHERLDA_INLINE Vec<double> log(Vec<double> a) { return Eigen::internal::plog(a); }
+
+template <class T>
+FISHERLDA_INLINE Vec<T> broadcast(T value) {
+  return Eigen::internal::pset1<Vec<T>>(value);
+}
+
+FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
+#if defined(__AVX512F__)
+  return _mm512_cvtps_pd(v);
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(v);
+#else
+  return Vec<double>{v[0], v[1]};
+#endif
+}
+
+FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
+  return Eigen::internal::pcast<Vec<double>, Vec<float>>(low, high);
+}
+
+// A vector of T from memory that holds T, or float where T is double.
+template <class T, class In>
+FISHERLDA_INLINE Vec<T> load_as(const In* from) {
+  if constexpr (std::is_same_v<T, In>) {
+    return Eigen::internal::ploadu<Vec<T>>(from);
+  } else {
+    HalfVec v;
+    std::memcpy(&v, from, sizeof v);
+    return widen(v);
+  }
+}
+
+template <class T>
+FISHERLDA_INLINE Vec<T> load(const T* from) {
+  return load_as<T>(from);
+}
+
+// The same for the first `count` lanes. The others are zero, and their memory is not touched.
+template <class T, class In>
+FISHERLDA_INLINE Vec<T> load_first(const In* from, Index count) {
+#if defined(__AVX512F__)
+  const auto mask = static_cast<__mmask16>((1u << count) - 1);
+  if constexpr (std::is_same_v<In, double>) {
+    return _mm512_maskz_loadu_pd(static_cast<__mmask8>(mask), from);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return _mm512_maskz_loadu_ps(mask, from);
+  } else {
+    return widen(_mm256_maskz_loadu_ps(static_cast<__mmask8>(mask), from));
+  }
+#elif defined(__AVX2__)
+  const int n = static_cast<int>(count);
+  if constexpr (std::is_same_v<In, double>) {
+    return _mm256_maskload_pd(
+        from, _mm256_cmpgt_epi64(_mm256_set1_epi64x(n), _mm256_setr_epi64x(0, 1, 2, 3)));
+  } else if constexpr (std::is_same_v<T, float>) {
+    return _mm256_maskload_ps(
+        from, _mm256_cmpgt_epi32(_mm256_set1_epi32(n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
+  } else {
+    return widen(
+        _mm_maskload_ps(from, _mm_cmpgt_epi32(_mm_set1_epi32(n), _mm_setr_epi32(0, 1, 2, 3))));
+  }
+#else
+  Vec<T> v{};
+  FISHERLDA_UNROLL
+  for (int i = 0; i < kLanes<T>; ++i) v[i] = i < count ? from[i] : 0;
+  return v;
+#endif
+}
+
+// Stores a vector in memory of its own type, or a Vec<double> as floats.
+template <class Out, class V>
+FISHERLDA_INLINE void store(Out* to, V v) {
+  if constexpr (sizeof(v[0]) == sizeof(Out)) {
+    Eigen::internal::pstoreu(to, v);
+  } else {
+    const HalfVec floats = __builtin_convertvector(v, HalfVec);
+    std::memcpy(to, &floats, sizeof floats);
+  }
+}
+
+// A square of vectors, `packet[i]`, that can be transposed in registers.
+template <class T>
+using Square = Eigen::internal::PacketBlock<Vec<T>, kLanes<T>>;
+
+template <class Block>
+FISHERLDA_INLINE void transpose(Block& square) {
+  Eigen::internal::ptranspose(square);
+}
+
+// Prefetching never faults, so the address may lie outside any array.
+FISHERLDA_INLINE void prefetch(const void* base, Index bytes = 0) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
+                                                   static_cast<std::uintptr_t>(bytes)));
+}
+
+}  // namespace fisherlda::simd

@@ -1,0 +1,113 @@
+// Kernel values between rows and landmarks: a tiled product, finished in vectors.
+#include "core/algebra/linalg.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/tile.hpp"
+#include "core/maps/feature_map.hpp"
+
+namespace fisherlda {
+namespace {
+
+using namespace simd;
+constexpr Index kW = kLanes<double>, kS = kStrip<double>;
+
+class LandmarkMap : public FeatureMap {
+ protected:
+  explicit LandmarkMap(const Matrix& landmarks)
+      : strips_(zeros(ceil_div(landmarks.rows(), kS) * landmarks.cols(), kS)) {
+    inputs = landmarks.cols();
+    outputs = landmarks.rows();
+    for (Index l = 0; l < outputs; ++l) {
+      strips_.col(l % kS).segment(l / kS * inputs, inputs) = landmarks.row(l).transpose();
+    }
+  }
+
+  // out = x landmarks'
+  void products(const double* x, Index x_row, Index count, Span columns, double* out,
+                Index out_row) const {
+    Lookahead none;
+    for (Index j = columns.begin; j < columns.end; j += kS) {
+      const Index vectors = std::min(kTileVectors, ceil_div(columns.end - j, kW));
+      for (Index i = 0; i < count; i += kTileRows) {
+        set_tile<double>({std::min(kTileRows, count - i), vectors, inputs, x + i * x_row, x_row, 1,
+                          strips_.data() + j * inputs},
+                         out + i * out_row + j - columns.begin, out_row, none);
+      }
+    }
+  }
+
+ private:
+  Matrix strips_;
+};
+
+// Distances come from inner products, so both sides are centred first and an offset costs nothing.
+class RbfMap final : public LandmarkMap {
+ public:
+  RbfMap(const Matrix& centred, Vector centre, double gamma)
+      : LandmarkMap(centred),
+        centre_(std::move(centre)),
+        squares_(Vector::Zero(padded(outputs))),
+        gamma_(gamma) {
+    squares_.head(outputs) = centred.rowwise().squaredNorm().transpose();
+  }
+
+  void apply(double* x, Index x_row, Index count, Span columns, double* out,
+             Index out_row) const override {
+    const auto row = [&](Index i) { return Eigen::Map<Vector>(x + i * x_row, inputs); };
+    for (Index i = 0; i < count; ++i) row(i) -= centre_;
+    products(x, x_row, count, columns, out, out_row);
+    for (Index i = 0; i < count; ++i, out += out_row) {
+      const double square = row(i).squaredNorm();
+      for (Index j = 0; j < columns.size(); j += kW) {
+        const Vec<double> distance =
+            square + load(&squares_[columns.begin + j]) - 2 * load(out + j);
+        // The floor keeps products of kernel values clear of the slow subnormal numbers.
+        const Vec<double> exponent =
+            min(broadcast(0.0), max(broadcast(-200.0), -gamma_ * distance));
+        store(out + j, simd::exp(exponent));
+      }
+    }
+  }
+
+ private:
+  Vector centre_, squares_;
+  double gamma_;
+};
+
+class PolynomialKernelMap final : public LandmarkMap {
+ public:
+  PolynomialKernelMap(const Matrix& landmarks, double gamma, int degree, double coef0)
+      : LandmarkMap(landmarks), gamma_(gamma), coef0_(coef0), degree_(degree) {}
+
+  void apply(double* x, Index x_row, Index count, Span columns, double* out,
+             Index out_row) const override {
+    products(x, x_row, count, columns, out, out_row);
+    for (Index i = 0; i < count; ++i, out += out_row) {
+      for (Index j = 0; j < columns.size(); j += kW) {
+        const Vec<double> base = gamma_ * load(out + j) + coef0_;
+        Vec<double> power = base;
+        for (int p = 1; p < degree_; ++p) power *= base;
+        store(out + j, power);
+      }
+    }
+  }
+
+ private:
+  double gamma_, coef0_;
+  int degree_;
+};
+
+}  // namespace
+
+SharedMap rbf_kernel_map(const Matrix& landmarks, double gamma) {
+  require(landmarks.size() > 0 && gamma > 0, "The kernel needs landmarks and a positive gamma.");
+  const Vector centre = column_medians(landmarks);
+  return std::make_shared<RbfMap>(landmarks.rowwise() - centre, centre, gamma);
+}
+
+SharedMap polynomial_kernel_map(const Matrix& landmarks, double gamma, int degree, double coef0) {
+  require(landmarks.size() > 0 && degree >= 1 && degree <= 64,
+          "The kernel needs landmarks and a degree from 1 to 64.");
+  return std::make_shared<PolynomialKernelMap>(landmarks, gamma, degree, coef0);
+}
+
+}  // namespace fisherlda

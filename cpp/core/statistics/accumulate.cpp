@@ -1,0 +1,196 @@
+#include "core/statistics/accumulate.hpp"
+
+#include <optional>
+#include <random>
+
+#include "core/algebra/cholesky.hpp"
+#include "core/algebra/moments.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Each class is summed about one of its own rows. That row is near the mean, and makes the
+// residuals of a constant column exactly zero.
+struct Anchors {
+  explicit Anchors(const Sample& sample) : rows(sample.classes, -1), used(sample.rows.count) {
+    const Index n = sample.rows.count;
+    for (Index i = 0; i < n && present < sample.classes; ++i) {
+      if (rows[sample.label(i)] >= 0 || sample.weight(i) == 0) continue;
+      rows[sample.label(i)] = i;
+      ++present;
+    }
+    if (sample.weights) used -= std::count(sample.weights, sample.weights + n, 0.0);
+  }
+
+  Indices rows;
+  Index present = 0;  // classes with a row of positive weight
+  Index used;         // rows of positive weight
+};
+
+// A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
+// scatter: the others' offsets from a point between the mean and the anchor.
+Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
+  const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
+  require_memory(2, n, d, "Keeping the centred rows of wide data",
+                 "Reduce the number of features first, for example with TruncatedSVD.");
+  Statistics s;
+  s.counts = Vector::Zero(classes);
+  s.means = zeros(classes, d);
+  Indices kept;
+  for (Index i = 0; i < n; ++i) {
+    s.counts[sample.label(i)] += sample.weight(i);
+    if (sample.weight(i) == 0 || anchors.rows[sample.label(i)] == i) continue;
+    kept.push_back(i);
+    s.owners.push_back(sample.label(i));
+  }
+
+  Matrix factor = uninitialized(Index(kept.size()), d);
+  const Index step = round_up(ceil_div(1 << 16, std::max<Index>(n, 1)), kColumnBlock);
+  parallel_for(ceil_div(d, step), [&](Index b) {
+    const Span columns = piece(b, step, d);
+    const Index width = columns.size();
+    Matrix storage(n, simd::padded(width));
+    sample.rows.read({0, n}, columns, storage.data(), storage.cols());
+    const auto x = storage.leftCols(width);
+    Matrix origins = Matrix::Zero(classes, width);
+    for (Index i = 0; i < n; ++i) {
+      const Label k = sample.label(i);
+      const Index anchor = anchors.rows[k] < 0 ? i : anchors.rows[k];
+      origins.row(k) += sample.weight(i) * (x.row(i) - x.row(anchor));
+    }
+    if (!origins.allFinite()) sample.rows.reject();
+
+    for (Index k = 0; k < classes; ++k) {
+      const Index anchor = anchors.rows[k];
+      if (anchor < 0) continue;
+      origins.row(k) /= s.counts[k];
+      s.means.row(k).segment(columns.begin, width) = x.row(anchor) + origins.row(k);
+      origins.row(k) /= 1 + std::sqrt(sample.weight(anchor) / s.counts[k]);
+    }
+    Vector squares = Vector::Zero(width);
+    for (Index r = 0; r < factor.rows(); ++r) {
+      const Label k = s.owners[r];
+      auto row = factor.row(r).segment(columns.begin, width);
+      row = std::sqrt(sample.weight(kept[r])) *
+            (x.row(kept[r]) - x.row(anchors.rows[k]) - origins.row(k));
+      squares += row.cwiseAbs2();
+    }
+    if (!std::isfinite(squares.sum())) sample.rows.reject();
+  });
+  s.factor = share(std::move(factor));
+  return s;
+}
+
+struct Pass {
+  Statistics statistics;
+  Vector shifted_squares;   // of each column, about the shifts
+  double cancellation = 1;  // the largest ratio of such a sum to the one about the means
+  bool finite = true;
+  bool underflows_single = false;
+};
+
+template <class T>
+Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
+  const Index d = sample.rows.width;
+  Moments m = moments<T>(sample, shifts, per_class);
+  Pass pass;
+  Statistics& s = pass.statistics;
+  s.counts = m.counts;
+  Matrix offsets = m.sums.leftCols(d);
+  for (Index k = 0; k < sample.classes; ++k) {
+    if (s.counts[k] > 0) offsets.row(k) /= s.counts[k];
+  }
+  s.means = shifts.leftCols(d) + offsets;
+  pass.finite = s.means.allFinite();
+  pass.shifted_squares = Vector::Zero(d);
+
+  for (std::size_t k = 0; k < m.products.size(); ++k) {
+    checkpoint();
+    const Vector shifted = m.products[k].diagonal().transpose();
+    Matrix scatter = mirrored(std::move(m.products[k]), d);
+    m.products[k] = Matrix();
+    scatter -= per_class ? cross_product(offsets.row(k), &s.counts[k])
+                         : cross_product(offsets, s.counts.data());
+    for (Index j = 0; j < d; ++j) {
+      if (shifted[j] <= pass.cancellation * scatter(j, j)) continue;
+      pass.cancellation = scatter(j, j) > 0 ? shifted[j] / scatter(j, j) : kInfinity;
+    }
+    pass.shifted_squares += shifted;
+    s.scatters.push_back(share(std::move(scatter)));
+  }
+  pass.finite = pass.finite && std::isfinite(pass.shifted_squares.sum());
+  const double tiny = 1e-24 * std::max(s.counts.sum(), double(sample.rows.count));
+  for (Index j = 0; j < d; ++j) {
+    pass.underflows_single |= pass.shifted_squares[j] < tiny && !offsets.col(j).isZero(0);
+  }
+  return pass;
+}
+
+// Rounding leaves an error of about 2e-7 in each entry of the scatter R, scaled by the sums of
+// squares. That moves a contested score by about 2e-6 sqrt(|inv(R)| tr(inv(R))), and a
+// probability by a quarter of it. Both factors are estimated from a few random probes.
+// That is for means up to 25 standard deviations apart; beyond, the error grows with the gap.
+bool single_precision_suffices(const Pass& pass) {
+  if (!pass.finite || pass.underflows_single) return false;
+  const auto squares = pass.shifted_squares.array();
+  const Vector scale = (squares > 0).select(squares.rsqrt(), 0.0);
+  const Cholesky factor(rescaled(*pass.statistics.scatters[0], scale), 1e-6);
+  if (factor.rank() == 0 || factor.rank() < (squares > 0).count()) return false;
+
+  std::minstd_rand random;
+  Matrix probes(8, factor.rank());
+  for (double& entry : probes.reshaped()) entry = random() & 1024 ? 1 : -1;
+  double trace = 0, norm = 0;
+  for (int step = 0; step < 3; ++step) {
+    const double before = probes.norm();
+    factor.solve(probes);
+    if (step == 0) trace = probes.squaredNorm() / double(probes.rows());
+    factor.solve_transposed(probes);
+    norm = probes.norm() / before;
+  }
+  const Statistics& s = pass.statistics;
+  const Matrix means = s.centred_means(s.centre(s.counts)) * scale.asDiagonal();
+  const double squared_gap = 4 * norm * s.counts.sum() * means.rowwise().squaredNorm().maxCoeff();
+  return norm * trace * std::max(squared_gap / (25 * 25), 1.0) < 500 * 500;
+}
+
+Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool per_class,
+                            bool allow_single) {
+  const Index n = sample.rows.count, d = sample.rows.width;
+  require_square_memory(per_class ? 2 * double(sample.classes) + 4 : 5, d);
+  Matrix shifts = zeros(sample.classes, simd::padded(d));
+  for (Index k = 0; k < sample.classes; ++k) {
+    const Index row = anchors.rows[k];
+    if (row >= 0) sample.rows.read({row, row + 1}, {0, d}, shifts.row(k).data(), shifts.cols());
+  }
+
+  if (allow_single && !per_class && sample.rows.in_place().single && d >= 128 && n >= 32 * d) {
+    Pass pass = dense_pass<float>(sample, shifts, false);
+    if (single_precision_suffices(pass)) return std::move(pass.statistics);
+  }
+  Pass pass = dense_pass<double>(sample, shifts, per_class);
+  if (!pass.finite) sample.rows.reject();
+  if (pass.cancellation > 1e4) {  // an anchor was an outlier: go again about the means
+    shifts.leftCols(d) = pass.statistics.means;
+    pass = dense_pass<double>(sample, shifts, per_class);
+  }
+  return std::move(pass.statistics);
+}
+
+}  // namespace
+
+Statistics accumulate(const Sample& sample, bool per_class, bool allow_single) {
+  require(sample.rows.width > 0 && sample.classes > 0, "There are no features or no classes.");
+  const Anchors anchors(sample);
+  Statistics s = anchors.used - anchors.present < sample.rows.width
+                     ? factored_statistics(sample, anchors)
+                     : dense_statistics(sample, anchors, per_class, allow_single);
+  s.rows = double(anchors.used);
+  s.per_class = per_class;
+  return s;
+}
+
+}  // namespace fisherlda
