@@ -60,6 +60,8 @@ def discriminant(means, covariance, priors):
 
     return SimpleNamespace(
         centre=centre,
+        weights=(weights := linalg.solve(covariance, offsets.T, assume_a="pos").T),
+        intercepts=np.log(priors) - (weights * (offsets / 2 + centre)).sum(axis=1),
         covariance=covariance,
         eigenvalues=values,
         axes=axes,

@@ -27,11 +27,16 @@ def blobs(n=300, d=5, k=3, seed=0, separation=1.0):
 
 
 def close(actual, expected, tol=1e-9):
-    """Equal in shape, and in value to `tol` of the largest expected number."""
+    """Equal in shape, and each number to `tol` of itself or of a typical one, so that one huge
+    entry does not excuse the others."""
     actual, expected = np.asarray(actual), np.asarray(expected, dtype=np.float64)
     assert actual.shape == expected.shape
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0) or 1
-    np.testing.assert_allclose(actual, expected, rtol=0, atol=tol * scale, equal_nan=False)
+    sizes = np.sort(
+        np.abs(expected[np.isfinite(expected) & (np.abs(expected) < 1e300) & (expected != 0)])
+    )
+    typical = sizes[: len(sizes) - len(sizes) // 10].mean() if len(sizes) else 1
+    typical = max(typical, 1e-3 * sizes.max(initial=0)) or 1
+    np.testing.assert_allclose(actual, expected, rtol=tol, atol=tol * typical, equal_nan=False)
 
 
 def close_up_to_sign(actual, expected, tol=1e-9):

@@ -7,12 +7,15 @@ import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c
+from golden.write import cases
 from support import ROOT, blobs, close, run, run_python
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_include()]
 AWKWARD = np.array(sorted(['"; int x; /* \\', "??/\n#error */", "猫1 %s"]))
 languages = pytest.mark.parametrize(
-    "compiler", [["cc", "-std=c99"], ["c++", "-x", "c++", "-std=c++11"]], ids=["C", "C++"]
+    "compiler",
+    [["cc", "-std=c99"], ["c++", "-x", "c++", "-std=c++11"], ["cc", "-O3", "-ffast-math"]],
+    ids=["C", "C++", "fast math"],
 )
 
 
@@ -58,8 +61,10 @@ def test_the_example_program(compiler, tmp_path):
 def test_the_parser_survives_fuzzing(tmp_path):
     sanitized = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     run("cc", *STRICT, *sanitized, ROOT / "tests/native/fuzz.c", "-lm", cwd=tmp_path)
-    seeds = sorted(ROOT.glob("tests/golden/*/*.flda"))
-    opened, refused = map(int, run(tmp_path / "a.out", 20_000, *seeds).split())
+    for name, (value, _) in cases().items():
+        value.save(tmp_path / f"{name}.flda")
+    seeds = [*sorted(ROOT.glob("tests/golden/*/*.flda")), *sorted(tmp_path.glob("*.flda"))]
+    opened, refused = map(int, run(tmp_path / "a.out", 12_000, *seeds).split())
     assert min(opened, refused) > 10_000
 
 
@@ -82,3 +87,12 @@ m = fisherlda.LinearDiscriminantAnalysis().fit([[0.0], [1.0], [4.0], [5.0]], [0,
 print(fisherlda.export.to_c(m, "model"))
 """
     assert "model_predict" in run_python(code, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["lda", "lda-eigen", "qda", "qda-wide"])
+def test_c_reads_version_1(name, tmp_path):
+    m, (X, _) = cases()[name]
+    run("cc", *STRICT, ROOT / "examples/predict.c", "-lm", cwd=tmp_path)
+    for i in range(6):
+        output = run(tmp_path / "a.out", ROOT / f"tests/golden/format-1/{name}.flda", *X.iloc[i])
+        assert output.startswith(f"class {m.predict_proba(X)[i].argmax()}")

@@ -2,12 +2,16 @@
 
 import fisherlda
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import LinearDiscriminantAnalysisCV as LDACV
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import cross_val_predict
 from sklearn import model_selection as tools
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import blobs, close
 
 PRIORS = [0.2, 0.3, 0.5]
@@ -124,3 +128,22 @@ def test_leave_one_out_beside_a_distant_class(m, shape, fill):
     X, y = blobs(*shape)
     X[y == 0, 1] = fill
     assert_equals_refits(m, X, y, "loo")
+
+
+def test_a_pipeline_is_refitted():
+    X, y = blobs()
+    assert_equals_refits(make_pipeline(StandardScaler(), LDA(shrinkage=0.5)), pd.DataFrame(X), y, 4)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("piped", [False, True])
+def test_groups_reach_the_splitter_inside_the_search(routing, piped):
+    (X, y), groups, outer = blobs(), np.arange(300) % 9, tools.GroupKFold(3)
+    m, expected = LDACV(cv=tools.GroupKFold(3)), np.empty((300, 3))
+    for train, test in outer.split(X, y, groups):
+        expected[test] = m.fit(X[train], y[train], groups=groups[train]).predict_proba(X[test])
+    m, options = make_pipeline(m) if piped else m, {"cv": outer, "method": "predict_proba"}
+    with sklearn.config_context(enable_metadata_routing=routing):
+        close(cross_val_predict(m, X, y, groups=groups, **options), expected)
+        if routing:
+            close(tools.cross_val_predict(m, X, y, params={"groups": groups}, **options), expected)

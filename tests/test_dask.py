@@ -1,6 +1,7 @@
 """Dask collections give the in-memory result, on threads and on worker processes."""
 
 import os
+from contextlib import nullcontext
 
 import dask.array as da
 import dask.dataframe as dd
@@ -107,3 +108,25 @@ def test_a_cluster_that_loses_a_worker(tmp_path, capsys):
         assert "100% Completed" in capsys.readouterr().out
         close(fd.transform(m, frame[list("abcde")]).compute(), oracle.lda(X, y).transform(X))
         assert fd.predict(m, frame[list("abcde")]).compute().tolist() == m.predict(FRAME).tolist()
+
+
+SHUFFLES = {
+    "shuffle": lambda frame: frame.shuffle("key"),
+    "sort": lambda frame: frame.sort_values("key"),
+    "merge": lambda frame: frame.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(9)}), npartitions=6), broadcast=False
+    ),
+}
+
+
+@pytest.mark.parametrize("cluster", [False, True])
+def test_shuffled_rows_keep_their_labels_or_are_refused(cluster):
+    frame = dd.from_pandas(FRAME.assign(label=y, key=np.arange(600) % 9), npartitions=6)
+    options = {"processes": False, "n_workers": 2, "dashboard_address": None}
+    with Client(**options) if cluster else nullcontext():
+        for shuffle in SHUFFLES.values():
+            s = shuffle(frame)
+            close(fd.fit(LDA(), s[list("abcde")], s.label).means_, oracle.statistics(X, y).means)
+            for labels in (s.label.values, s.label, y):
+                with pytest.raises(ValueError, match="Pass the Dask frames"):
+                    fd.fit(LDA(), s[list("abcde")].values, labels)

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import os
 import pickle
+import re
 import struct
 import zlib
 
@@ -103,7 +104,7 @@ def test_each_kind_of_bad_file_is_named(path):
         assert refusal(path, good[:i] + bytes([good[i] ^ 64]) + good[i + 1 :]).startswith("damaged")
     assert refusal(path, good + b"\0").startswith("damaged")
     assert refusal(path, pickle.dumps(X)).startswith("foreign")
-    assert refusal(path, good[:8] + struct.pack("<I", 2) + good[12:]).startswith("newer")
+    assert refusal(path, good[:8] + struct.pack("<I", 3) + good[12:]).startswith("newer")
 
 
 @pytest.mark.parametrize("m", [*MODELS, ClassStatistics(True)], ids=repr)
@@ -146,3 +147,53 @@ def test_a_full_disk_leaves_the_old_file_whole(path):
 def test_loading_does_not_import_scikit_learn(path):
     code = f"import sys, fisherlda; fisherlda.load({str(path)!r}); print('sklearn' in sys.modules)"
     assert run_python(code).strip() == "False"
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_timestamps_as_labels(zone, path):
+    days = pd.date_range("2020-01-01", periods=3, tz=zone) + pd.Timedelta(0 if zone else 1, "ns")
+    LDA().fit(X, list(days[y])).save(path)
+    assert list(map(pd.Timestamp, fisherlda.load(path).classes)) == list(days)
+
+
+def with_section(good, tag, flags):
+    body = good[40:-4] + struct.pack("<12sIII2d", tag, flags, 1, 2, np.nan, 1)
+    head = (
+        good[:16]
+        + struct.pack("<Q", len(body) + 44)
+        + good[24:32]
+        + struct.pack("<I", good[32] + 1)
+    )
+    file = head + struct.pack("<I", zlib.crc32(head)) + body
+    return file + struct.pack("<I", zlib.crc32(file))
+
+
+def test_an_unknown_section_is_skipped_only_if_it_is_optional(path):
+    good = path.read_bytes()
+    path.write_bytes(with_section(good, b"future", 1))
+    close(fisherlda.load(path).predict_proba(X), LDA().fit(X, y).predict_proba(X))
+    assert re.match("newer.*'future'", refusal(path, with_section(good, b"future", 0)))
+    assert refusal(path, with_section(good, b"bias", 1)).startswith("damaged")
+
+
+def test_a_newer_pickle_is_refused():
+    with pytest.raises(ValueError, match="newer release"):
+        LDA().__setstate__({"_version": 99})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's files")
+def test_saving_respects_the_file_that_is_there(path):
+    m, good, pipe = QDA().fit(X, y), path.read_bytes(), path.with_name("pipe")
+    os.mkfifo(pipe)
+    with pytest.raises(OSError, match="not a regular file"):
+        m.save(pipe)
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match="read-only"):
+        m.save(path)
+    assert (pipe.is_fifo(), path.read_bytes(), len(os.listdir(path.parent))) == (True, good, 2)
+    owner = (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(path, *owner)
+    path.chmod(0o640)
+    m.save(path)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (*owner, 0o640)
+    assert path.read_bytes() != good

@@ -7,6 +7,7 @@ import fisherlda
 import numpy as np
 import pytest
 from golden.write import cases
+from sklearn.base import clone
 from support import close
 
 CASES = cases()
@@ -38,5 +39,20 @@ def test_it_opens(path):
             close(getattr(stored, method)(X), getattr(fresh, method)(X), 1e-7)
     if path.suffix == ".pickle" and hasattr(fresh, "xbar_"):
         close(stored.xbar_, fresh.xbar_)
-    if hasattr(stored, "partial_fit") and stored.shrinkage is None:
+    for name in (
+        "coef_",
+        "intercept_",
+        "scalings_",
+        "eigenvalues_",
+        "priors_",
+        "cv_scores_",
+        "gamma_",
+    ):
+        if path.suffix == ".pickle" and hasattr(fresh, name):
+            close(getattr(stored, name), getattr(fresh, name), 1e-7)
+    if hasattr(stored, "statistics_"):
+        close(stored.mahalanobis(X), fresh.mahalanobis(X), 1e-7)
+    if path.suffix == ".pickle" and hasattr(stored, "fit"):
+        close(clone(stored).fit(X, y).predict_proba(X), fresh.predict_proba(X))
+    if hasattr(stored, "partial_fit") and stored.shrinkage != "auto":
         close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

@@ -1,5 +1,6 @@
 """Data as people hold it gives the clean array's result, or an error that names the cause."""
 
+import ctypes
 import datetime
 import tracemalloc
 
@@ -8,9 +9,11 @@ import numpy as np
 import oracle
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from scipy import sparse
+from sklearn.model_selection import KFold
 from support import blobs, close
 
 X, y = blobs()
@@ -37,6 +40,8 @@ FORMS = {
     },
     "unaligned": unaligned(X),
     "reversed": X[::-1, ::-1].copy()[::-1, ::-1],
+    "ctypes": np.asarray((ctypes.c_double * 5 * 300).from_buffer_copy(X)),
+    "arrow": pa.table(dict(zip(NAMES, X.T, strict=True))),
     "masked": np.ma.masked_array(X),
     "pandas": pd.DataFrame(X, columns=NAMES),
     "pandas mixed": pd.DataFrame(X, columns=NAMES).astype(
@@ -111,6 +116,10 @@ def test_label_containers(hold):
         pd.Series(["a", "b", None, "b"]),
         pd.Categorical(["a", "b", None, "b"]),
         pl.Series(["a", "b", None, "b"]),
+        pa.array(["a", "b", None, "b"]).dictionary_encode(),
+        pa.chunked_array([pa.array([5, 7, None, 7]).dictionary_encode()]),
+        np.array([1, 2, pd.NaT, 2], object),
+        np.array([1, 2, np.datetime64("NaT"), 2], object),
         np.ma.masked_equal([0, 1, 9, 1], 9),
     ],
 )
@@ -132,6 +141,12 @@ def with_cell(value, rows=X):
         ((with_cell(np.nan), y), "NaN at row 257, column 3"),
         ((np.asfortranarray(with_cell(-np.inf), "f4"), y), "infinity at row 257, column 3"),
         ((pd.DataFrame(with_cell(np.nan)).astype("Float64"), y), "NaN at row 257, column 3"),
+        (
+            (pa.table({"a": pa.array([None, *range(299)]).dictionary_encode()}), y),
+            "NaN at row 0, column 0",
+        ),
+        ((with_cell(pd.NaT, X.astype(object)), y), "NaN at row 257, column 3"),
+        ((with_cell(np.datetime64("NaT"), X.astype(object)), y), "NaN at row 257, column 3"),
         ((with_cell(1e300), y), "too large"),
         ((pd.DataFrame(X, columns=NAMES).assign(c="text"), y), "Column 'c' holds text"),
         ((pl.DataFrame(X, schema=NAMES).with_columns(c=pl.lit("t")), y), "Column 'c' holds text"),
@@ -228,3 +243,30 @@ def test_a_label_that_first_appears_in_the_last_of_many_rows(values, dtype):
     s = fisherlda.ClassStatistics().update(np.ones((len(labels), 1)), labels)
     classes, counts = np.unique(labels, return_counts=True)
     assert (s.classes.tolist(), s.counts.tolist()) == (classes.tolist(), counts.tolist())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *MODELS,
+        lambda: LDA(shrinkage="auto"),
+        lambda: fisherlda.LinearDiscriminantAnalysisCV(cv=KFold(3)),
+    ],
+)
+def test_a_row_of_weight_zero_is_absent_whatever_it_holds(model):
+    weights, labels = np.arange(300) != 257, np.where(np.arange(300) == 257, np.nan, y)
+    expected = model().fit(X[weights], y[weights]).predict_proba(X)
+    close(
+        model().fit(with_cell(np.nan), labels, weights).predict_proba(X),
+        expected,
+        1e-2 if hasattr(getattr(model(), "cv", 0), "split") else 1e-9,
+    )
+    with pytest.raises(ValueError, match="NaN at row 257"):
+        model().fit(with_cell(np.nan), y, np.arange(300) > 9)
+
+
+def test_nullable_labels_can_be_scored():
+    labels = pd.Series(y, dtype="Int64")
+    m = LDA().fit(X, labels)
+    assert m.classes_.dtype == np.int64
+    assert m.score(X, labels) == np.mean(oracle.lda(X, y).proba(X).argmax(axis=1) == y)

@@ -1,9 +1,12 @@
 """LDA against SciPy's generalized eigensolver and Bayes's rule."""
 
+import pickle
+
 import numpy as np
 import oracle
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda._native import core
 from scipy.linalg import eigh
 from scipy.special import softmax
 from support import blobs, close
@@ -32,12 +35,17 @@ def test_matches_the_oracle(n, d, k):
     close(m.explained_variance_ratio_, expected.eigenvalues / expected.eigenvalues.sum())
     close(m.scalings_, expected.axes)
     close(m.xbar_, expected.centre)
+    weights, intercepts = expected.weights, expected.intercepts
+    if k == 2:
+        weights, intercepts = np.diff(weights, axis=0), np.diff(intercepts)
+    close(m.coef_, weights)
+    close(m.intercept_, intercepts)
     for rows in (X, np.asfortranarray(X), X[::-3]):
         close(m.transform(rows), expected.transform(rows))
         close(m.predict_proba(rows), expected.proba(rows))
         close(m.predict_log_proba(rows), expected.log_proba(rows))
         close(m.mahalanobis(rows), expected.distances(rows))
-        close(m.decision_function(rows), np.squeeze(rows @ m.coef_.T + m.intercept_))
+        close(m.decision_function(rows), np.squeeze(rows @ weights.T + intercepts))
         assert np.array_equal(m.predict(rows), expected.proba(rows).argmax(axis=1))
 
 
@@ -147,3 +155,27 @@ def test_many_axes_with_an_awkward_spectrum(k, kind):
     close(m.eigenvalues_, values[: min(k - 1, d)], 1e-12)
     close(V.T @ s.within @ V / len(y), np.eye(V.shape[1]))
     close(s.between @ V, s.within @ V * m.eigenvalues_)
+
+
+@pytest.mark.parametrize("order", [1, 2, 7, 40, 129, 200])
+@pytest.mark.parametrize("generalized", [False, True])
+def test_the_two_eigensolvers_agree(order, generalized):
+    rows = blobs(3 * order + 9, order)[0]
+    a, b = rows[::2].T @ rows[::2], rows.T @ rows if generalized else None
+    (values, vectors), (ours, our_vectors) = (
+        core.eigenpairs(a, b, solver) for solver in (core.Eigensolver.EIGEN, core.Eigensolver.OWN)
+    )
+    close(values, eigh(a, b, eigvals_only=True)[::-1])
+    close(ours, values)
+    close((our_vectors * ours) @ our_vectors.T, (vectors * values) @ vectors.T, 1e-8)
+
+
+def test_it_makes_no_difference_when_the_axes_are_solved(tmp_path):
+    X, y = blobs(500, 9, 6)
+    early, late = LDA().fit(X, y), LDA().fit(X, y)
+    early.transform(X)
+    late.predict(X)
+    assert pickle.dumps(early) == pickle.dumps(late)
+    early.save(tmp_path / "early")
+    LDA().fit(X, y).save(tmp_path / "late")
+    assert (tmp_path / "early").read_bytes() == (tmp_path / "late").read_bytes()

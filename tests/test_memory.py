@@ -67,3 +67,37 @@ def test_a_quantity_taken_for_classes():
     X = np.random.default_rng(0).normal(size=(200_000, 3))
     with pytest.raises(fisherlda.TooLargeError, match=r"200000 distinct values.*Bin it"):
         fisherlda.QuadraticDiscriminantAnalysis().fit(X, np.arange(200_000))
+
+
+@linux
+def test_fits_give_their_memory_back():
+    code = """
+import pickle
+X, y = random.normal(size=(300, 40)), np.arange(300) % 3
+def work(times):
+    for _ in range(times):
+        for m in (LinearDiscriminantAnalysis(shrinkage="auto"), QuadraticDiscriminantAnalysis()):
+            pickle.loads(pickle.dumps(m.fit(X, y))).mahalanobis(X)
+work(50)
+print(growth(lambda: work(1500)))
+"""
+    assert int(run_python(PRELUDE + code)) < 3_000_000  # one lost scatter a time is 19 MB
+
+
+@linux
+def test_one_long_label_does_not_widen_the_others():
+    code = """
+X, y = random.normal(size=(20_000, 3)), ["a", "b"] * 9_999 + ["c" * 10_000] * 2
+m = LinearDiscriminantAnalysis()
+print(growth(lambda: m.fit(X, y).predict(X)), len(m.classes_[2]))
+"""
+    grown, length = map(int, run_python(PRELUDE + code).split())
+    assert (grown < 20_000_000, length) == (True, 10_000)
+
+
+@pytest.mark.parametrize(
+    "model", [fisherlda.KernelDiscriminantAnalysis, fisherlda.FlexibleDiscriminantAnalysis]
+)
+def test_a_feature_map_refuses_huge_sparse_rows(model):
+    with pytest.raises(fisherlda.TooLargeError, match="TruncatedSVD"):
+        model().fit(sparse.eye(10_000, 1_000_000, format="csr"), np.arange(10_000) % 2)

@@ -10,6 +10,7 @@ from fisherlda import KernelDiscriminantAnalysis as KDA
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import TooLargeError
 from scipy.interpolate import BSpline
+from scipy.linalg import block_diag
 from sklearn import datasets
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
@@ -162,3 +163,24 @@ def test_a_wild_row_costs_the_rbf_kernel_no_digits():
         rows[0, 0] = value
         fits.append(KDA(gamma=0.1).fit(rows, y).predict_proba(NEW))
     close(*fits, 1e-6)
+
+
+@pytest.mark.parametrize("degree", [2, 3, 4])
+def test_the_spline_penalty_integrates_the_squared_curvature(degree):
+    def basis(column):
+        knots = np.sort(column)[np.linspace(0, 299, 5).round().astype(int)]
+        splines = BSpline(np.pad(knots, degree, "edge"), np.eye(4 + degree), degree)
+        nodes, weights = np.polynomial.legendre.leggauss(6)
+        penalty = 0
+        for left, width in zip(knots, np.diff(knots), strict=False):  # each counts as one unit
+            curvature = splines(left + width * (nodes + 1) / 2, 2) * width**2
+            penalty += curvature.T * weights / 2 @ curvature
+        return splines(column)[:, 1:], penalty[1:, 1:]
+
+    features, penalties = zip(*map(basis, X.T), strict=True)
+    s = oracle.statistics(np.hstack(features), y)
+    expected = oracle.discriminant(
+        s.means, s.within / 300 + 0.02 * block_diag(*penalties), s.counts / 300
+    )
+    m = FDA(degree=degree, n_knots=5, smoothing=0.02).fit(X, y)
+    close(m.predict_proba(X), expected.proba(np.hstack(features)), 1e-7)

@@ -1,5 +1,7 @@
 """Exported graphs, run by ONNX Runtime."""
 
+import copy
+
 import fisherlda
 import numpy as np
 import onnx
@@ -104,3 +106,44 @@ def test_a_calibrated_model_converts(m, k):
     graph = skl2onnx.to_onnx(calibrated, X[:1], options={id(calibrated): {"zipmap": False}})
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     close(session.run(None, {"X": X})[1], calibrated.predict_proba(X), 1e-5)
+
+
+def outputs(graph, X):
+    return onnxruntime.InferenceSession(graph.SerializeToString()).run(None, {"X": X})
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("classes", "options", "shown"),
+    [
+        (np.array([5, 7, 9], object), {}, [5, 7, 9]),
+        (np.array([5.0, 7.0, 9.0]), {}, [5, 7, 9]),
+        (np.array(["a", "b", "é"]), {}, ["a", "b", "é"]),
+        (np.array(["a", "b", "c"]), {"nocl": True}, [0, 1, 2]),
+    ],
+)
+def test_zipmap_with_any_rows_and_labels(dtype, classes, options, shown):
+    X, y = blobs()
+    m, X = LDA().fit(X, classes[y]), X.astype(dtype)
+    labels, rows = outputs(skl2onnx.to_onnx(m, X[:1], options={id(m): options}), X)
+    assert list(labels) == [shown[k] for k in m.predict_proba(X).argmax(axis=1)]
+    close([[row[label] for label in shown] for row in rows], m.predict_proba(X), 1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("piped", [False, True])
+def test_a_union_that_comes_last_projects(dtype, piped):
+    X, y = blobs()
+    union, X = make_union(LDA(), StandardScaler()), X.astype(dtype)
+    m = (make_pipeline(StandardScaler(), union) if piped else union).fit(X, y)
+    close(outputs(skl2onnx.to_onnx(m, X[:1]), X)[0], m.transform(X), 1e-5)
+
+
+def test_conversion_leaves_options_and_other_parsers_alone():
+    X, y = blobs()
+    m = make_pipeline(LDA(), QDA()).fit(X, y)
+    options = {id(m[0]): {"raw_scores": False}, id(m[1]): {"zipmap": False}}
+    before = copy.deepcopy(options)
+    skl2onnx.to_onnx(m, X[:1], options=options)
+    assert options == before
+    assert skl2onnx._parse.sklearn_parsers_map[type(m)].__module__ == "skl2onnx._parse"

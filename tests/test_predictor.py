@@ -1,11 +1,13 @@
 """The immutable predictor and its one-row calls."""
 
+import pickle
 import sys
 import tracemalloc
 
 import numpy as np
 import oracle
 import pandas as pd
+import psutil
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
@@ -103,11 +105,12 @@ def test_it_keeps_its_answers_while_the_estimator_learns(model, reference):
 def test_ten_million_calls_leave_memory_and_references_flat():
     p, x, out = LDA().fit(X, LABELS[y]).predictor(), X[0], np.empty(3)
     watched = (p, x, out, p.predict_one(x), x.dtype)
-    counts = list(map(sys.getrefcount, watched))
+    counts, before = list(map(sys.getrefcount, watched)), psutil.Process().memory_info().rss
     for _ in range(5_000_000):
         p.predict_one(x)
         p.predict_proba_one(x, out=out)
     assert list(map(sys.getrefcount, watched)) == counts
+    assert psutil.Process().memory_info().rss - before < 5_000_000  # native memory too
 
     rows = iter([x, x.astype("f4")] * 1000)
     tracemalloc.start()
@@ -130,3 +133,18 @@ def test_labels_that_are_objects_keep_their_references():
         assert m.predict(X).tolist() == expected
     after = sys.getrefcount(m.classes_[0])
     assert after == before
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda x: pickle.loads(pickle.dumps(x)),
+        lambda x: x.view(x.dtype.newbyteorder("<" if sys.byteorder == "little" else ">")),
+    ],
+    ids=["unpickled", "byte order"],
+)
+def test_any_native_float_row_takes_the_fast_path(spell, monkeypatch):
+    p = LDA().fit(X, y).predictor()
+    monkeypatch.setattr(type(p), "_as_row", None)
+    for dtype in ("f4", "f8"):
+        assert p.predict_one(spell(X[0].astype(dtype))) == oracle.lda(X, y).proba(X)[0].argmax()

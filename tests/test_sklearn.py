@@ -14,6 +14,7 @@ from sklearn import discriminant_analysis as theirs
 from sklearn.base import ClassifierMixin, clone
 from sklearn.covariance import OAS
 from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -155,3 +156,26 @@ def test_metadata_routing():
             m, X, y, cv=split, params={"sample_weight": weights}, return_estimator=True
         )
     close(result["estimator"][0].priors_, np.bincount(y[:200], weights[:200]) / weights[:200].sum())
+
+
+def test_default_qda_fails_only_where_its_covariances_are_singular():
+    """docs/migrating.md, "QDA in `check_estimator`"."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        results = estimator_checks.check_estimator(QDA(), on_skip=None, on_fail=None)
+    for result in (r for r in results if r["status"] == "failed"):
+        assert result["check_name"].startswith("check_sample_weight")
+        assert isinstance(result["exception"], np.linalg.LinAlgError)
+    assert sum(r["status"] == "failed" for r in results) == 4
+
+
+def test_routed_weights_pass_a_projection_by():
+    X, y = blobs()
+    weights, results = np.random.default_rng(0).uniform(size=300), []
+    with sklearn.config_context(enable_metadata_routing=True):
+        for model in (LDA, theirs.LinearDiscriminantAnalysis):
+            last = GaussianNB().set_fit_request(sample_weight=True)
+            results.append(
+                make_pipeline(model(), last).fit(X, y, sample_weight=weights).predict_proba(X)
+            )
+    close(*results, 1e-7)

@@ -101,3 +101,31 @@ def test_declared_classes_are_checked_at_once():
     with pytest.raises(ValueError, match="classes is empty"):
         LDA().partial_fit(X, y, classes=[])
     assert LDA().partial_fit(X[:0], y[:0], classes={2, 0, 1}).priors_.tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("model", [LDA, QDA])
+@pytest.mark.parametrize("fed", [1, 2])
+def test_a_class_that_fades_keeps_its_mean_and_its_prior(model, fed):
+    m = model(priors=[1 / 3] * 3).fit(X, y)
+    for _ in range(1200):
+        m.partial_fit(X[y < fed], y[y < fed], decay=0.5)
+    s = oracle.statistics(X, y)
+    close(m.means_, s.means)
+    close(m.priors_, [1 / 3] * 3)
+    if model is QDA:
+        expected = oracle.qda(X, y, priors=[1 / 3] * 3)
+    else:
+        expected = oracle.discriminant(
+            s.means, s.scatters[:fed].sum(axis=0) / s.counts[:fed].sum(), m.priors_
+        )
+    close(m.predict_proba(X), expected.proba(X))
+
+
+@pytest.mark.parametrize("shape", [(400, 150), (60, 300)])
+def test_wide_rows_one_at_a_time(shape):
+    rows, labels = blobs(*shape)
+    m = LDA(shrinkage=0.1)
+    for i in range(len(rows)):
+        m.partial_fit(rows[[i]], labels[[i]], decay=0.99)
+    weights = 0.99 ** np.arange(len(rows))[::-1]
+    close(m.predict_proba(rows), oracle.lda(rows, labels, weights, shrinkage=0.1).proba(rows))

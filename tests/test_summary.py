@@ -97,3 +97,15 @@ def test_singular_classes_are_refused(test):
         test(np.column_stack([X, X[:, 0]]), y)
     with pytest.raises(ValueError, match="needs more than"):
         test(X[:9], y[:9])
+
+
+def test_with_priors_every_table_is_about_the_same_axes():
+    labels = np.repeat([0, 1, 2], [70, 20, 10])
+    rows = blobs(100, 4)[0] + np.eye(4)[labels]
+    s = LDA(priors=[0.1, 0.1, 0.8]).fit(rows, labels).summary()
+    along = oracle.statistics(rows @ s.coefficients, labels)
+    ratios = np.diag(along.between) / np.diag(along.within)
+    close(s.eigenvalues, ratios)
+    close(s.shares, ratios / ratios.sum())
+    close(s.canonical_correlations, np.sqrt(ratios / (1 + ratios)))
+    assert "by their counts" in str(s)

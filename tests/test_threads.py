@@ -129,3 +129,45 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
         signal.signal(signal.SIGINT, handler)
     assert time.monotonic() - sent[0] < 3  # far below the call's length, and safe on a busy machine
     assert np.array_equal(m.predict_proba(X[:5]), before)
+
+
+@pytest.mark.parametrize("make", [LDA, QDA, fisherlda.ClassStatistics])
+def test_every_row_that_threads_stream_counts(make):
+    (X, y), learner = blobs(3000, 20), make()
+    add = getattr(learner, "partial_fit", None) or learner.update
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: add(X, y), range(200)))
+    assert (
+        getattr(learner, "statistics_", learner).counts.tolist() == (200 * np.bincount(y)).tolist()
+    )
+
+
+@pytest.mark.parametrize("call", ["m.fit(X, y)", "m.predict(X)", "m.transform(X)"])
+def test_a_daemon_thread_does_not_spoil_the_exit(call):
+    code = f"""
+        import threading, time
+        import numpy as np
+        from fisherlda import LinearDiscriminantAnalysis
+        X, y = np.random.default_rng(0).normal(size=(20_000, 30)), np.arange(20_000) % 3
+        m = LinearDiscriminantAnalysis().fit(X, y)
+        def work():
+            while True:
+                {call}
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """
+    assert run_python(code) == "done\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="there is no affinity here")
+def test_the_count_follows_the_affinity_again_after_a_limit():
+    code = """
+        import os, fisherlda, threadpoolctl
+        with threadpoolctl.threadpool_limits(7):
+            pass
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(fisherlda.build_info()["threads"])
+    """
+    assert run_python(code, OMP_NUM_THREADS="").strip() == "1"

@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "core/machine/parallel.hpp"
-#include "core/rows/rows.hpp"
+#include "core/rows/sample.hpp"
 
 namespace fisherlda::bindings {
 
@@ -19,8 +19,7 @@ void register_runtime(py::module_& m);
 void register_rows(py::module_& m);
 void register_labels(py::module_& m);
 void register_statistics(py::module_& m);
-void register_covariance(py::module_& m);
-void register_discriminants(py::module_& m);
+void register_models(py::module_& m);
 void register_validation(py::module_& m);
 void register_predictor(py::module_& m);
 void register_model_file(py::module_& m);
@@ -28,12 +27,26 @@ void register_model_file(py::module_& m);
 // Raises KeyboardInterrupt, or whatever else a pending signal's handler raises.
 void poll_signals();
 
+// Takes back the GIL. If the interpreter is closing, the thread sleeps here until the process ends.
+void resume(PyThreadState* state);
+
 // Runs `work` without the GIL, open to Ctrl-C.
 template <class Work>
 auto released(const Work& work) {
   const InterruptScope scope(poll_signals);
-  const py::gil_scoped_release release;
+  struct Released {
+    ~Released() { resume(state); }
+    PyThreadState* state = PyEval_SaveThread();
+  } const release;
   return work();
+}
+
+// Sets the Python exception for the C++ one that is being handled.
+void set_python_error();
+
+// Whether the type's bytes are in this machine's order, however that is spelled.
+inline bool is_native(const py::dtype& type) {
+  return type.byteorder() != (PY_LITTLE_ENDIAN ? '>' : '<');
 }
 
 // The elements of a contiguous array that must already have this type.
@@ -53,6 +66,10 @@ Vector to_vector(py::handle array);
 py::array to_array(SharedMatrix m);
 inline py::array to_array(Matrix&& m) { return to_array(share(std::move(m))); }
 py::array to_array(const Vector& v);
+py::array view_of(const Matrix& m, py::handle owner);
+
+// A result that is the caller's own.
+py::array writable_array(Matrix&& m);
 
 // Rows, with the Python objects whose memory they read.
 struct HeldRows {

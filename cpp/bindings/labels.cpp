@@ -42,7 +42,7 @@ py::tuple encode(const py::array& y) {
   const Index n = y.size(), size = y.itemsize();
   const void* const labels = y.data();
   const char kind = y.dtype().kind();
-  const bool native = y.dtype().byteorder() == '=' || size == 1;
+  const bool native = is_native(y.dtype());
   py::array_t<Label> array(n);
   Label* const codes = array.mutable_data();
   bool ascending = false;

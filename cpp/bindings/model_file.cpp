@@ -9,17 +9,24 @@ void check(int status) {
   if (status != FISHERLDA_OK) throw std::invalid_argument(fisherlda_message(status));
 }
 
-// The kind, features, classes, and each section's offset, rows and columns.
+// The version, kind, features and classes, and by its tag each section's offset, rows and columns.
 py::tuple parse(const py::bytes& file) {
   const std::string_view bytes = file;
   fisherlda_model model;
-  check(released([&] { return fisherlda_parse(&model, bytes.data(), bytes.size()); }));
-  py::list sections;
-  for (const fisherlda_array& a : model.sections) {
-    sections.append(
-        py::make_tuple(reinterpret_cast<const char*>(a.data) - bytes.data(), a.rows, a.cols));
+  const int status = released([&] { return fisherlda_parse(&model, bytes.data(), bytes.size()); });
+  if (*model.unknown) {
+    throw std::invalid_argument(std::string(fisherlda_message(status)) + ", for its section '" +
+                                model.unknown + "'");
   }
-  return py::make_tuple(model.kind, model.n_features, model.n_classes, sections);
+  check(status);
+  py::dict sections;
+  for (int s = 0; s < FISHERLDA_SECTIONS; ++s) {
+    const fisherlda_array& a = model.sections[s];
+    if (a.rows == 0) continue;
+    sections[fisherlda_tag(s)] =
+        py::make_tuple(reinterpret_cast<const char*>(a.data) - bytes.data(), a.rows, a.cols);
+  }
+  return py::make_tuple(model.version, model.kind, model.n_features, model.n_classes, sections);
 }
 
 }  // namespace

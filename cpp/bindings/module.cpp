@@ -7,8 +7,7 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   register_rows(m);
   register_labels(m);
   register_statistics(m);
-  register_covariance(m);
-  register_discriminants(m);
+  register_models(m);
   register_validation(m);
   register_predictor(m);
   register_model_file(m);

@@ -2,21 +2,21 @@
 // dispatch would cost several times as much as scoring a row.
 #include "core/predict/predictor.hpp"
 
+#include <pybind11/native_enum.h>
+
 #include "common.hpp"
 #include "core/machine/memory.hpp"
 
 namespace fisherlda::bindings {
 namespace {
 
-using Api = py::detail::npy_api;
-using Array = py::detail::PyArray_Proxy;
-
 struct State {
-  State(Coefficients coefficients, const py::array& classes)
-      : predictor(std::move(coefficients)),
+  State(const py::object& model, const py::array& classes, const py::object& names)
+      : predictor(model.cast<std::shared_ptr<Model>>()),
+        model(model),
+        names(names),
         classes(classes),
-        labels(classes),
-        holds_objects(classes.dtype().attr("hasobject").cast<bool>()),
+        holds_objects(classes.dtype().flags() & 1),
         scratch(Buffer<double>::Zero(predictor.scratch_size())) {
     require(classes.ndim() == 1 && classes.size() == predictor.classes() &&
                 (classes.flags() & py::array::c_style),
@@ -24,9 +24,10 @@ struct State {
   }
 
   const Predictor predictor;
+  const py::object model, names;
   const py::array classes;
-  const py::tuple labels;
   const bool holds_objects;
+  py::object labels;       // a tuple of the classes, once a single row has needed it
   Buffer<double> scratch;  // for one row; the GIL guards it
 };
 
@@ -36,7 +37,6 @@ struct Scorer {
 };
 
 PyTypeObject* array_type;
-PyObject *float64, *float32;
 
 State& state_of(PyObject* self) { return *reinterpret_cast<Scorer*>(self)->state; }
 
@@ -46,17 +46,31 @@ PyObject* guarded(const Body& body) noexcept {
   try {
     return body().release().ptr();
   } catch (...) {
-    py::detail::try_translate_exceptions();
+    set_python_error();
     return nullptr;
   }
 }
 
-// Null unless `object` is a float32 or float64 ndarray of this many dimensions.
-const Array* floats(PyObject* object, int dimensions) {
-  if (Py_TYPE(object) != array_type) return nullptr;
-  const Array* const a = py::detail::array_proxy(object);
-  return a->nd == dimensions && (a->descr == float64 || a->descr == float32) ? a : nullptr;
-}
+// The last dimension of an ndarray of native floats. `size` is 0 for any other object.
+struct Floats {
+  Floats(PyObject* object, int dimensions, bool subclasses = false) {
+    if (Py_TYPE(object) != array_type && !(subclasses && PyObject_TypeCheck(object, array_type)))
+      return;
+    const auto a = py::reinterpret_borrow<py::array>(object);
+    const py::dtype type = a.dtype();
+    if (a.ndim() != dimensions || !is_native(type)) return;
+    size = type.char_() == 'd' ? 8 : type.char_() == 'f' ? 4 : 0;
+    data = static_cast<char*>(const_cast<void*>(a.data()));
+    rows = a.shape()[0];
+    count = a.shape()[dimensions - 1];
+    step = a.strides()[dimensions - 1];
+    writable = a.writeable();
+  }
+
+  char* data = nullptr;
+  Index size = 0, rows = 0, count = 0, step = 0;
+  bool writable = false;
+};
 
 template <class T>
 void copy_in(const char* from, Index step, Index count, double* to) {
@@ -78,23 +92,20 @@ void copy_out(const double* from, Index count, char* to, Index step) {
   }
 }
 
-// Puts the last dimension of `a` in the scratch row, if it has the model's width.
-bool stage(State& s, const Array* a) {
-  if (!a || a->dimensions[a->nd - 1] != s.predictor.inputs()) return false;
-  (a->descr == float64 ? copy_in<double> : copy_in<float>)(a->data, a->strides[a->nd - 1],
-                                                           s.predictor.inputs(), s.scratch.data());
+// Puts the row in the scratch, if it has the model's width.
+bool stage(State& s, const Floats& x) {
+  if (x.size == 0 || x.count != s.predictor.inputs()) return false;
+  (x.size == 8 ? copy_in<double> : copy_in<float>)(x.data, x.step, x.count, s.scratch.data());
   return true;
 }
 
 // Any other row is converted, or refused, by Python. Returns whether the row is float32.
 bool stage_row(PyObject* self, PyObject* x) {
-  py::object converted;
-  if (!stage(state_of(self), floats(x, 1))) {
-    converted = py::handle(self).attr("_as_row")(py::handle(x));
-    x = converted.ptr();
-    require(stage(state_of(self), floats(x, 1)), "The row does not match the model.");
-  }
-  return py::detail::array_proxy(x)->descr == float32;
+  if (const Floats row(x, 1); stage(state_of(self), row)) return row.size == 4;
+  const py::object converted = py::handle(self).attr("_as_row")(py::handle(x));
+  const Floats row(converted.ptr(), 1);
+  require(stage(state_of(self), row), "The row does not match the model.");
+  return row.size == 4;
 }
 
 [[noreturn]] void reject_row(PyObject* self, PyObject* x) {
@@ -103,23 +114,28 @@ bool stage_row(PyObject* self, PyObject* x) {
   std::abort();
 }
 
-py::object new_array(PyObject* type, int dimensions, const Py_intptr_t* shape) {
-  Py_INCREF(type);
-  PyObject* const a = Api::get().PyArray_NewFromDescr_(array_type, type, dimensions, shape, nullptr,
-                                                       nullptr, 0, nullptr);
-  if (!a) throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(a);
+py::dtype float_type(bool single) {
+  return single ? py::dtype::of<float>() : py::dtype::of<double>();
 }
-
-char* data_of(py::handle array) { return py::detail::array_proxy(array.ptr())->data; }
 
 PyObject* predict_one(PyObject* self, PyObject* x) {
   return guarded([&] {
     State& s = state_of(self);
+    if (!s.labels) s.labels = py::tuple(s.classes);
     stage_row(self, x);
     const Index k = s.predictor.classify_one(s.scratch.data());
     if (k < 0) reject_row(self, x);
     return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.labels.ptr(), k));
+  });
+}
+
+PyObject* novelty_one(PyObject* self, PyObject* x) {
+  return guarded([&] {
+    State& s = state_of(self);
+    stage_row(self, x);
+    const double distance = s.predictor.novelty_one(s.scratch.data());
+    if (std::isnan(distance)) reject_row(self, x);
+    return py::float_(distance);
   });
 }
 
@@ -132,28 +148,20 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
       throw py::type_error("The signature is predict_proba_one(x, /, out=None).");
     }
     State& s = state_of(self);
-    const Py_intptr_t classes = s.predictor.classes();
+    const Index classes = s.predictor.classes();
     py::object out = py::reinterpret_borrow<py::object>(count + named == 2 ? args[1] : Py_None);
     const bool single = stage_row(self, args[0]);
     // Nothing from here to the copy runs Python code, which could hand the scratch row to another
     // thread.
     const double* const probabilities = s.predictor.probabilities_one(s.scratch.data());
     if (!probabilities) reject_row(self, args[0]);
-    if (out.is_none()) out = new_array(single ? float32 : float64, 1, &classes);
-    const Array* const a =
-        py::isinstance<py::array>(out) ? py::detail::array_proxy(out.ptr()) : nullptr;
-    const auto holds = [&](PyObject* type) {
-      return a->descr == type || Api::get().PyArray_EquivTypes_(a->descr, type);
-    };
-    if (!a || a->nd != 1 || a->dimensions[0] != classes ||
-        !(a->flags & Api::NPY_ARRAY_WRITEABLE_) ||
-        !(a->descr == float32 || holds(float64) || holds(float32))) {
+    if (out.is_none()) out = py::array(float_type(single), classes);
+    const Floats to(out.ptr(), 1, true);
+    if (to.size == 0 || to.count != classes || !to.writable) {
       throw py::value_error("out must be a writable float32 or float64 array of shape (" +
                             std::to_string(classes) + ",).");
     }
-    (a->descr != float32 && holds(float64) ? copy_out<double> : copy_out<float>)(probabilities,
-                                                                                 classes, a->data,
-                                                                                 a->strides[0]);
+    (to.size == 8 ? copy_out<double> : copy_out<float>)(probabilities, classes, to.data, to.step);
     return out;
   });
 }
@@ -161,49 +169,59 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
 // Small jobs keep the GIL: getting it back from another thread can take milliseconds.
 template <class Work>
 void run(const State& s, const Rows& rows, const Work& work) {
-  if (rows.count * s.predictor.scratch_size() * s.predictor.classes() < 4096) return work();
+  if (rows.count * s.predictor.scratch_size() * s.predictor.classes() < 8192) return work();
   released(work);
 }
 
-py::object classify(State& s, py::handle x) {
-  const Array* const classes = py::detail::array_proxy(s.classes.ptr());
-  const bool objects = s.holds_objects;
+// Null unless the one row is a plain array, and finite.
+py::object classify_single(State& s, py::handle x) {
+  const Floats row(x.ptr(), 2);
+  const Index k = row.rows == 1 && stage(s, row) ? s.predictor.classify_one(s.scratch.data()) : -1;
+  if (k < 0) return {};
+  if (s.holds_objects) return s.classes[py::slice(k, k + 1, 1)].attr("copy")();
   const Index size = s.classes.itemsize();
+  py::array out(s.classes.dtype(), {Index(1)}, {size});
+  std::memcpy(out.mutable_data(), static_cast<const char*>(s.classes.data()) + k * size, size);
+  return std::move(out);
+}
 
-  const Array* const a = floats(x.ptr(), 2);
-  const Index k =
-      a && a->dimensions[0] == 1 && stage(s, a) ? s.predictor.classify_one(s.scratch.data()) : -1;
-  if (k >= 0 && objects) return s.classes[py::slice(k, k + 1, 1)].attr("copy")();
-  if (k >= 0) {
-    py::object out = new_array(classes->descr, 1, a->dimensions);
-    std::memcpy(data_of(out), classes->data + k * size, size);
-
-    return out;
-  }
-
+py::object classify(State& s, py::handle x) {
+  if (py::object label = classify_single(s, x)) return label;
   const HeldRows held = to_rows(x);
-  const Py_intptr_t n = held.rows->count;
   // Objects are counted references, so those are looked up afterwards, with the GIL.
   const py::array table =
-      objects ? py::module_::import("numpy").attr("arange")(s.classes.size()).cast<py::array>()
-              : s.classes;
-  const py::object out = new_array(table.dtype().ptr(), 1, &n);
+      s.holds_objects
+          ? py::module_::import("numpy").attr("arange")(s.classes.size()).cast<py::array>()
+          : s.classes;
+  py::array out(table.dtype(), held.rows->count);
+  const auto* const labels = static_cast<const char*>(table.data());
+  char* const to = static_cast<char*>(out.mutable_data());
   const Index bytes = table.itemsize();
-  run(s, *held.rows,
-      [&] { s.predictor.classify(*held.rows, data_of(table), bytes, data_of(out)); });
-  return objects ? s.classes.attr("take")(out) : out;
+  run(s, *held.rows, [&] { s.predictor.classify(*held.rows, labels, bytes, to); });
+  return s.holds_objects ? s.classes.attr("take")(out) : py::object(std::move(out));
 }
 
 // None unless `x` is a float array that needs no checks in Python.
 PyObject* predict_plain(PyObject* self, PyObject* x) {
   State& s = state_of(self);
-  const Array* const a = floats(x, 2);
-  if (!a || a->dimensions[0] == 0 || a->dimensions[1] != s.predictor.inputs()) Py_RETURN_NONE;
+  const Floats a(x, 2);
+  if (a.size == 0 || a.rows == 0 || a.count != s.predictor.inputs()) Py_RETURN_NONE;
   return guarded([&] { return classify(s, x); });
 }
 
 PyObject* predict_rows(PyObject* self, PyObject* x) {
   return guarded([&] { return classify(state_of(self), x); });
+}
+
+// Calls fill(float*) or fill(double*) on a new array with a row for each of `rows`.
+template <class Fill>
+py::array filled(const State& s, const Rows& rows, Index columns, bool single, const Fill& fill) {
+  require_memory(single ? 0.5 : 1, rows.count, columns, "The result", "Pass the rows in batches.");
+  py::array out(float_type(single), {rows.count, columns});
+  void* const data = out.mutable_data();
+  run(s, rows,
+      [&] { single ? fill(static_cast<float*>(data)) : fill(static_cast<double*>(data)); });
+  return out;
 }
 
 PyObject* evaluate(PyObject* self, PyObject* args) {
@@ -214,40 +232,54 @@ PyObject* evaluate(PyObject* self, PyObject* args) {
     const State& s = state_of(self);
     const auto output = static_cast<Output>(kind);
     const HeldRows held = to_rows(x);
-    const Py_intptr_t shape[] = {held.rows->count, s.predictor.columns(output)};
-    require_memory(single ? 0.5 : 1, shape[0], shape[1], "The result", "Pass the rows in batches.");
-    py::object out = new_array(single ? float32 : float64, 2, shape);
-    char* const data = data_of(out);
-    run(s, *held.rows, [&] {
-      single ? s.predictor.evaluate(*held.rows, output, reinterpret_cast<float*>(data))
-             : s.predictor.evaluate(*held.rows, output, reinterpret_cast<double*>(data));
-    });
-    return out;
+    const auto count = [&] { return s.predictor.columns(output); };
+    const Index columns = s.predictor.is_prepared(output) ? count() : released(count);
+    return filled(s, *held.rows, columns, single,
+                  [&](auto* out) { s.predictor.evaluate(*held.rows, output, out); });
   });
 }
 
-Coefficients coefficients_of(const py::dict& arrays, py::handle map) {
-  const auto get = [&](const char* name) { return arrays.attr("get")(name); };
-  return {map.is_none() ? nullptr : map.cast<std::shared_ptr<FeatureMap>>(),
-          to_vector(get("centre")),
-          to_vector(get("bias")),
-          to_matrix(get("weights")),
-          to_vector(get("common")),
-          to_matrix(get("axes")),
-          to_vector(get("origin")),
-          to_matrix(get("means")),
-          to_matrix(get("factors")),
-          to_matrix(get("precisions"))};
+PyObject* top(PyObject* self, PyObject* args) {
+  PyObject* x;
+  int k, single;
+  if (!PyArg_ParseTuple(args, "Oip", &x, &k, &single)) return nullptr;
+  return guarded([&] {
+    const State& s = state_of(self);
+    const HeldRows held = to_rows(x);
+    require_memory(2, held.rows->count, k, "The result", "Pass the rows in batches.");
+    py::array_t<Label> labels({held.rows->count, Index(k)});
+    Label* const to = labels.mutable_data();
+    return py::make_tuple(labels, filled(s, *held.rows, k, single, [&](auto* out) {
+                            s.predictor.top(*held.rows, k, to, out);
+                          }));
+  });
+}
+
+PyObject* screens(PyObject* self, PyObject* args) {
+  PyObject* x;
+  int kind;
+  if (!PyArg_ParseTuple(args, "Oi", &x, &kind)) return nullptr;
+  return guarded([&] {
+    return py::bool_(state_of(self).predictor.screens(*to_rows(x).rows, static_cast<Output>(kind)));
+  });
+}
+
+PyObject* prepare(PyObject* self, PyObject*) {
+  return guarded([&] {
+    State& s = state_of(self);
+    if (!s.labels)
+      released([&] { s.predictor.prepare_for_single_rows(); }), s.labels = py::tuple(s.classes);
+    return py::reinterpret_borrow<py::object>(self);
+  });
 }
 
 PyObject* create(PyTypeObject* type, PyObject* args, PyObject*) {
-  PyObject *arrays, *map, *classes;
-  if (!PyArg_ParseTuple(args, "O!OO!", &PyDict_Type, &arrays, &map, array_type, &classes))
-    return nullptr;
+  PyObject *model, *classes, *names;
+  if (!PyArg_ParseTuple(args, "OO!O", &model, array_type, &classes, &names)) return nullptr;
   return guarded([&] {
-    auto state =
-        std::make_unique<State>(coefficients_of(py::reinterpret_borrow<py::dict>(arrays), map),
-                                py::reinterpret_borrow<py::array>(classes));
+    auto state = std::make_unique<State>(py::reinterpret_borrow<py::object>(model),
+                                         py::reinterpret_borrow<py::array>(classes),
+                                         py::reinterpret_borrow<py::object>(names));
     auto self = py::reinterpret_steal<py::object>(type->tp_alloc(type, 0));
     if (!self) throw py::error_already_set();
     reinterpret_cast<Scorer*>(self.ptr())->state = state.release();
@@ -266,6 +298,11 @@ PyObject* inputs(PyObject* self, void*) {
   return PyLong_FromSsize_t(state_of(self).predictor.inputs());
 }
 
+template <auto Member>
+PyObject* member(PyObject* self, void*) {
+  return (state_of(self).*Member).inc_ref().ptr();
+}
+
 PyMethodDef methods[] = {
     {"predict_one", predict_one, METH_O,
      "predict_one($self, x, /)\n--\n\n"
@@ -275,12 +312,23 @@ PyMethodDef methods[] = {
      METH_FASTCALL | METH_KEYWORDS,
      "predict_proba_one($self, x, /, out=None)\n--\n\n"
      "The probabilities of one row, of shape (n_classes,), written to `out` if it is given."},
+    {"novelty_one", novelty_one, METH_O,
+     "novelty_one($self, x, /)\n--\n\n"
+     "The novelty of one row, with no allocation. It needs ``distances=True``."},
     {"_predict_plain", predict_plain, METH_O, nullptr},
     {"_predict_rows", predict_rows, METH_O, nullptr},
     {"_evaluate", evaluate, METH_VARARGS, nullptr},
+    {"_top", top, METH_VARARGS, nullptr},
+    {"_screens", screens, METH_VARARGS, nullptr},
+    {"_prepared", prepare, METH_NOARGS, nullptr},
     {}};
 
-PyGetSetDef properties[] = {{"n_features", inputs, nullptr, "The width of a row.", nullptr}, {}};
+PyGetSetDef properties[] = {
+    {"n_features", inputs, nullptr, "The width of a row.", nullptr},
+    {"classes", member<&State::classes>, nullptr, "The sorted labels, (K,).", nullptr},
+    {"feature_names", member<&State::names>, nullptr, "The column names, (d,), or None.", nullptr},
+    {"_model", member<&State::model>, nullptr, nullptr, nullptr},
+    {}};
 
 PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(create)},
                        {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
@@ -294,9 +342,16 @@ PyType_Spec spec = {"fisherlda.Scorer", sizeof(Scorer), 0, Py_TPFLAGS_DEFAULT | 
 }  // namespace
 
 void register_predictor(py::module_& m) {
-  array_type = Api::get().PyArray_Type_;
-  float64 = py::dtype::of<double>().release().ptr();
-  float32 = py::dtype::of<float>().release().ptr();
+  array_type = reinterpret_cast<PyTypeObject*>(
+      py::object(py::module_::import("numpy").attr("ndarray")).release().ptr());
+  py::native_enum<Output>(m, "Output", "enum.IntEnum")
+      .value("PROBABILITIES", Output::probabilities)
+      .value("LOG_PROBABILITIES", Output::log_probabilities)
+      .value("DECISIONS", Output::decisions)
+      .value("PROJECTION", Output::projection)
+      .value("DISTANCES", Output::distances)
+      .value("NOVELTY", Output::novelty)
+      .finalize();
   PyObject* const type = PyType_FromSpec(&spec);
   if (!type) throw py::error_already_set();
   m.attr("Scorer") = py::reinterpret_steal<py::object>(type);

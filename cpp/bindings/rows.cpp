@@ -2,7 +2,7 @@
 #include "common.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/simd.hpp"
-#include "core/maps/feature_map.hpp"
+#include "core/rows/copies.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -12,34 +12,54 @@ using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 Scalar scalar_of(const py::dtype& type) {
   const auto size = type.itemsize();
   const int order = size == 1 ? 0 : size == 2 ? 1 : size == 4 ? 2 : 3;
-  const char kind = type.byteorder() == '=' || type.byteorder() == '|' ? type.kind() : '?';
+  const char kind = is_native(type) ? type.kind() : '?';
+  if (kind == 'f' && size == 2) return Scalar::f16;
   if (kind == 'f' && (size == 4 || size == 8)) return size == 4 ? Scalar::f32 : Scalar::f64;
   require(kind == 'i' || kind == 'u' || kind == 'b', "The array's type cannot be read in place.");
   return static_cast<Scalar>(static_cast<int>(kind == 'i' ? Scalar::i8 : Scalar::u8) + order);
 }
 
 py::array read_only(py::array array) {
-  py::detail::array_proxy(array.ptr())->flags &= ~py::detail::npy_api::NPY_ARRAY_WRITEABLE_;
+  array.attr("setflags")(false);
   return array;
 }
 
-void require_below(const Index* values, Index count, Index limit) {
-  require(std::all_of(values, values + count, [=](Index v) { return v >= 0 && v < limit; }),
-          "An index is out of range.");
+template <class T>
+void require_below(const T* values, Index count, Index limit) {
+  std::make_unsigned_t<T> largest = 0;
+  for (Index i = 0; i < count; ++i) largest = std::max(largest, std::make_unsigned_t<T>(values[i]));
+  require(count == 0 || (T(largest) >= 0 && Index(largest) < limit), "An index is out of range.");
 }
 
 HeldRows sparse_rows(const py::array& values, const py::array& columns, const py::array& starts,
-                     Index width) {
+                     Index width, bool coarse) {
   const Index count = starts.size() - 1, stored = values.size();
   const Index* const start = elements<Index>(starts, count + 1);
-  const Index* const column = elements<Index>(columns, stored);
+  const auto* const column = elements<std::int32_t>(columns, stored);
   require(count >= 0 && start[0] >= 0 && start[count] <= stored &&
               std::is_sorted(start, start + count + 1),
           "The sparse matrix's row pointers are out of order.");
   require_below(column, start[count], width);
-  return {
-      std::make_shared<SparseRows>(elements<double>(values, stored), column, start, count, width),
-      py::make_tuple(values, columns, starts)};
+  return {std::make_shared<SparseRows>(elements<double>(values, stored), column, start, count,
+                                       width, coarse),
+          py::make_tuple(values, columns, starts)};
+}
+
+HeldRows column_rows(const std::vector<py::array>& arrays) {
+  std::vector<DenseRows> columns;
+  for (const py::array& a : arrays) {
+    require(a.ndim() == 1, "A column must be a 1-D array.");
+    columns.emplace_back(a.data(), scalar_of(a.dtype()), a.shape(0), 1, a.strides(0), 0);
+  }
+  return {std::make_shared<ColumnRows>(std::move(columns)), py::cast(arrays)};
+}
+
+// NumPy has no such type, so the bits come as integers.
+HeldRows bfloat16_rows(const py::array& a) {
+  require(a.ndim() == 2 && a.itemsize() == 2, "Rows must be a 2-D array.");
+  return {std::make_shared<DenseRows>(a.data(), Scalar::bf16, a.shape(0), a.shape(1), a.strides(0),
+                                      a.strides(1)),
+          a};
 }
 
 HeldRows selected_rows(py::handle x, const py::array& chosen) {
@@ -48,12 +68,6 @@ HeldRows selected_rows(py::handle x, const py::array& chosen) {
   require_below(rows, chosen.size(), all.rows->count);
   return {std::make_shared<SelectedRows>(*all.rows, rows, chosen.size()),
           py::make_tuple(all, chosen)};
-}
-
-HeldRows mapped_rows(py::handle x, const py::object& map) {
-  const HeldRows source = to_rows(x);
-  return {std::make_shared<MappedRows>(*source.rows, map.cast<const FeatureMap&>()),
-          py::make_tuple(source, map)};
 }
 
 py::array column_values(py::handle x, Index j) {
@@ -79,8 +93,8 @@ py::array column_values(py::handle x, Index j) {
 Matrix to_matrix(py::handle array) {
   if (array.is_none()) return {};
   const auto a = array.cast<Doubles>();
-  require(a.ndim() == 1 || a.ndim() == 2, "An internal array has the wrong shape.");
-  Matrix m = uninitialized(a.ndim() == 2 ? a.shape(0) : 1, a.shape(a.ndim() - 1));
+  require(a.ndim() <= 2, "An internal array has the wrong shape.");
+  Matrix m = uninitialized(a.ndim() == 2 ? a.shape(0) : 1, a.ndim() ? a.shape(a.ndim() - 1) : 1);
   if (m.size() > 0)
     std::memcpy(m.data(), static_cast<const py::array&>(a).data(), m.size() * sizeof(double));
   return m;
@@ -94,7 +108,17 @@ py::array to_array(SharedMatrix m) {
   const Matrix& view = *m;
   const py::capsule owner(new SharedMatrix(std::move(m)),
                           [](void* held) { delete static_cast<SharedMatrix*>(held); });
-  return read_only(py::array_t<double>({view.rows(), view.cols()}, view.data(), owner));
+  return view_of(view, owner);
+}
+
+py::array writable_array(Matrix&& m) {
+  auto* const held = new Matrix(std::move(m));
+  const py::capsule owner(held, [](void* matrix) { delete static_cast<Matrix*>(matrix); });
+  return py::array_t<double>({held->rows(), held->cols()}, held->data(), owner);
+}
+
+py::array view_of(const Matrix& m, py::handle owner) {
+  return read_only(py::array_t<double>({m.rows(), m.cols()}, m.data(), owner));
 }
 
 py::array to_array(const Vector& v) {
@@ -118,22 +142,28 @@ HeldSample::HeldSample(py::handle x, const py::array& codes, Index classes,
       owner(py::make_tuple(codes, weights)),
       sample{*held.rows, elements<Label>(codes, held.rows->count),
              weights ? elements<double>(*weights, held.rows->count) : nullptr, classes} {
-  std::uint32_t largest = 0;
-  const Label* const labels = sample.labels;
-  for (Index i = 0, n = sample.rows.count; i < n; ++i)
-    largest = std::max(largest, std::uint32_t(labels[i]));
-  require(Index(largest) < classes, "A class number is out of range.");
+  require_below(sample.labels, sample.rows.count, classes);
 }
 
 void register_rows(py::module_& m) {
   py::class_<HeldRows>(m, "Rows", py::module_local())
       .def_property_readonly(
-          "shape", [](const HeldRows& x) { return py::make_tuple(x.rows->count, x.rows->width); });
+          "shape", [](const HeldRows& x) { return py::make_tuple(x.rows->count, x.rows->width); })
+      .def_property_readonly("sparse",
+                             [](const HeldRows& x) { return x.rows->sparse() != nullptr; });
   py::class_<HeldSample>(m, "Sample", py::module_local())
       .def(py::init<py::handle, const py::array&, Index, const std::optional<py::array>&>());
+  m.def("column_rows", &column_rows);
+  m.def("bfloat16_rows", &bfloat16_rows);
   m.def("sparse_rows", &sparse_rows);
   m.def("selected_rows", &selected_rows);
-  m.def("mapped_rows", &mapped_rows);
+  m.def("distinct_rows", [](const HeldSample& held) {
+    std::unique_ptr<const Subsample> found = released(
+        [&] { return std::unique_ptr<const Subsample>(new auto(distinct_rows(held.sample))); });
+    const Index n = Index(found->chosen().size());
+    return py::make_tuple(py::array_t<Index>(n, found->chosen().data()),
+                          py::array_t<double>(n, (*found)->weights));
+  });
   m.def("column_values", &column_values);
   m.def("dense_copy", [](py::handle x) {
     const HeldRows held = to_rows(x);

@@ -1,4 +1,6 @@
 // Threads, signals, the memory limit and facts about the build.
+#include <thread>
+
 #include "common.hpp"
 #include "core/machine/memory.hpp"
 
@@ -12,6 +14,24 @@ namespace fisherlda::bindings {
 namespace {
 
 unsigned long main_thread;
+py::handle too_large_error;
+
+// Python ends a thread that wants the GIL while it is closing, by unwinding its stack. Through our
+// destructors that would abort the process, so the unwinding is held up for ever.
+struct Trap {
+  ~Trap() {
+    while (armed) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+  bool armed = true;
+};
+
+// Stores `fresh` if the entry is still `expected`, or absent for None. The GIL makes that one step.
+bool replace_if(const py::dict& holder, const py::str& key, py::handle expected, py::handle fresh) {
+  PyObject* const current = PyDict_GetItem(holder.ptr(), key.ptr());
+  if ((current ? current : Py_None) != expected.ptr()) return false;
+  holder[key] = fresh;
+  return true;
+}
 
 }  // namespace
 
@@ -23,15 +43,43 @@ void poll_signals() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
 
+__attribute__((noinline)) void resume(PyThreadState* state) {
+  Trap trap;
+  PyEval_RestoreThread(state);
+  trap.armed = false;
+}
+
+void set_python_error() {
+  try {
+    throw;
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const py::builtin_exception& error) {
+    error.set_error();
+  } catch (const TooLarge& error) {
+    py::set_error(too_large_error, error.what());
+  } catch (const std::invalid_argument& error) {
+    py::set_error(PyExc_ValueError, error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    py::set_error(PyExc_RuntimeError, error.what());
+  } catch (...) {
+    const Trap trap;  // nothing else throws what is not a std::exception
+  }
+}
+
 void register_runtime(py::module_& m) {
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
   const py::tuple bases =
       py::make_tuple(py::handle(PyExc_MemoryError), py::handle(PyExc_ValueError));
-  py::register_local_exception<TooLarge>(m, "TooLargeError", bases).attr("__module__") =
-      "fisherlda";
+  too_large_error = py::register_local_exception<TooLarge>(m, "TooLargeError", bases);
+  too_large_error.attr("__module__") = "fisherlda";
+  m.def("replace_if", &replace_if);
   m.attr("eigen_version") = EIGEN_VERSION_STRING;
   m.def("thread_count", &thread_count);
+  m.def("chosen_thread_count", &chosen_thread_count);
   m.def("set_thread_count", &fisherlda_set_num_threads);
   m.def("set_thread_quota", &set_thread_quota);
   m.def("set_memory_limit", &set_memory_limit);

@@ -1,85 +1,102 @@
 // Class statistics.
-#include "common.hpp"
+#include "core/covariance/rank_rule.hpp"
+#include "core/machine/memory.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/statistics/column_moments.hpp"
+#include "fields.hpp"
 
 namespace fisherlda::bindings {
 namespace {
 
-Statistics restored(py::handle counts, py::handle means, double rows, bool per_class,
-                    const std::vector<py::object>& scatters, py::handle factor,
-                    std::vector<Label> owners) {
-  Statistics s{to_vector(counts), to_matrix(means), rows, per_class, {},
-               nullptr,           std::move(owners)};
-  const Index d = s.features(), classes = s.classes();
-  bool fits = s.counts.size() == classes && classes > 0 && d > 0 && (s.counts.array() >= 0).all();
-  for (const py::object& scatter : scatters) {
-    s.scatters.push_back(scatter.is_none() ? nullptr : share(to_matrix(scatter)));
-    fits &= scatter.is_none() || (s.scatters.back()->rows() == d && s.scatters.back()->cols() == d);
+// The scatters stand one below another, with `heights` rows each.
+py::dict stored(const py::object& self) {
+  const auto& s = self.cast<const Statistics&>();
+  py::dict fields;
+  Statistics::fields(
+      s, [&](const char* name, const auto& value) { add_field(fields, name, value, self); });
+  Vector heights(Index(s.scatters.size()));
+  Matrix stack = released([&] {
+    std::vector<Matrix> parts;
+    for (const Scatter& scatter : s.scatters) {
+      parts.push_back(scatter.stored());
+      heights[Index(parts.size()) - 1] = double(parts.back().rows());
+    }
+    if (parts.size() == 1) return std::move(parts[0]);
+    Matrix all = uninitialized(Index(heights.sum()), s.features());
+    Index first = 0;
+    for (const Matrix& part : parts)
+      all.middleRows(first, part.rows()) = part, first += part.rows();
+    return all;
+  });
+  fields["heights"] = to_array(heights);
+  fields["scatters"] = to_array(std::move(stack));
+  return fields;
+}
+
+Statistics restored(const py::dict& fields) {
+  Statistics s;
+  Statistics::fields(s, [&](const char* name, auto& value) { read_field(fields, name, value); });
+  Vector heights;
+  Matrix stack(0, s.features());
+  read_field(fields, "heights", heights);
+  read_field(fields, "scatters", stack);
+  require((heights.array() >= 0 && heights.array() == heights.array().floor()).all() &&
+              heights.sum() == double(stack.rows()),
+          "The statistics' arrays do not fit together.");
+  Index first = 0;
+  for (const double height : heights) {
+    s.scatters.push_back(Scatter::restored(stack.middleRows(first, Index(height))));
+    first += Index(height);
   }
-  if (factor.is_none()) {
-    fits &= Index(scatters.size()) == (per_class ? classes : 1) && s.owners.empty();
-  } else {
-    s.factor = share(to_matrix(factor));
-    fits &= scatters.empty() && s.factor->cols() == d && s.factor->rows() == Index(s.owners.size());
-    for (const Label owner : s.owners) fits &= owner >= 0 && owner < classes;
-  }
-  require(fits, "The statistics' arrays do not fit together.");
+  s.check();
   return s;
 }
 
-py::dict parts(const Statistics& s) {
-  const auto or_none = [](const SharedMatrix& m) {
-    return m ? py::object(to_array(m)) : py::none();
+template <class Part>
+auto square(Part part) {
+  return [part](const Statistics& s) {
+    return to_array(released([&] { return (s.*part)().dense(); }));
   };
-  py::list scatters;
-  for (const SharedMatrix& scatter : s.scatters) scatters.append(or_none(scatter));
-  return py::dict("counts"_a = to_array(s.counts), "means"_a = to_array(Matrix(s.means)),
-                  "rows"_a = s.rows, "per_class"_a = s.per_class, "scatters"_a = scatters,
-                  "factor"_a = or_none(s.factor), "owners"_a = s.owners);
+}
+
+// Each column's mean and variance, and one over its standard deviation or zero if it is constant.
+py::tuple moments_of_columns(const HeldSample& held) {
+  const ColumnMoments c = released([&] { return column_moments(held.sample); });
+  return py::make_tuple(
+      to_array(c.means), to_array(c.variances),
+      to_array(units_about(c.variances, c.means, held.sample.rows.coarse_columns())));
 }
 
 }  // namespace
 
 void register_statistics(py::module_& m) {
-  py::class_<Statistics, std::shared_ptr<Statistics>>(m, "Statistics", py::module_local())
-      .def(py::init(&restored), "counts"_a, "means"_a, "rows"_a, "per_class"_a, "scatters"_a,
-           "factor"_a, "owners"_a)
-      .def("parts", &parts)
+  py::class_<Statistics>(m, "Statistics", py::module_local())
+      .def(py::init(&restored))
+      .def("fields", &stored)
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
-      .def_property_readonly("factored", &Statistics::factored)
+      .def_readonly("relative", &Statistics::relative)
       .def_property_readonly("features", &Statistics::features)
       .def_property_readonly("present_classes", &Statistics::present_classes)
       .def_property_readonly("counts", [](const Statistics& s) { return to_array(s.counts); })
       .def_property_readonly(
-          "shares",
-          [](const Statistics& s) {
-            return to_array(Vector(s.counts / (s.counts.any() ? s.counts.sum() : 1)));
-          })
-      .def_property_readonly(
           "means",
-          [](const std::shared_ptr<Statistics>& s) { return to_array(SharedMatrix(s, &s->means)); })
-      .def("within_scatter",
-           [](const Statistics& s) {
-             return to_array(released([&] { return s.within_scatter(); }));
-           })
-      .def("between_scatter",
-           [](const Statistics& s) {
-             return to_array(released([&] { return s.between_scatter(); }));
-           })
+          [](const py::object& s) { return view_of(s.cast<const Statistics&>().means, s); })
+      .def("within_scatter", square(&Statistics::within_scatter))
+      .def("between_scatter", square(&Statistics::between_scatter))
       .def("class_scatter",
            [](const Statistics& s, Index k) {
-             require(k >= 0 && k < s.classes(), "There is no such class.");
-             return to_array(released([&] { return s.class_scatter(k); }));
+             return to_array(released([&] { return s.class_scatter(k).dense(); }));
            })
       .def("merged", [](const Statistics& a,
                         const Statistics& b) { return released([&] { return merged(a, b); }); })
-      .def("decayed",
-           [](const Statistics& s, double f) { return released([&] { return decayed(s, f); }); })
+      .def("decayed", &decayed)
       .def("relabelled", &relabelled);
+
   m.def("accumulate", [](const HeldSample& held, bool per_class, bool allow_single) {
-    return released([&] { return accumulate(held.sample, per_class, allow_single); });
+    return released([&] { return accumulate(held.sample, {per_class, allow_single}); });
   });
+  m.def("column_moments", &moments_of_columns);
 }
 
 }  // namespace fisherlda::bindings

@@ -1,34 +1,129 @@
-// The cross-validation shortcuts.
+// Training on rows, and the cross-validation shortcuts.
+#include <pybind11/native_enum.h>
+
 #include "common.hpp"
+#include "core/validate/flexible.hpp"
+#include "core/validate/kernel_discriminant.hpp"
 #include "core/validate/leave_one_out.hpp"
 #include "core/validate/shrinkage_path.hpp"
+#include "core/validate/temperature.hpp"
 
 namespace fisherlda::bindings {
+namespace {
+
+py::tuple from_rows(const HeldSample& held, const Spec& spec, bool wants_classes) {
+  Trained t = released([&] { return train(held.sample, spec, wants_classes); });
+  return py::make_tuple(std::move(t.statistics), std::move(t.model), t.needs_refits);
+}
+
+MapDefinition define_map(MapKind kind, py::handle points, int degree, double gamma, double coef0,
+                         py::handle standard) {
+  return {Eigen::RowVector4d(double(kind), gamma, degree, coef0), to_matrix(points),
+          to_matrix(standard)};
+}
+
+py::tuple kernel_model(const HeldSample& held, const MapDefinition& map,
+                       const std::optional<py::array>& landmark_of, const Spec& spec,
+                       double ridge) {
+  const Index* const own =
+      landmark_of ? elements<Index>(*landmark_of, held.sample.rows.count) : nullptr;
+  Trained t = released([&] { return train_kernel(held.sample, *make_map(map), own, spec, ridge); });
+  return py::make_tuple(std::move(t.model), t.needs_refits);
+}
+
+py::tuple kernel_choice(const HeldSample& held, const MapDefinition& map, double shrinkage) {
+  const KernelChoice c = released([&] { return tune_kernel(held.sample, map, shrinkage); });
+  return py::make_tuple(c.gamma, c.ridge, c.freedom);
+}
+
+py::tuple flexible_model(const HeldSample& held, const MapDefinition& basis, const Spec& spec,
+                         double smoothing) {
+  Trained t =
+      released([&] { return train_flexible(held.sample, *make_map(basis), spec, smoothing); });
+  return py::make_tuple(std::move(t.model), t.needs_refits, smoothing);
+}
+
+double temperature_of(py::handle likelihoods, const HeldSample& held, py::handle shares) {
+  const Matrix scores = to_matrix(likelihoods);
+  const Vector priors = to_vector(shares);
+  require(scores.rows() == held.sample.rows.count && scores.cols() == held.sample.classes &&
+              priors.size() == scores.cols(),
+          "The scores do not match the rows.");
+  return released([&] { return best_temperature(scores, held.sample, priors).temperature; });
+}
+
+// The rows that need a refit, and the others' class numbers, scores or probabilities; or None.
+py::object left_out(const HeldSample& held, const Spec& spec, std::string_view method) {
+  const Index n = held.sample.rows.count, classes = held.sample.classes;
+  Indices refits;
+  std::vector<Label> labels(method == "predict" ? n : 0);
+  Matrix scores = released([&] {
+    Matrix found = leave_one_out(held.sample, spec, method == "decision_function" && classes > 2);
+    for (Index i = 0; i < found.rows(); ++i) {
+      if (std::isnan(found(i, 0))) refits.push_back(i);
+    }
+    if (method == "predict") {
+      parallel_rows(found.rows(), classes + spec.costs.size(), [&](Span rows) {
+        for (Index i = rows.begin; i < rows.end; ++i)
+          labels[i] = decide(&found(i, 0), classes, spec.costs);
+      });
+    } else if (method != "decision_function") {
+      softmax(found, method == "predict_log_proba");
+    }
+    return found;
+  });
+  if (scores.size() == 0) return py::none();
+  const py::array_t<Index> rows(Index(refits.size()), refits.data());
+  if (method == "predict") return py::make_tuple(rows, py::array_t<Label>(n, labels.data()));
+  return py::make_tuple(rows, writable_array(std::move(scores)));
+}
+
+void add_folds(ShrinkagePath& path,
+               const std::vector<std::pair<const Statistics*, const HeldSample*>>& given) {
+  std::vector<Fold> folds;
+  for (const auto& [train, test] : given) folds.push_back({train, test->sample});
+  released([&] { path.add(folds); });
+}
+
+}  // namespace
 
 void register_validation(py::module_& m) {
-  m.def("leave_one_out",
-        [](const HeldSample& held, bool quadratic, const Regularisation& how, py::handle priors,
-           bool prior_weighted, bool decisions, bool uncentred, double tol) {
-          const LeaveOneOutOptions options{
-              quadratic, how, to_vector(priors), prior_weighted, decisions, uncentred, tol};
-          return to_array(released([&] { return leave_one_out(held.sample, options); }));
-        });
+  py::native_enum<Scoring>(m, "Scoring", "enum.Enum")
+      .value("accuracy", Scoring::accuracy)
+      .value("balanced_accuracy", Scoring::balanced_accuracy)
+      .value("roc_auc", Scoring::roc_auc)
+      .value("neg_log_loss", Scoring::neg_log_loss)
+      .finalize();
 
-  using Given = std::tuple<const Statistics*, const Covariance*, py::object, const HeldSample*>;
-  m.def("shrinkage_path", [](const std::vector<Given>& given, py::handle shrinkages, double ridge,
-                             double tol) {
-    std::vector<Fold> folds;
-    for (const auto& [train, covariance, priors, test] : given) {
-      folds.push_back({train, covariance, to_vector(priors), test->sample});
-    }
-    const Vector path = to_vector(shrinkages);
-    py::list outcomes;
-    for (PathOutcome& outcome : released([&] { return shrinkage_path(folds, path, ridge, tol); })) {
-      outcomes.append(py::make_tuple(to_array(std::move(outcome.log_likelihoods)),
-                                     to_array(std::move(outcome.hits))));
-    }
-    return outcomes;
+  py::class_<MapDefinition>(m, "Map", py::module_local())
+      .def(py::init(&define_map), "kind"_a, "points"_a, "degree"_a, "gamma"_a = 0.0,
+           "coef0"_a = 0.0, "standard"_a = py::none());
+  m.attr("LARGEST_BASIS") = kLargestBasis;
+  m.def("require_basis_size", &require_basis_size);
+
+  m.def("train", &from_rows);
+  m.def("train_kernel", &kernel_model);
+  m.def("tune_kernel", &kernel_choice);
+  m.def("train_flexible", &flexible_model);
+  m.def("best_temperature", &temperature_of);
+  m.def("log_softmax", [](py::handle given) {
+    Matrix scores = to_matrix(given);
+    released([&] { softmax(scores, true); });
+    return writable_array(std::move(scores));
   });
+  m.def("leave_one_out", &left_out);
+
+  py::class_<ShrinkagePath>(m, "ShrinkagePath", py::module_local())
+      .def(py::init([](const Spec& spec, py::handle shrinkages, Scoring scoring, Index test_rows,
+                       bool single) {
+        return ShrinkagePath(spec, to_vector(shrinkages), scoring, test_rows, single);
+      }))
+      .def("add", &add_folds)
+      .def("result", [](const ShrinkagePath& path, py::handle shares) {
+        const Vector priors = to_vector(shares);
+        ShrinkagePath::Result r = released([&] { return path.result(priors); });
+        return py::make_tuple(to_array(std::move(r.scores)), to_array(r.temperatures));
+      });
 }
 
 }  // namespace fisherlda::bindings

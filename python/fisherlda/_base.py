@@ -6,38 +6,28 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ._data import Data, read_data
 from ._fits import Fit
-from ._input import Table, check_columns, read_table
-from ._native import TooLargeError
+from ._gaussian_fit import GaussianFit
+from ._input.data import Data, read_data
+from ._input.rows import Inputs, check_columns, read_inputs
+from ._io import migration
+from ._native import core
 from ._predictor import Output, Predictor
 from ._sklearn import BaseEstimator, ClassifierMixin, NotFittedError, TransformerMixin
-from ._util import Array
+from ._util import Array, frozen
 
 _Self = TypeVar("_Self", bound="Discriminant")
-
-# With more classes than this, most of them single rows, the target is taken to be a quantity.
-_MOST_SPARSE_CLASSES = 10_000
-
-
-def check_classes(classes: Array, rows: float) -> None:
-    count = len(classes)
-    if count < 2:
-        raise ValueError(
-            f"y has only one class, {classes.tolist()[0]!r}, and at least two are needed."
-        )
-    if count > _MOST_SPARSE_CLASSES and 2 * count > rows:
-        raise TooLargeError(
-            f"y has {count} distinct values in {rows:.0f} rows, so it looks like a continuous "
-            "target or an identifier and not like classes. Bin it, or use a regressor."
-        )
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
     """The methods and attributes of every fisherlda estimator."""
 
-    _fit_type: ClassVar[type[Fit]] = Fit
     _fit: Any
+    _own_decisions: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._own_decisions = cls.decision_function is not Discriminant.decision_function
 
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
         """Fits the model to rows (n, d) and labels (n,), and returns it.
@@ -54,37 +44,51 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         try:
             return self._fit
         except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet. Call 'fit' first."
-            ) from None
+            raise self._not_fitted() from None
 
-    def _check_table(self, fit: Fit, table: Table) -> Table:
+    def _not_fitted(self) -> NotFittedError:
+        return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+
+    def _assign(self, **parts: Any) -> None:
+        self._fit = vars(self).get("_fit", Fit()).changed(**parts)
+
+    def _check_inputs(self, fit: Fit, inputs: Inputs) -> Inputs:
         owner = type(self).__name__
-        check_columns(table.names, table.rows.shape[1], fit.names, fit.n_features, owner)
-        if (table.names is None) != (fit.names is None):
+        check_columns(inputs.names, inputs.rows.shape[1], fit.names, fit.n_features, owner)
+        if (inputs.names is None) != (fit.names is None):
             has, how = ("has", "without") if fit.names is None else ("does not have valid", "with")
             message = f"X {has} feature names, but {owner} was fitted {how} feature names"
             warnings.warn(message, stacklevel=4)
-        return table
+        return inputs
 
     def _output(self, X: Any, output: Output) -> Array:
         fit: Fit = self._fitted()
-        return fit.predictor._output(self._check_table(fit, read_table(X)), output)
+        return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), output)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,)."""
         fit: Fit = self._fitted()
+        if self._own_decisions:
+            return np.asarray(self.classes_[self._overridden_scores(X).argmax(axis=1)])
         if fit.names is None and (labels := fit.predictor._predict_plain(X)) is not None:
             return labels
-        return fit.predictor._predict_rows(self._check_table(fit, read_table(X)).rows)
+        return fit.predictor._predict_rows(self._check_inputs(fit, read_inputs(X)).rows)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
+        if self._own_decisions:
+            return np.asarray(np.exp(Discriminant.predict_log_proba(self, X)))
         return self._output(X, Output.PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log-probability of each class, (n, K), accurate however small the probability."""
+        if self._own_decisions:
+            return core.log_softmax(self._overridden_scores(X))
         return self._output(X, Output.LOG_PROBABILITIES)
+
+    def _overridden_scores(self, X: Any) -> Array:
+        scores = np.asarray(self.decision_function(X))
+        return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
     def decision_function(self, X: Any) -> Array:
         """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
@@ -93,32 +97,39 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def predictor(self) -> Predictor:
         """The model as it stands now, as an immutable `Predictor`."""
         fit: Fit = self._fitted()
-        return fit.predictor
+        return fit.predictor._prepared()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves `predictor()`, for `fisherlda.load` or ``fisherlda.h``."""
         self.predictor().save(path)
 
-    def _solved(self, name: str) -> Array:
-        array: Array = self._fitted().solution[name]
+    def _field(self, name: str) -> Array:
+        array: Array = self._fitted().model[name]
         return array
+
+    def _part(self, name: str) -> Any:
+        if (value := getattr(self._fitted(), name)) is None:
+            raise self._not_fitted()
+        return value
 
     @property
     def classes_(self) -> Array:
         """The sorted labels, (K,)."""
-        fit: Fit = self._fitted()
-        return fit.classes
+        classes: Array = self._part("classes")
+        return classes
 
-    @property
-    def priors_(self) -> Array:
-        """The priors in use, (K,)."""
-        return self._solved("priors")
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        self._assign(classes=frozen(np.array(labels).ravel()))
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns, d."""
-        fit: Fit = self._fitted()
-        return fit.n_features
+        return int(self._part("n_features"))
+
+    @n_features_in_.setter
+    def n_features_in_(self, count: int) -> None:
+        self._assign(n_features=count)
 
     @property
     def feature_names_in_(self) -> Array:
@@ -128,8 +139,23 @@ class Discriminant(ClassifierMixin, BaseEstimator):
             raise AttributeError("The model was fitted without feature names.")
         return fit.names
 
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Any) -> None:
+        self._assign(
+            names=None if names is None else frozen(np.array(list(map(str, names)), dtype=object))
+        )
+
+    @feature_names_in_.deleter
+    def feature_names_in_(self) -> None:
+        self._assign(names=None)
+
+    @property
+    def priors_(self) -> Array:
+        """The priors in use, (K,)."""
+        return self._field("priors")
+
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fit" in vars(self)
+        return "_fit" in vars(self) and bool(self._fit.is_fitted)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
@@ -139,19 +165,25 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
+        state = {**super().__getstate__(), "_version": migration.PICKLE_VERSION}
         if "_fit" in state:
             state["_fit"] = state["_fit"].state()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = migration.estimator(state)
         if "_fit" in state:
-            state = {**state, "_fit": self._fit_type.restore(state["_fit"])}
+            state["_fit"] = (GaussianFit if "settings" in state["_fit"] else Fit).restore(
+                state["_fit"]
+            )
         super().__setstate__(state)
 
 
 class Projecting(TransformerMixin, Discriminant):
     """The methods and attributes of estimators that have discriminant axes."""
+
+    # As with scikit-learn's LDA, weights that are routed to a later step pass this one by.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": False}
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, (n, n_components)."""
@@ -169,15 +201,15 @@ class Projecting(TransformerMixin, Discriminant):
                     f"({fit.n_features}); got {len(input_features)}."
                 )
         prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{i}" for i in range(fit.solution["kept"])], dtype=object)
+        return np.array([f"{prefix}{i}" for i in range(fit.model["kept"])], dtype=object)
 
     @property
     def eigenvalues_(self) -> Array:
         """Between- over within-class variance on each axis, descending; at most K - 1."""
-        return self._solved("eigenvalues")
+        return self._field("eigenvalues")
 
     @property
     def explained_variance_ratio_(self) -> Array:
         """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
-        fit: Fit = self._fitted()
-        return fit.variance_shares
+        values = self.eigenvalues_
+        return frozen(values[: self._fitted().model["kept"]] / (values.sum() or 1))

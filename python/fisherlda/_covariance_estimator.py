@@ -5,34 +5,45 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Data, Tally
-from ._labels import class_members
+from ._input.data import Data
+from ._input.labels import class_members
+from ._input.settings import Settings
 from ._native import core
-from ._util import Array
 
 
-def estimated_statistics(estimator: Any, data: Data, tally: Tally, shares: Array | None) -> Any:
-    """Statistics whose scatters come from a covariance estimator, fitted to each class.
-
-    With `shares` the classes' covariances are pooled by them; without, each is kept.
-    """
-    weights, native = data.weights, tally.native
-    if weights is not None and (weights != np.floor(weights)).any():
+def estimated_covariances(
+    estimator: Any, data: Data, s: core.Statistics, settings: Settings
+) -> list[core.Covariance]:
+    """Fits the estimator to each class, and regularises the results as if they were scatters."""
+    weights, counts, d = data.weights, s.counts, s.features
+    if s.relative:
         raise ValueError("A covariance_estimator takes only whole numbers as sample_weight.")
-    counts, d = native.counts, native.features
-    copies = len(counts) if shares is None else 1
-    core.require_memory(4 * copies, d, d, "A covariance_estimator's result", "Use shrinkage.")
-    scatters: list[Any] = [] if shares is None else [0.0]
+    kept = len(counts) if settings.per_class else 1
+    core.require_memory(4 * kept, d, d, "A covariance_estimator's result", "Use shrinkage.")
+    scatters = np.zeros((kept, d, d))
     for k, rows in enumerate(class_members(data.codes, len(counts))):
         if weights is not None:
             rows = np.repeat(rows, weights[rows].astype(np.intp))
+        if not len(rows):
+            continue
         fitted = copy.deepcopy(estimator)
-        fitted.fit(np.array(core.dense_copy(data.table.take(rows).rows)))
+        fitted.fit(np.array(core.dense_copy(data.inputs.take(rows).rows)))
         if not hasattr(fitted, "covariance_"):
             raise ValueError(f"{type(fitted).__name__} does not have a covariance_ attribute")
-        covariance = np.reshape(fitted.covariance_, (d, d))
-        if shares is None:
-            scatters.append(counts[k] * covariance)
-        else:
-            scatters[0] += counts.sum() * shares[k] * covariance
-    return core.Statistics(counts, native.means, native.rows, shares is None, scatters, None, [])
+        scatters[k % kept] += counts[k] * np.reshape(fitted.covariance_, (d, d))
+    fields = {
+        "counts": counts,
+        "kish": counts,
+        "means": s.means,
+        "rows": s.rows,
+        "per_class": settings.per_class,
+    }
+    estimated = core.Statistics(
+        fields | {"scatters": scatters.reshape(-1, d), "heights": [d] * kept}
+    )
+    wanted = [settings] + [settings.reporting()] * settings.reports_by_priors
+    return [
+        c
+        for each in wanted
+        for c in core.estimate_covariances(estimated, each.spec(data.classes), None)
+    ]

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _parameters as check
-from ._base import Discriminant, check_classes
-from ._data import Data, Tally, read_data
+from ._base import Discriminant
 from ._fits import Fit
 from ._gaussian import Streaming
-from ._labels import join_classes
-from ._linear import Linear, pools_by_priors
-from ._native import core
-from ._predictor import Output
-from ._splits import (
+from ._gaussian_fit import GaussianFit, check_components
+from ._input import parameters as check
+from ._input.data import Data, check_classes, read_data
+from ._input.labels import encode_labels, join_classes
+from ._input.rows import take_rows
+from ._input.splits import (
     Split,
     is_leave_one_out,
     is_partition,
@@ -23,6 +22,10 @@ from ._splits import (
     training_rows,
     training_statistics,
 )
+from ._native import core
+from ._predictor import Output
+from ._refits import is_ours, refit, takes_groups
+from ._tally import Tally
 from ._util import Array
 
 _OUTPUTS = {
@@ -33,7 +36,7 @@ _OUTPUTS = {
 
 
 def cross_val_predict(
-    m: Discriminant, X: Any, y: Any, *, cv: Any = 5, groups: Any = None, method: str = "predict"
+    m: Any, X: Any, y: Any, *, cv: Any = 5, groups: Any = None, method: str = "predict"
 ) -> Array:
     """Predicts each row with a model fitted to other rows, exactly as refitting would.
 
@@ -42,8 +45,8 @@ def cross_val_predict(
 
     Parameters
     ----------
-    m : a fisherlda estimator
-        Only its parameters are read.
+    m : a classifier
+        Only its parameters are read. A pipeline, a subclass or any other classifier is refitted.
     X, y : rows (n, d) and labels (n,)
     cv : int, "loo", a splitter or a list of (train, test) row numbers, default 5
         An integer makes scikit-learn's stratified folds. Each row must be tested once.
@@ -58,94 +61,91 @@ def cross_val_predict(
     >>> cross_val_predict(LinearDiscriminantAnalysis(), X, y, cv="loo").tolist()
     [0, 0, 0, 1, 1, 1]
     """
-    if not isinstance(m, Discriminant):
-        raise TypeError(f"m must be a fisherlda estimator; got {type(m).__name__}.")
+    if not hasattr(m, "fit"):
+        raise TypeError(f"m must be an estimator; got {type(m).__name__}.")
     check.option("method", method, ("predict", *_OUTPUTS))
+    if not is_ours(m) or (groups is not None and takes_groups(m)):
+        return _by_refits(m, X, y, cv, groups, method)
     data = read_data(X, y)
-    n, count = len(data.codes), len(data.classes)
-    check_classes(data.classes, n)
-    dtype = np.float32 if data.table.single else np.float64
-
-    if is_leave_one_out(cv) and groups is None:
-        scores = _leave_one_out_scores(m, data, method == "decision_function" and count > 2)
-        undecided = np.asarray(np.isnan(scores).any(axis=1))
-        result = _from_scores(np.where(undecided[:, None], 0, scores), data.classes, method, dtype)
-        splits: list[Split] = [(None, row) for row in np.flatnonzero(undecided)[:, None]]
+    classes, n = data.classes, len(data.codes)
+    check_classes(classes, n)
+    dtype = np.float32 if data.inputs.single else np.float64
+    binary = method == "decision_function" and len(classes) == 2
+    shortcut = None
+    if isinstance(m, Streaming):
+        settings = m._settings()
+        spec = settings.spec(classes)
+        check_components(settings, classes, data.inputs.rows.shape[1])
+        if is_leave_one_out(cv) and groups is None and not settings.needs_rows:
+            shortcut = core.leave_one_out(data.sample(), spec, method)
+    if shortcut is None:
+        splits = _partition(cv, X, classes, data.codes, groups)
+        shape = (n,) if method == "predict" or binary else (n, len(classes))
+        result = np.empty(shape, classes.dtype if method == "predict" else dtype)
     else:
-        splits = read_splits(cv, X, data, groups)
-        if not is_partition([test for _, test in splits], n):
-            raise ValueError("cross_val_predict only works for partitions: test each row once.")
-        binary = method == "decision_function" and count == 2
-        shape = (n,) if method == "predict" or binary else (n, count)
-        result = np.empty(shape, data.classes.dtype if method == "predict" else dtype)
-
-    for (_, test), fit in zip(splits, _fits(m, data, splits), strict=True):
-        table = data.table.take(test)
+        undecided, values = shortcut
+        splits = [(None, row) for row in undecided[:, None]]
+        values = values[:, 1] - values[:, 0] if binary else values
+        result = classes[values] if method == "predict" else values.astype(dtype, copy=False)
+    counts = np.bincount(data.codes, minlength=len(classes))
+    for (train, test), fit in zip(splits, _fits(m, data, splits), strict=True):
+        inputs = data.inputs.take(test)
         if method == "predict":
-            result[test] = fit.predictor._predict_rows(table.rows)
-        else:
-            values = fit.predictor._output(table, _OUTPUTS[method])
-            result[test] = _widen(values, fit.classes, data.classes, method)
+            result[test] = fit.predictor._predict_rows(inputs.rows)
+            continue
+        result[test] = fit.predictor._output(inputs, _OUTPUTS[method])
+        tested = np.bincount(data.codes[test if train is None else train], minlength=len(classes))
+        if (absent := np.flatnonzero(tested == (counts if train is None else 0))).size:
+            result[np.ix_(test, absent)] = _absent(
+                len(classes) - len(absent), len(classes), method, dtype
+            )
     return result
 
 
+def _partition(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> list[Split]:
+    splits = read_splits(cv, X, classes, codes, groups)
+    if not is_partition([test for _, test in splits], len(codes)):
+        raise ValueError("cross_val_predict only works for partitions: test each row once.")
+    return splits
+
+
 def _fits(m: Discriminant, data: Data, splits: list[Split]) -> Iterator[Fit]:
+    """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
     if not splits:
         return
     if not isinstance(m, Streaming) or (settings := m._settings()).needs_rows:
         for split in splits:
             train = data.take(training_rows(split, len(data.codes)))
-            yield m._fit_data(train.without_empty_classes())
+            check_classes(data.classes[train.counts() > 0], len(train.codes))
+            yield m._fit_data(train)
         return
-    for native in training_statistics(data, splits, m._needs_per_class(settings)):
-        tally = Tally(native, data.classes, None).without_empty_classes()
-        check_classes(tally.classes, native.rows)
-        yield m._fit_type(tally, settings).solved()
+    for native in training_statistics(data, splits, settings.per_class):
+        check_classes(data.classes[native.counts > 0], native.rows)
+        yield GaussianFit.of(Tally(native, data.classes, None), settings)
 
 
-def _leave_one_out_scores(m: Discriminant, data: Data, decisions: bool) -> Array:
-    """NaN for the rows that need a refit."""
-    count = len(data.classes)
-    s = m._settings() if isinstance(m, Streaming) else None
-    if s is None or s.estimated or isinstance(s.shrinkage, str) or s.reduced_rank:
-        return np.full((len(data.codes), count), np.nan)
-    check.class_priors(s.priors, np.ones(count))
-    check.components_within(s.n_components, min(count - 1, data.table.rows.shape[1]))
-    linear = isinstance(m, Linear)
-    by_priors, uncentred = linear and pools_by_priors(s), linear and s.solver != "svd"
-    return core.leave_one_out(
-        data.sample(),
-        not linear,
-        s.regularisation(),
-        s.priors,
-        by_priors,
-        decisions,
-        uncentred,
-        s.tol,
+def _by_refits(m: Any, X: Any, y: Any, cv: Any, groups: Any, method: str) -> Array:
+    classes, codes = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
+    inner_only = takes_groups(m) and not hasattr(cv, "get_n_splits")
+    splits, parts = _partition(cv, X, classes, codes, None if inner_only else groups), []
+    for split in splits:
+        fitted = refit(m, X, classes, codes, training_rows(split, len(codes)), groups)
+        values = np.asarray(getattr(fitted, method)(take_rows(X, split[1])))
+        if method != "predict" and len(fitted.classes_) < len(classes):
+            if values.ndim == 1:  # the log-odds of the two that are left
+                values = np.column_stack([-values / 2, values / 2])
+            fill = _absent(len(fitted.classes_), len(classes), method, values.dtype)
+            values, seen = np.full((len(values), len(classes)), fill, values.dtype), values
+            values[:, join_classes(classes, fitted.classes_)[2]] = seen
+        parts.append(values)
+    return np.concatenate(parts)[np.argsort(np.concatenate([test for _, test in splits]))]
+
+
+def _absent(seen: int, count: int, method: str, dtype: Any) -> Any:
+    """The value for a class that a training fold lacks, as in scikit-learn."""
+    message = (
+        f"Number of classes in training fold ({seen}) does not match total ({count}). Use "
+        "stratified folds."
     )
-
-
-def _from_scores(scores: Array, classes: Array, method: str, dtype: type) -> Array:
-    if method == "predict":
-        return np.asarray(classes[scores.argmax(axis=1)])
-    if method == "decision_function":
-        return (scores[:, 1] - scores[:, 0] if len(classes) == 2 else scores).astype(dtype)
-    gaps = scores - scores.max(axis=1, keepdims=True)
-    logs: Array = gaps - np.log(np.exp(gaps).sum(axis=1, keepdims=True))
-    return (np.exp(logs) if method == "predict_proba" else logs).astype(dtype)
-
-
-def _widen(values: Array, seen: Array, classes: Array, method: str) -> Array:
-    """Gives columns to the classes that a training fold lacks, as scikit-learn does."""
-    if len(seen) == len(classes):
-        return values
-    problem = (
-        f"Number of classes in training fold ({len(seen)}) does not match total ({len(classes)})"
-    )
-    if values.ndim == 1:
-        raise ValueError(f"{problem}, so decision_function has no column for each class.")
-    warnings.warn(f"{problem}. Use stratified folds.", RuntimeWarning, stacklevel=3)
-    absent = 0 if method == "predict_proba" else np.finfo(values.dtype).min
-    wide = np.full((len(values), len(classes)), absent, values.dtype)
-    wide[:, join_classes(classes, seen)[2]] = values
-    return wide
+    warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return 0 if method == "predict_proba" else np.finfo(dtype).min

@@ -1,81 +1,103 @@
 """What a fitted estimator holds. A fit is replaced whole, and only its caches ever change."""
 
-from typing import Any
+import copy
+from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _parameters as check
-from ._data import own_copy
 from ._native import core
-from ._predictor import Predictor
-from ._util import Array, frozen, lazy
+from ._predictor import Predictor, model_state, restore_model
+from ._sklearn import NotFittedError
+from ._util import Array, lazy, own_copies, own_copy
 
-_PREDICTOR_ARRAYS = (
-    *("centre", "bias", "weights", "common", "means", "factors", "precisions"),
-    *("parameters", "table"),
-)
+_Self = TypeVar("_Self", bound="Fit")
 
 
 class Fit:
-    """`solution` holds the solver's arrays, the priors and whatever else the estimator reports."""
+    """A model with the names of its classes and columns. Without a model it is not fitted.
 
-    def __init__(
-        self, classes: Array, names: Array | None, n_features: int, solution: dict[str, Any]
-    ) -> None:
-        self.classes, self.names, self.n_features = classes, names, n_features
-        self.solution = solution
+    `reports` are the results of a search, and `assigned` any coefficients that the user has set.
+    """
+
+    classes: Any = None
+    names: Array | None = None
+    n_features: Any = None
+    reports: dict[str, Any] = {}  # noqa: RUF012
+    assigned: dict[str, Array] = {}  # noqa: RUF012
+
+    def __init__(self, **parts: Any) -> None:
+        self.__dict__ = parts
+
+    @lazy
+    def model(self) -> core.Model:
+        raise NotFittedError("This estimator is not fitted yet. Call 'fit' first.")
+
+    @property
+    def is_fitted(self) -> bool:
+        return "model" in vars(self) or len(self.assigned) == 2
+
+    def changed(self: _Self, **parts: Any) -> _Self:
+        fit = copy.copy(self)
+        vars(fit).pop("predictor", None)
+        vars(fit).update(parts)
+        return fit
+
+    def coefficient(self, name: str) -> Array:
+        """``coef_`` or ``intercept_``."""
+        return (
+            self.assigned[name]
+            if name in self.assigned
+            else self.coefficients[name == "intercept_"]
+        )
+
+    @lazy
+    def coefficients(self) -> tuple[Array, Array]:
+        return self.model.coefficients()
+
+    def deciding_model(self) -> core.Model:
+        if not self.assigned:
+            return self.model
+        weights, intercepts = (
+            np.atleast_2d(self.coefficient("coef_")),
+            np.ravel(self.coefficient("intercept_")),
+        )
+        if (
+            len(weights) != len(intercepts)
+            or not np.isfinite(weights).all()
+            or np.isnan(intercepts).any()
+        ):
+            raise ValueError(
+                "coef_ must be finite, and intercept_ must have a number for each of its rows."
+            )
+        blank = {"centre": 0.0, "weights": 0.0, "bias": 0.0}
+        model = core.Model(core.Kind.LINEAR, blank) if type(self) is Fit else self.model
+        return model.with_coefficients(weights, intercepts)
 
     @lazy
     def predictor(self) -> Predictor:
-        solution = self.solution
-        arrays = {name: solution[name] for name in _PREDICTOR_ARRAYS if name in solution}
-        if "axes" in solution:
-            axes = arrays["axes"] = solution["axes"][: solution["kept"]]
-            uncentred = "common" in solution
-            arrays["origin"] = (
-                (axes * solution["centre"]).sum(1) if uncentred else solution["origin"][: len(axes)]
+        model = self.deciding_model()
+        if self.classes is None:
+            raise NotFittedError("The model has coefficients but no classes_.")
+        predictor = Predictor(model, self.classes, self.names)
+        width = predictor.n_features
+        if self.n_features != width or (self.names is not None and len(self.names) != width):
+            raise ValueError(
+                f"n_features_in_ and feature_names_in_ must match the model's {width} features."
             )
-        return Predictor(arrays, self.classes, self.names)
-
-    @lazy
-    def variance_shares(self) -> Array:
-        values = self.solution["eigenvalues"]
-        return frozen(values[: self.solution["kept"]] / (values.sum() or 1))
+        return predictor
 
     def state(self) -> dict[str, Any]:
         """Plain arrays, for pickles."""
-        return {
-            name: getattr(self, name) for name in ("classes", "names", "n_features", "solution")
+        parts = {
+            name: getattr(self, name)
+            for name in ("classes", "names", "n_features", "reports", "assigned")
         }
+        return parts | {"model": model_state(self.model, True) if "model" in vars(self) else None}
 
     @classmethod
-    def restore(cls, state: dict[str, Any]) -> "Fit":
-        classes, names = own_copy(state["classes"]), own_copy(state["names"])
-        return cls(classes, names, state["n_features"], restore_solution(state["solution"]))
-
-
-def own_copies(stored: dict[str, Any]) -> dict[str, Any]:
-    return {name: own_copy(value) for name, value in stored.items()}
-
-
-def restore_solution(stored: dict[str, Any]) -> dict[str, Any]:
-    if "axes" in stored and "origin" not in stored:  # such a pickle scores about the mean
-        stored = stored | {"mean": stored["centre"], "origin": np.zeros(len(stored["axes"]))}
-    return own_copies(stored)
-
-
-def linear_options(
-    n_components: float | None,
-    most: int,
-    tol: float = 1e-4,
-    reduced_rank: bool = False,
-    uncentred: bool = False,
-) -> core.LinearOptions:
-    """`most` is the number of axes, min(d, K - 1)."""
-    check.components_within(n_components, most)
-    count, share = -1, 0.0
-    if isinstance(n_components, float):
-        share = n_components
-    elif n_components is not None:
-        count = n_components
-    return core.LinearOptions(most, tol, count, share, reduced_rank, uncentred)
+    def restore(cls: type[_Self], state: dict[str, Any]) -> _Self:
+        fit = cls(**{name: own_copy(state[name]) for name in ("classes", "names", "n_features")})
+        fit.reports, fit.assigned = own_copies(state["reports"]), own_copies(state["assigned"])
+        if state["model"] is not None:
+            vars(fit)["model"] = restore_model(state["model"])
+        return fit

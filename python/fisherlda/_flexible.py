@@ -2,15 +2,20 @@
 
 from typing import Any
 
-from . import _parameters as check
-from ._base import Projecting, check_classes
-from ._data import Data
-from ._feature_maps import monomials, splines
-from ._fits import Fit, linear_options
+import numpy as np
+
+from ._fits import Fit
+from ._input import parameters as check
+from ._input.data import Data
+from ._mapped import Mapped, require_mappable
 from ._native import core
+from ._util import Array
+
+# Above this many rows, the inner knots of splines come from a fixed sample of them.
+_MOST_SORTED = 1_000_000
 
 
-class FlexibleDiscriminantAnalysis(Projecting):
+class FlexibleDiscriminantAnalysis(Mapped):
     """Hastie, Tibshirani and Buja's flexible discriminant: penalised LDA on a basis of functions.
 
     The answer does not depend on the units of the columns. A basis may have up to 8,192 functions.
@@ -28,7 +33,7 @@ class FlexibleDiscriminantAnalysis(Projecting):
         The weight of the penalty: on the splines' roughness, or on the polynomial's non-linear
         coefficients. Zero is none, and a large one gives LDA. "auto" chooses by leave-one-out
         up to 2,500 rows, and above that by generalised cross-validation.
-    priors : array-like (K,), optional
+    priors : array-like (K,), a mapping or Series by label, or "equal", optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
 
@@ -65,25 +70,47 @@ class FlexibleDiscriminantAnalysis(Projecting):
         n_knots = check.integer("n_knots", self.n_knots, 3)
         automatic = isinstance(self.smoothing, str) and self.smoothing == "auto"
         smoothing = (
-            0.0 if automatic else check.number("smoothing", self.smoothing, other="'auto' or ")
+            np.nan if automatic else check.number("smoothing", self.smoothing, other="'auto' or ")
         )
-        given, n_components = check.priors(self.priors), check.components(self.n_components)
-        check_classes(data.classes, len(data.codes))
-
-        data = data.weighty()
-        basis = splines(data, degree, n_knots) if is_spline else monomials(data, degree)
-        rows = core.mapped_rows(data.table.rows, basis.native)
-        options = linear_options(n_components, min(len(data.classes) - 1, rows.shape[1]))
-        sample = core.Sample(rows, data.codes, len(data.classes), data.weights)
-        s = core.accumulate(sample, False, False)
-        priors = check.class_priors(given, s.shares)
-        if automatic:
-            smoothing = core.choose_smoothing(sample, s, basis.native)
-        covariance = core.penalised_covariance(s, basis.native, smoothing)
-        solution = core.solve_linear(s, covariance, priors, options)
-        return basis.fit(data, solution | {"priors": priors, "smoothing": smoothing})
+        settings = self._settings(data, core.LARGEST_BASIS)
+        require_mappable(data)
+        data = data.distinct()
+        means, _, units = core.column_moments(data.sample())
+        if is_spline:
+            basis = core.Map(core.MapKind.SPLINES, _knots(data, units > 0, degree, n_knots), degree)
+        else:
+            basis = core.Map(core.MapKind.MONOMIALS, np.stack([means, units]), degree)
+        model, _, smoothing = core.train_flexible(
+            data.sample(), basis, settings.spec(data.classes), smoothing
+        )
+        check.components_within(
+            settings.n_components, min(len(data.classes) - 1, len(model["centre"]))
+        )
+        return self._mapped_fit(data, model, smoothing=smoothing)
 
     @property
     def smoothing_(self) -> float:
         """The weight of the penalty, as given or as chosen."""
-        return float(self._solved("smoothing"))
+        return float(self._part("reports")["smoothing"])
+
+
+def _knots(data: Data, varies: Array, degree: int, n_knots: int) -> Array:
+    """At evenly spaced ranks of a column's distinct values, so that ties cannot pile them up."""
+    n, varying = len(data.codes), np.flatnonzero(varies).tolist()
+    sampled = (
+        np.random.default_rng(0).integers(n, size=_MOST_SORTED) if n > _MOST_SORTED else slice(None)
+    )
+    columns, size = [], 0
+    for done, j in enumerate(varying, 1):
+        values = core.column_values(data.inputs.rows, j)
+        values = np.sort(np.append(values[sampled], [values.min(), values.max()]))
+        values = values[np.diff(values, prepend=-np.inf) > 4 * np.spacing(np.abs(values))]
+        count = min(n_knots, len(values))
+        columns.append(values[np.linspace(0, len(values) - 1, count).round().astype(np.intp)])
+        size += count + degree - 2 if count > 2 else count - 1
+        if size + len(varying) - done > core.LARGEST_BASIS:  # the others are taken to be like these
+            core.require_basis_size(max(size * len(varying) / done, size + len(varying) - done))
+    knots = np.zeros((len(varies), max(map(len, columns), default=1)))
+    for j, column in zip(varying, columns, strict=True):
+        knots[j, : len(column)], knots[j, len(column) :] = column, column[-1]
+    return knots

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _parameters as check
-from ._base import Projecting, check_classes
-from ._data import Data, Tally
-from ._feature_maps import POLYNOMIAL_KERNEL, RBF_KERNEL, Map, column_moments
-from ._fits import Fit, linear_options
+from ._fits import Fit
+from ._gaussian_fit import fit_rows
+from ._input import parameters as check
+from ._input.data import Data
+from ._mapped import Mapped, require_mappable
 from ._native import core
-from ._util import Array, frozen
+from ._util import Array
 
 
-class KernelDiscriminantAnalysis(Projecting):
+class KernelDiscriminantAnalysis(Mapped):
     """Shrunk LDA in the feature space of a kernel. Standardise the columns first.
 
     It is exact up to `n_landmarks` rows. Above that it is Nystrom's approximation, and the rows
@@ -32,7 +32,7 @@ class KernelDiscriminantAnalysis(Projecting):
         A fit takes about ``n * n_landmarks**2`` operations. The model keeps these rows.
     shrinkage : float in [0, 1], default 0.3
         How far to shrink the covariance in feature space towards its mean variance.
-    priors : array-like (K,), optional
+    priors : array-like (K,), a mapping or Series by label, or "equal", optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
     random_state : int, Generator, RandomState or None, default 0
@@ -76,37 +76,30 @@ class KernelDiscriminantAnalysis(Projecting):
         coef0 = check.number("coef0", self.coef0)  # a negative one would not make a kernel
         n_landmarks = check.integer("n_landmarks", self.n_landmarks, 1)
         shrinkage = check.number("shrinkage", self.shrinkage, 0, 1)
-        check_classes(data.classes, len(data.codes))
-        data = data.weighty()
-        counts, d = data.counts(), data.table.rows.shape[1]
-        priors = check.class_priors(check.priors(self.priors), frozen(counts / counts.sum()))
-        most = min(len(counts) - 1, d if kernel == "linear" else n_landmarks)
-        options = linear_options(check.components(self.n_components), most)
-        gamma = self._gamma(data)
-        reported = {"priors": priors, "gamma": gamma}
-
-        if kernel == "linear":
-            s = Tally.of(data, per_class=False).native
-            how = core.Regularisation(intensity=shrinkage)
-            covariance = core.pooled_covariance(s, s.shares, how, None)
-            solution = core.solve_linear(s, covariance, priors, options)
-            return Fit(data.classes, data.table.names, d, solution | reported)
-
-        landmarks, landmark_of = self._landmarks(data, n_landmarks)
-        kind = RBF_KERNEL if kernel == "rbf" else POLYNOMIAL_KERNEL
-        feature_map = Map.of(kind, landmarks, degree, gamma, coef0)
-        solution = core.solve_kernel(
-            data.sample(), feature_map.native, landmarks, landmark_of, shrinkage, priors, options
+        d = data.inputs.rows.shape[1]
+        settings = self._settings(
+            data, d if kernel == "linear" else n_landmarks, shrinkage=shrinkage
         )
-        return feature_map.fit(data, solution | reported)
+        if kernel != "linear":
+            require_mappable(data)
+        data = data.distinct()
+        gamma = self._gamma(data)
+        if kernel == "linear":
+            return self._mapped_fit(data, fit_rows(data, settings).model, gamma=gamma)
+        landmarks, landmark_of = self._landmarks(data, n_landmarks)
+        kind = core.MapKind.RBF_KERNEL if kernel == "rbf" else core.MapKind.POLYNOMIAL_KERNEL
+        spec = settings.spec(data.classes, axes=min(len(data.classes) - 1, n_landmarks))
+        feature_map = core.Map(kind, landmarks, degree, gamma, coef0)
+        model, _ = core.train_kernel(data.sample(), feature_map, landmark_of, spec, 0)
+        return self._mapped_fit(data, model, gamma=gamma)
 
     def _gamma(self, data: Data) -> float:
-        d = data.table.rows.shape[1]
+        d = data.inputs.rows.shape[1]
         if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
             return check.number("gamma", self.gamma, 1e-300, other="'scale', 'auto' or ")
         if self.gamma == "auto":
             return 1 / d
-        means, variances = column_moments(data)
+        means, variances, _ = core.column_moments(data.sample())
         variance = float(variances.mean() + means.var())
         return 1 / (d * variance) if variance > 1e-290 else 1.0
 
@@ -120,24 +113,31 @@ class KernelDiscriminantAnalysis(Projecting):
         except (TypeError, ValueError) as error:
             raise check.invalid("random_state", "a seed, a generator or None", seed) from error
         m = min(n, count)
-        core.require_memory(8, m, m, "The landmarks' kernel matrices", "Lower n_landmarks.")
-        table = data.table
+        core.require_memory(
+            8,
+            m,
+            max(m, data.inputs.rows.shape[1]),
+            "The landmarks' kernel matrices",
+            "Lower n_landmarks.",
+        )
+        inputs = data.inputs
         if n > count:
             w = data.weights
             chances = None if w is None or not np.ptp(w) else w / w.sum()
-            table = table.take(np.sort(random.choice(n, count, replace=False, p=chances)))
-        rows = core.dense_copy(table.rows)
+            inputs = inputs.take(np.sort(random.choice(n, count, replace=False, p=chances)))
+        rows = core.dense_copy(inputs.rows)
         as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
         _, first, landmark_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-        return rows[first], landmark_of.astype(np.intp) if n <= count else None
+        order = np.argsort(first)  # by appearance, which does not depend on the units
+        return rows[first[order]], np.argsort(order)[landmark_of] if n <= count else None
 
     @property
     def gamma_(self) -> float:
         """The kernel's gamma, as a number."""
-        return float(self._solved("gamma"))
+        return float(self._part("reports")["gamma"])
 
     @property
     def landmarks_(self) -> Array:
         """The rows that the kernel is evaluated at, (m, d). The linear kernel has none."""
-        landmarks: Array = self._fitted().solution.get("table", np.empty((0, self.n_features_in_)))
-        return landmarks
+        landmarks = self._fitted().model["table"]
+        return np.empty((0, self.n_features_in_)) if landmarks is None else np.asarray(landmarks)

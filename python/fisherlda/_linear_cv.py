@@ -6,22 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from . import _parameters as check
-from ._base import check_classes
-from ._data import Data, Tally, read_data
-from ._input import to_numbers
-from ._linear import (
-    SOLVERS,
-    Linear,
-    LinearDiscriminantAnalysis,
-    LinearFit,
-    fit_linear,
-    pools_by_priors,
-)
+from ._gaussian_fit import GaussianFit, fit_rows
+from ._input import parameters as check
+from ._input.data import Data, check_classes, read_data
+from ._input.rows import to_numbers
+from ._input.settings import Settings, read_settings
+from ._input.splits import Split, is_stratified, read_splits, training_statistics, uses_groups
+from ._linear import Linear, LinearDiscriminantAnalysis
 from ._native import core
-from ._settings import Settings, read_settings
 from ._sklearn import get_scorer
-from ._splits import Split, is_stratified, read_splits, training_statistics
+from ._tally import Tally
 from ._util import Array, frozen
 
 _NATIVE_SCORINGS = ("neg_log_loss", "accuracy", "balanced_accuracy")
@@ -88,55 +82,68 @@ class LinearDiscriminantAnalysisCV(Linear):
         self._fit = self._search(read_data(X, y, sample_weight), X, groups)
         return self
 
-    def _fit_data(self, data: Data) -> LinearFit:
+    def _fit_data(self, data: Data) -> GaussianFit:
         return self._search(data, np.empty((len(data.codes), 0)), None)
 
-    def _search(self, data: Data, X: Any, groups: Any) -> LinearFit:
-        n_components = check.components(self.n_components)
-        settings = read_settings(self, SOLVERS, None, None, n_components=n_components)
+    def get_metadata_routing(self) -> Any:
+        """As a group splitter does, it asks for `groups` unless it is told otherwise."""
+        request = super().get_metadata_routing()  # type: ignore[misc]
+        if uses_groups(self.cv) and request.fit.requests.get("groups") is None:
+            request.fit.add_request(param="groups", alias=True)
+        return request
+
+    def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
+        settings = read_settings(self, False, 0.0, None, 0.0, self.n_components, False)
         if is_stratified(self.cv):
             data = data.weighty()
-        n, d = data.table.rows.shape
+        n, d = data.inputs.rows.shape
         check_classes(data.classes, n)
-        splits = read_splits(self.cv, X, data, groups)
+        splits = read_splits(self.cv, X, data.classes, data.codes, groups)
         fewest = min(n - len(test) if train is None else len(train) for train, test in splits)
         path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
-        folds = _folds(data, splits, settings)
         scoring = "accuracy" if self.scoring is None else self.scoring
         if scoring in _NATIVE_SCORINGS:
-            rows = list(_path_scores(folds, path, settings, scoring, data))
+            scores = _path_scores(data, splits, path, settings, scoring)
         else:
             scorer = get_scorer(scoring)
-            rows = [_scorer_scores(train, test, path, settings, scorer) for train, test in folds]
-        if not rows:
+            scores = np.array(
+                [
+                    _scorer_scores(*fold, path, settings, scorer)
+                    for fold in _folds(data, splits, settings)
+                ]
+            ).T
+        if not scores.size:
             raise ValueError("No split has test rows of positive weight.")
-        scores = np.array(rows).T
         means = scores.mean(axis=1)
         if np.isnan(means).all():
             raise ValueError(f"scoring={scoring!r} gave NaN for every shrinkage.")
-        fit = fit_linear(data, settings._replace(shrinkage=float(path[np.nanargmax(means)])))
-        fit.solution.update(shrinkages=path, fold_scores=frozen(scores), cv_scores=frozen(means))
+        fit = fit_rows(data, settings._replace(shrinkage=float(path[np.nanargmax(means)])))
+        fit.reports = {
+            "shrinkages": path,
+            "fold_scores": frozen(scores),
+            "cv_scores": frozen(means),
+        }
         return fit
 
     @property
     def shrinkage_(self) -> float:
         """The candidate with the best mean score; the first, if several tie."""
-        return float(self._fitted().settings.shrinkage)
+        return float(self._gaussian().settings.shrinkage)
 
     @property
     def shrinkages_(self) -> Array:
         """The candidates, (n_shrinkages,)."""
-        return self._solved("shrinkages")
+        return np.asarray(self._gaussian().reports["shrinkages"])
 
     @property
     def cv_scores_(self) -> Array:
         """Each candidate's mean score over the folds, (n_shrinkages,). Higher is better."""
-        return self._solved("cv_scores")
+        return np.asarray(self._gaussian().reports["cv_scores"])
 
     @property
     def fold_scores_(self) -> Array:
         """Each candidate's score on each fold, (n_shrinkages, n_folds)."""
-        return self._solved("fold_scores")
+        return np.asarray(self._gaussian().reports["fold_scores"])
 
 
 def _read_path(shrinkages: Any, wide: bool) -> Array:
@@ -151,53 +158,44 @@ def _read_path(shrinkages: Any, wide: bool) -> Array:
     return frozen(path)
 
 
-def _folds(data: Data, splits: list[Split], settings: Settings) -> Iterator[tuple[LinearFit, Data]]:
-    """Each split's unsolved, unshrunk fit and its test rows."""
-    trains = training_statistics(data, splits, pools_by_priors(settings))
-    for native, (_, rows) in zip(trains, splits, strict=True):
-        test = data.take(rows)
-        if native.present_classes < 2:
+def _folds(
+    data: Data, splits: list[Split], settings: Settings
+) -> Iterator[tuple[core.Statistics, Data]]:
+    """Each split's training statistics and test rows."""
+    for train, (_, rows) in zip(
+        training_statistics(data, splits, settings.pools_by_priors), splits, strict=True
+    ):
+        test = data.take(rows).weighty()
+        if train.present_classes < 2:
             raise ValueError("A training fold has only one class. Use more rows or other folds.")
-        if len(rows) and (test.weights is None or test.weights.any()):
-            yield LinearFit(Tally(native, data.classes, None), settings), test
+        if len(test.codes):
+            yield train, test
 
 
 def _path_scores(
-    folds: Iterator[tuple[LinearFit, Data]],
-    path: Array,
-    settings: Settings,
-    scoring: str,
-    data: Data,
-) -> Iterator[Array]:
-    n, d = data.table.rows.shape
-    eps = np.finfo(np.float32 if data.table.single else np.float64).eps
-    unridged = core.Regularisation(unbiased=settings.unbiased)
+    data: Data, splits: list[Split], path: Array, settings: Settings, scoring: str
+) -> Array:
+    (n, d), folds = data.inputs.rows.shape, _folds(data, splits, settings)
+    tested = max(sum(len(test) for _, test in splits), 1)
+    search = core.ShrinkagePath(
+        settings.spec(data.classes), path, core.Scoring[scoring], tested, data.inputs.single
+    )
     # Small folds run side by side; large ones one at a time, to bound the memory.
-    while batch := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
-        jobs = []
-        for fit, test in batch:
-            train = fit.tally.native
-            shares = fit.priors if pools_by_priors(settings) else train.shares
-            covariance = core.pooled_covariance(train, shares, unridged, None)
-            jobs.append((train, covariance, fit.priors, test.sample()))
-        outcomes = core.shrinkage_path(jobs, path, settings.reg_param, settings.tol)
-        for (_, test), (log_likelihoods, hits) in zip(batch, outcomes, strict=True):
-            weights = np.ones(len(hits)) if test.weights is None else test.weights
-            if scoring == "balanced_accuracy":
-                weights = weights / np.maximum(test.counts(), 1e-300)[test.codes]
-            # scikit-learn's log loss keeps probabilities away from 0 and 1 in the same way.
-            likelihood = scoring == "neg_log_loss"
-            values = log_likelihoods.clip(np.log(eps), np.log1p(-eps)) if likelihood else hits
-            yield np.einsum("i,ij->j", weights, values) / weights.sum()
+    while some := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
+        search.add([(train, test.sample()) for train, test in some])
+    counts = data.counts()
+    return search.result(counts / counts.sum())[0]
 
 
 def _scorer_scores(
-    train: LinearFit, test: Data, path: Array, settings: Settings, scorer: Any
-) -> Array:
-    X, y = np.array(core.dense_copy(test.table.rows)), test.classes[test.codes]
+    train: core.Statistics, test: Data, path: Array, settings: Settings, scorer: Any
+) -> list[float]:
+    X, y = np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes]
     weights = {} if test.weights is None else {"sample_weight": test.weights}
     model, scores = LinearDiscriminantAnalysis(), []
     for shrinkage in path.tolist():
-        model._fit = LinearFit(train.tally, settings._replace(shrinkage=shrinkage))
-        scores.append(scorer(model, X, y, **weights))
-    return np.array(scores, dtype=np.float64)
+        model._fit = GaussianFit.of(
+            Tally(train, test.classes, None), settings._replace(shrinkage=shrinkage)
+        )
+        scores.append(float(scorer(model, X, y, **weights)))
+    return scores

@@ -3,7 +3,8 @@
 import os
 from typing import Any
 
-from . import _format
+from ._io import format as _format
+from ._io import migration
 from ._native import core
 from ._predictor import Predictor
 from ._statistics import ClassStatistics
@@ -26,9 +27,11 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from None
     try:
         contents = _format.decode(raw, parsed)
-        if contents.kind == _format.STATISTICS:
-            return ClassStatistics._from_file(contents)
-        predictor = Predictor(contents.arrays, contents.classes, contents.names)
+        if contents.kind == core.Kind.STATISTICS:
+            fields = migration.statistics_file(parsed[0], contents.fields, contents.n_features)
+            return ClassStatistics._from_file(contents._replace(fields=fields))
+        model = core.Model(contents.kind, contents.fields)
+        predictor = Predictor(model, contents.classes, contents.names)._prepared()
         if predictor.n_features != contents.n_features:
             raise ValueError("the feature map does not match the model")
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:

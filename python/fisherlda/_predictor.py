@@ -1,26 +1,25 @@
 """The immutable predictor behind every model."""
 
 import os
-from enum import IntEnum
 from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _format
-from ._data import own_copy
-from ._input import Table, check_columns, column_names, read_table, to_numbers
+from ._input.rows import Inputs, check_columns, column_names, read_inputs, to_numbers
+from ._io import format as _format
+from ._io import migration
 from ._native import core
-from ._util import Array
+from ._util import Array, own_copy
+
+Output = core.Output
 
 
-class Output(IntEnum):
-    """As in cpp/core/predictor.hpp."""
+def model_state(model: core.Model, reports: bool) -> dict[str, Any]:
+    return {"kind": int(model.kind), "fields": model.fields(reports)}
 
-    PROBABILITIES = 0
-    LOG_PROBABILITIES = 1
-    DECISIONS = 2
-    DISTANCES = 3
-    PROJECTION = 4
+
+def restore_model(state: dict[str, Any]) -> core.Model:
+    return core.Model(core.Kind(state["kind"]), state["fields"])
 
 
 class Predictor(core.Scorer):
@@ -38,23 +37,14 @@ class Predictor(core.Scorer):
     1
     """
 
-    __slots__ = ("__weakref__", "_arrays", "_classes", "_names")
-    _arrays: dict[str, Array]
-    _classes: Array
-    _names: Array | None
+    __slots__ = ("__weakref__",)
 
-    def __new__(cls, arrays: dict[str, Array], classes: Array, names: Array | None) -> "Predictor":
-        mapped = "table" in arrays
-        feature_map = core.FeatureMap(arrays["parameters"], arrays["table"]) if mapped else None
-        classes = own_copy(classes)
-        self = super().__new__(cls, arrays, feature_map, classes)
-        for name, value in (
-            ("_arrays", arrays),
-            ("_classes", classes),
-            ("_names", own_copy(names)),
-        ):
-            object.__setattr__(self, name, value)
-        return self
+    def __new__(cls, model: Any, classes: Array, names: Array | None) -> "Predictor":
+        if not isinstance(model, dict):
+            return core.Scorer.__new__(cls, model, classes, names)
+        return cls(
+            restore_model(migration.predictor(model)), own_copy(classes), own_copy(names)
+        )._prepared()
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("A Predictor is immutable.")
@@ -62,62 +52,53 @@ class Predictor(core.Scorer):
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self._arrays, self._classes, self._names)
+        state = model_state(self._model, reports=False) | {"_version": migration.PICKLE_VERSION}
+        return Predictor, (state, self.classes, self.feature_names)
 
     def __repr__(self) -> str:
-        return f"<Predictor: {len(self._classes)} classes, {self.n_features} features>"
-
-    @property
-    def classes(self) -> Array:
-        """The sorted labels, (K,)."""
-        return self._classes
-
-    @property
-    def feature_names(self) -> Array | None:
-        """The column names, (d,), if the model was fitted with any."""
-        return self._names
-
-    @property
-    def _kind(self) -> int:
-        if "table" in self._arrays:
-            return _format.MAPPED
-        return _format.QUADRATIC if "factors" in self._arrays else _format.LINEAR
+        return f"<Predictor: {len(self.classes)} classes, {self.n_features} features>"
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,)."""
         labels = self._predict_plain(X)
-        return self._predict_rows(self._check(read_table(X)).rows) if labels is None else labels
+        return self._predict_rows(self._check(read_inputs(X)).rows) if labels is None else labels
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
-        return self._output(self._check(read_table(X)), Output.PROBABILITIES)
+        return self._output(self._check(read_inputs(X)), Output.PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log-probability of each class, (n, K), accurate however small the probability."""
-        return self._output(self._check(read_table(X)), Output.LOG_PROBABILITIES)
+        return self._output(self._check(read_inputs(X)), Output.LOG_PROBABILITIES)
 
     def decision_function(self, X: Any) -> Array:
         """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
-        return self._output(self._check(read_table(X)), Output.DECISIONS)
+        return self._output(self._check(read_inputs(X)), Output.DECISIONS)
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, (n, n_components). QDA has none."""
-        return self._output(self._check(read_table(X)), Output.PROJECTION)
+        return self._output(self._check(read_inputs(X)), Output.PROJECTION)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `fisherlda.load` and ``fisherlda.h`` read. The write is atomic."""
-        contents = (self._kind, self.n_features, self._classes, self._names, self._arrays)
+        contents = (
+            self._model.kind,
+            self.n_features,
+            self.classes,
+            self.feature_names,
+            self._model.fields(False),
+        )
         _format.write(path, _format.Contents(*contents))
 
-    def _check(self, table: Table) -> Table:
-        check_columns(table.names, table.rows.shape[1], self._names, self.n_features, "Predictor")
-        return table
+    def _check(self, inputs: Inputs) -> Inputs:
+        check_columns(
+            inputs.names, inputs.rows.shape[1], self.feature_names, self.n_features, "Predictor"
+        )
+        return inputs
 
-    def _output(self, table: Table, output: Output) -> Array:
-        if output is Output.PROJECTION and "axes" not in self._arrays:
-            raise ValueError("A quadratic model has no axes, so it cannot transform.")
-        values = self._evaluate(table.rows, output, table.single)
-        return values[:, 0] if output is Output.DECISIONS and len(self._classes) == 2 else values
+    def _output(self, inputs: Inputs, output: Output) -> Array:
+        values = self._evaluate(inputs.rows, output, inputs.single)
+        return values[:, 0] if output is Output.DECISIONS and len(self.classes) == 2 else values
 
     def _as_row(self, x: Any) -> Array:
         """The slow path of the one-row methods, which the extension calls."""
@@ -127,7 +108,7 @@ class Predictor(core.Scorer):
                 f"x must be one row, 1-D; got shape {row.shape}. Use predict for many."
             )
         names = column_names(x.index) if hasattr(x, "iloc") else None
-        check_columns(names, len(row), self._names, self.n_features, "Predictor")
+        check_columns(names, len(row), self.feature_names, self.n_features, "Predictor")
         return row.astype(np.float32 if row.dtype == np.float32 else np.float64)
 
 

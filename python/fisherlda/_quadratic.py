@@ -2,63 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
-from . import _parameters as check
-from ._base import check_classes
-from ._covariance_estimator import estimated_statistics
-from ._data import Data, Tally
-from ._gaussian import GaussianFit, Streaming
-from ._input import Table
-from ._native import core
-from ._predictor import Output
-from ._settings import Settings, read_settings
-from ._util import Array, lazy
-
-
-class QuadraticFit(GaussianFit):
-    @lazy
-    def covariances(self) -> list[core.Covariance]:
-        how = self.settings.regularisation()
-        return self.given or core.class_covariances(self.tally.native, how, None)
-
-    def solve(self) -> dict[str, Any]:
-        native = self.tally.native
-        result = core.solve_quadratic(native, self.covariances, self.priors, self.settings.tol)
-        if not isinstance(result, int):
-            return result
-        if result < 0:
-            raise np.linalg.LinAlgError(
-                "The covariance matrix of every class is not full rank: a column, or a combination "
-                "of columns, is constant within each class. Drop it, set reg_param, or use LDA."
-            )
-        raise np.linalg.LinAlgError(
-            f"The covariance matrix of class {self.classes.tolist()[result]!r} is not full rank "
-            f"({native.counts[result]:g} sample(s), {self.n_features} features): it has no spread "
-            "in some direction in which the data has. Set or raise reg_param or pooling, or "
-            "shrinkage if the class has any spread."
-        )
-
-    def distances(self, table: Table) -> Array:
-        distances = self.predictor._output(table, Output.DISTANCES)
-        distances[:, self.tally.native.counts == 0] = np.inf
-        return distances
-
-    def _require_squares(self) -> None:
-        count, d = len(self.classes), self.n_features
-        core.require_memory(
-            count + 3, d, d, "A square matrix for each class", "Use fewer features."
-        )
-
-    @lazy
-    def dense_covariances(self) -> list[Array]:
-        self._require_squares()
-        return [covariance.dense() for covariance in self.covariances]
-
-    @lazy
-    def principal_axes(self) -> list[tuple[Array, Array]]:
-        self._require_squares()
-        return [covariance.principal_axes() for covariance in self.covariances]
+from ._gaussian import Streaming
+from ._gaussian_fit import GaussianFit, fit_rows
+from ._input.data import Data
+from ._input.settings import Settings, read_settings
+from ._util import Array
 
 
 class QuadraticDiscriminantAnalysis(Streaming):
@@ -70,7 +18,7 @@ class QuadraticDiscriminantAnalysis(Streaming):
         Accepted as in scikit-learn. Both give the same model.
     shrinkage : None, float in [0, 1], "auto" or "oas"
         As for `LinearDiscriminantAnalysis`, applied to each class.
-    priors : array-like (K,), optional
+    priors : array-like (K,), a mapping or Series by label, or "equal", optional
         By default, the classes' shares of the rows.
     reg_param : float in [0, 1], default 0
         The ridge: each covariance C becomes (1 - r) C + r I. It is applied last.
@@ -93,8 +41,6 @@ class QuadraticDiscriminantAnalysis(Streaming):
     >>> model.predict([[0.05], [-2.0], [2.0]]).tolist()
     ['tight', 'loose', 'loose']
     """
-
-    _fit_type = QuadraticFit
 
     def __init__(
         self,
@@ -120,39 +66,27 @@ class QuadraticDiscriminantAnalysis(Streaming):
         self.unbiased = unbiased
 
     def _settings(self) -> Settings:
-        pooling = check.number("pooling", self.pooling, 0, 1)
         return read_settings(
-            self, ("svd", "eigen"), self.shrinkage, self.covariance_estimator, pooling=pooling
+            self, True, self.shrinkage, self.covariance_estimator, self.pooling, None, False
         )
 
-    def _needs_per_class(self, settings: Settings) -> bool:
-        return True
-
     def _fit_data(self, data: Data) -> GaussianFit:
-        settings = self._settings()
-        check_classes(data.classes, len(data.codes))
-        tally, given = Tally.of(data, per_class=True), None
-        if settings.needs_rows:
-            native = tally.native
-            if settings.estimated:
-                native = estimated_statistics(self.covariance_estimator, data, tally, None)
-            given = core.class_covariances(native, settings.regularisation(), data.sample())
-        return QuadraticFit(tally, settings, given).solved()
+        return fit_rows(data, self._settings(), self.covariance_estimator)
 
     @property
     def covariance_(self) -> list[Array]:
         """Each class's regularised covariance, (d, d). It needs ``store_covariance=True``."""
-        fit: QuadraticFit = self._fitted()
+        fit = self._gaussian()
         if not fit.settings.store_covariance:
             raise AttributeError("covariance_ needs store_covariance=True.")
-        return list(fit.dense_covariances)
+        return list(fit.covariances)
 
     @property
     def scalings_(self) -> list[Array]:
         """Each class's variances along its principal axes, (d,), worked out when first read."""
-        return [values for values, _ in self._fitted().principal_axes]
+        return [values for values, _ in self._gaussian().principal_axes]
 
     @property
     def rotations_(self) -> list[Array]:
         """Each class's principal axes, one to a column, (d, d), worked out when first read."""
-        return [vectors for _, vectors in self._fitted().principal_axes]
+        return [vectors for _, vectors in self._gaussian().principal_axes]

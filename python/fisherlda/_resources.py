@@ -46,6 +46,10 @@ def memory_limit(root: Path = Path("/")) -> float:
     return min(limits)[0]
 
 
+class _Automatic(int):
+    """A count that nobody chose. threadpoolctl hands it back at the end of a block."""
+
+
 def _register_with_threadpoolctl(core: Any, release: str) -> None:
     from threadpoolctl import LibController, register
 
@@ -55,10 +59,10 @@ def _register_with_threadpoolctl(core: Any, release: str) -> None:
         check_symbols = ("fisherlda_get_num_threads",)
 
         def get_num_threads(self) -> Any:
-            return core.thread_count()
+            return core.chosen_thread_count() or _Automatic(core.thread_count())
 
         def set_num_threads(self, num_threads: int) -> None:
-            core.set_thread_count(num_threads)
+            core.set_thread_count(0 if isinstance(num_threads, _Automatic) else num_threads)
 
         def get_version(self) -> str:
             return release

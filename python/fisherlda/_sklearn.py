@@ -1,5 +1,6 @@
 """The one module that knows about scikit-learn, and stands in for it where it is absent."""
 
+import copy
 import inspect
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,9 @@ __all__ = [
     "DataConversionWarning",
     "NotFittedError",
     "TransformerMixin",
+    "clone",
     "get_scorer",
+    "routes_metadata",
 ]
 
 
@@ -70,9 +73,18 @@ def get_scorer(scoring: Any) -> Any:
     return scoring
 
 
+def clone(estimator: Any) -> Any:
+    return type(estimator)(**copy.deepcopy(estimator.get_params(deep=False)))
+
+
+def routes_metadata() -> bool:
+    return False
+
+
 if not TYPE_CHECKING:
     try:
-        from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+        from sklearn import get_config
+        from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
         from sklearn.exceptions import DataConversionWarning, NotFittedError
     except ImportError:
         pass
@@ -82,3 +94,6 @@ if not TYPE_CHECKING:
             from sklearn import metrics
 
             return metrics.get_scorer(scoring)
+
+        def routes_metadata():
+            return get_config()["enable_metadata_routing"]

@@ -1,13 +1,17 @@
 """The public face of class statistics."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from . import _format, _parameters
-from ._data import Tally, read_data
+from ._input import parameters as _parameters
+from ._input.data import read_data
+from ._io import format as _format
+from ._io import migration
 from ._native import core
+from ._tally import Tally
 from ._util import Array
 
 
@@ -43,7 +47,7 @@ class ClassStatistics:
         """Adds rows, of shape (n, d), with their labels and frequency weights. Returns self."""
         data = read_data(X, y, sample_weight, allow_empty=True)
         if self._tally is not None:
-            self._tally.check(data.table, "ClassStatistics")
+            self._tally.check(data.inputs, "ClassStatistics")
         if len(data.classes):
             self._absorb(Tally.of(data, self._per_class))
         return self
@@ -51,13 +55,17 @@ class ClassStatistics:
     def decay(self, factor: float) -> "ClassStatistics":
         """Multiplies the weight of every row so far by `factor`, in (0, 1]. Returns self."""
         factor = _parameters.decay_factor("factor", factor)
-        if self._tally is not None:
-            self._tally = self._tally.decayed(factor)
+        self._change(lambda tally: tally and tally.decayed(factor))
         return self
 
-    def _absorb(self, tally: Tally | None) -> None:
-        if tally is not None:
-            self._tally = tally if self._tally is None else self._tally.merged(tally)
+    def _change(self, change: Callable[[Tally | None], Tally | None]) -> None:
+        """Starts again if another thread has changed the statistics meanwhile."""
+        while not core.replace_if(vars(self), "_tally", before := self._tally, change(before)):
+            pass
+
+    def _absorb(self, added: Tally | None) -> None:
+        if added is not None:
+            self._change(lambda tally: added if tally is None else tally.merged(added))
 
     def __iadd__(self, other: "ClassStatistics") -> "ClassStatistics":
         if not isinstance(other, ClassStatistics):
@@ -132,51 +140,29 @@ class ClassStatistics:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics to a file that `fisherlda.load` reads. The write is atomic."""
-        arrays = {"parameters": np.array([0.0, self._per_class, 0.0])}
-        if self._tally is not None:
-            native, parts = self._tally.native, self._tally.native.parts()
-            arrays["parameters"][[0, 2]] = native.rows, native.factored
-            arrays.update(
-                counts=native.counts, means=native.means, owners=np.array(parts["owners"])
+        tally, kind = self._tally, core.Kind.STATISTICS
+        if tally is None:
+            contents = _format.Contents(kind, 0, self.classes, None, {"per_class": self._per_class})
+        else:
+            contents = _format.Contents(
+                kind, tally.native.features, tally.classes, tally.names, tally.native.fields()
             )
-            if native.factored:
-                arrays["factors"] = parts["factor"]
-            else:
-                arrays["factors"] = (
-                    self.class_scatters.reshape(-1, native.features)
-                    if self._per_class
-                    else self.within_scatter
-                )
-        contents = _format.Contents(
-            _format.STATISTICS, self.means.shape[1], self.classes, self.feature_names, arrays
-        )
         _format.write(path, contents)
 
     @classmethod
     def _from_file(cls, contents: _format.Contents) -> "ClassStatistics":
-        arrays, d = contents.arrays, contents.n_features
-        rows, per_class, factored = arrays["parameters"]
         if not len(contents.classes):
-            return cls(bool(per_class))
-        factors = arrays.get("factors", np.empty((0, d)))
-        native = core.Statistics(
-            counts=arrays["counts"],
-            means=arrays["means"],
-            rows=rows,
-            per_class=bool(per_class),
-            scatters=[] if factored else list(factors.reshape(-1, d, d)),
-            factor=factors if factored else None,
-            owners=[int(owner) for owner in arrays.get("owners", ())],
-        )
-        return cls._of(Tally(native, contents.classes, contents.names))
+            return cls(bool(contents.fields["per_class"]))
+        return cls._of(Tally(core.Statistics(contents.fields), contents.classes, contents.names))
 
     def __getstate__(self) -> dict[str, Any]:
-        tally = None if self._tally is None else self._tally.state()
-        return {"per_class": self._per_class, "tally": tally}
+        tally = self._tally and self._tally.state()
+        return {"per_class": self._per_class, "tally": tally, "_version": migration.PICKLE_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = migration.class_statistics(state)
         self._per_class = state["per_class"]
-        self._tally = None if state["tally"] is None else Tally.restore(state["tally"])
+        self._tally = state["tally"] and Tally.restore(state["tally"])
 
     def __repr__(self) -> str:
         count, d = self.means.shape

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._fits import linear_options
-from ._linear import LinearFit
+from ._gaussian_fit import GaussianFit
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
-from ._tables import Printout
+from ._report.printout import Printout
 from ._util import Array
 
 
@@ -28,7 +27,7 @@ class Summary:
     means: Array
     """The class means, (K, d)."""
     eigenvalues: Array
-    """Of inv(Sw) Sb, (a,). Where the tests do not hold, the model's own `eigenvalues_`."""
+    """Of inv(Sw) Sb, (a,); or the model's own `eigenvalues_`, as `which_axes` says."""
     shares: Array
     """Each eigenvalue over their sum, (a,)."""
     canonical_correlations: Array
@@ -40,7 +39,7 @@ class Summary:
     why_no_tests: str
     """The reason, where they do not hold."""
     coefficients: Array
-    """The model's `scalings_`, (d, a)."""
+    """The axes, (d, a). They are the model's `scalings_` unless it has `priors`."""
     standardized_coefficients: Array
     """The same for features of unit within-class variance, (d, a)."""
     structure: Array
@@ -48,6 +47,8 @@ class Summary:
     feature_f: Array
     """Each feature's one-way F, (d,). NaN for a constant, and where the test does not hold."""
     feature_pvalues: Array
+    which_axes: str = ""
+    """Which axes the tables are about."""
 
     @property
     def wilks_lambdas(self) -> Array:
@@ -67,6 +68,7 @@ class Summary:
                 ["eigenvalue", "share", "canonical correlation"],
                 axes,
                 stack([self.eigenvalues, self.shares, self.canonical_correlations]),
+                self.which_axes,
             ),
             Printout(
                 "Tests that the class means are equal",
@@ -82,7 +84,7 @@ class Summary:
                 self.axis_tests,
                 absent,
             ),
-            Printout("Raw coefficients", axes, features, self.coefficients),
+            Printout("Raw coefficients", axes, features, self.coefficients, self.which_axes),
             Printout("Standardised coefficients", axes, features, self.standardized_coefficients),
             Printout("Structure matrix", axes, features, self.structure),
             Printout(
@@ -100,68 +102,54 @@ class Summary:
         return "<div>" + "".join(table.as_html() for table in self._tables()) + "</div>"
 
 
-def summarise(fit: LinearFit) -> Summary:
-    axes, s = fit.solution["axes"], fit.tally.native
+def summarise(fit: GaussianFit) -> Summary:
+    s, settings = fit.statistics, fit.settings
+    regularised = bool(settings.shrinkage != 0 or settings.reg_param > 0 or settings.estimated)
+    c = core.canonical_analysis(s, fit.spec, fit.fresh, regularised)
     n, q = float(s.counts.sum()), s.present_classes - 1
-    error_df, counted = n - q - 1, bool((s.counts == np.round(s.counts)).all())
-    plain = core.pooled_covariance(s, s.shares, core.Regularisation(), None)
-    within = n * plain.variances()
-    offsets = s.means - s.means[s.counts.argmax()]
-    offsets = np.sqrt(s.counts)[:, None] * (offsets - s.shares @ offsets)
-
-    factor = s.parts()["factor"]  # wide statistics must not be made square
-    crossed = s.within_scatter() @ axes.T if factor is None else factor.T @ (factor @ axes.T)
-    along = np.maximum((axes.T * crossed).sum(axis=0), 0)
-    apart = ((offsets @ axes.T) ** 2).sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        structure = crossed / np.sqrt(np.outer(within, along))
-        correlations = np.nan_to_num(np.sqrt(apart / (apart + along)))
-
-    eigenvalues, tests, by_axis = fit.solution["eigenvalues"], {}, []
-    if not (reason := _why_no_tests(fit, counted, error_df, int((within > 0).sum()))):
-        classical = core.solve_linear(
-            s, plain, s.shares, linear_options(None, len(axes), fit.settings.tol)
-        )
-        eigenvalues, p = classical["eigenvalues"], classical["rank"]
-        correlations = np.sqrt(eigenvalues / (1 + eigenvalues))
-        tests = multivariate_tests(eigenvalues[: min(p, q)], p, q, error_df)
-        by_axis = axis_tests(eigenvalues[: min(p, q)], p, q, error_df)
-    testable = counted and error_df > 0
+    error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c["rank"]
+    tests, by_axis, reason = {}, [], ""
+    if regularised:
+        reason = "the covariance is regularised (shrinkage, reg_param or a covariance_estimator)"
+    elif not counted:
+        reason = "the weights are not counts of rows (they are fractional, or have decayed)"
+    elif p == 0:
+        reason = "there are too few rows for the number of features"
+    elif p < 0:
+        reason = "some direction has no spread within the classes"
+    else:
+        tests = multivariate_tests(c["test_eigenvalues"][: min(p, q)], p, q, error_df)
+        by_axis = axis_tests(c["test_eigenvalues"][: min(p, q)], p, q, error_df)
     f, pvalues = feature_tests(
-        (offsets**2).sum(axis=0), within, q, error_df if testable else np.nan
+        c["between"], c["within"], q, error_df if counted and error_df > 0 else np.nan
     )
-
-    spreads = np.sqrt(within / (error_df if fit.settings.unbiased else n))
+    spreads = np.sqrt(c["within"] / (error_df if settings.unbiased else n))
     return Summary(
         classes=fit.classes,
         feature_names=[f"x{j}" for j in range(s.features)]
         if fit.names is None
         else list(fit.names),
         counts=s.counts,
-        priors=fit.priors,
+        priors=fit.spec.priors_for(s),
         means=s.means,
-        eigenvalues=eigenvalues,
-        shares=eigenvalues / (eigenvalues.sum() or 1),
-        canonical_correlations=correlations,
+        eigenvalues=c["eigenvalues"],
+        shares=c["eigenvalues"] / (c["eigenvalues"].sum() or 1),
+        canonical_correlations=c["correlations"],
         axis_tests=by_axis,
         tests=tests,
         why_no_tests=reason,
-        coefficients=axes.T,
-        standardized_coefficients=axes.T * spreads[:, None],
-        structure=structure,
+        coefficients=c["axes"].T,
+        standardized_coefficients=c["axes"].T * spreads[:, None],
+        structure=c["structure"].T,
         feature_f=f,
         feature_pvalues=pvalues,
+        which_axes=_which_axes(c["classical"], settings.priors is not None),
     )
 
 
-def _why_no_tests(fit: LinearFit, counted: bool, error_df: float, varying: int) -> str:
-    settings = fit.settings
-    if settings.shrinkage != 0 or settings.reg_param > 0 or settings.estimated:
-        return "the covariance is regularised (shrinkage, reg_param or a covariance_estimator)"
-    if not counted:
-        return "the weights are not counts of rows (they are fractional, or have decayed)"
-    if error_df < max(varying, 1):
-        return "there are too few rows for the number of features"
-    if fit.whitener.has_flat_separation or fit.whitener.rank == 0:
-        return "some direction has no spread within the classes"
-    return ""
+def _which_axes(classical: bool, has_priors: bool) -> str:
+    if not classical:
+        return "These axes are the model's own, with its regularisation and its priors."
+    return "These axes weigh the classes by their counts" + (
+        ", where scalings_ weighs them by the priors." if has_priors else "."
+    )

@@ -45,3 +45,12 @@ def needs_extra(extra: str) -> Iterator[None]:
             f"This needs fisherlda's {extra!r} extra ({error}). "
             f'In the source folder, run: pip install ".[{extra}]"'
         ) from error
+
+
+def own_copy(value: Any) -> Any:
+    """A stored array as a plain, read-only one; joblib may have handed over a memory map."""
+    return frozen(np.array(value)) if isinstance(value, np.ndarray) else value
+
+
+def own_copies(stored: dict[str, Any]) -> dict[str, Any]:
+    return {name: own_copy(value) for name, value in stored.items()}

@@ -3,6 +3,7 @@
 Each block of rows is reduced to class statistics where it lies, and those merge in a tree.
 """
 
+import re
 import sys
 from contextlib import nullcontext
 from itertools import pairwise
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ._input import read_table
+from ._input.rows import read_inputs
 from ._predictor import Output, Predictor
 from ._statistics import ClassStatistics
 from ._util import Array, needs_extra
@@ -28,6 +29,9 @@ __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 _Model = TypeVar("_Model", bound="Streaming")
 _FAN_IN = 4
 
+# Tasks that put rows in the order in which they happen to arrive.
+_UNORDERED = re.compile(r"diskshuffle|shuffle.p2p|p2p.?shuffle|hash.?join")
+
 
 def fit(
     m: _Model, X: Any, y: Any, sample_weight: Any = None, *, progress: bool | None = None
@@ -35,7 +39,7 @@ def fit(
     """Fits an LDA or QDA estimator to Dask collections, and returns it. See `statistics`."""
     if not hasattr(m, "fit_statistics"):
         raise TypeError(f"Dask fits need LDA or QDA; got {type(m).__name__}.")
-    per_class = m._needs_per_class(m._statistics_settings())
+    per_class = m._statistics_settings().per_class
     return m.fit_statistics(statistics(X, y, sample_weight, per_class=per_class, progress=progress))
 
 
@@ -64,6 +68,7 @@ def statistics(
     show = bool(sys.stdout and sys.stdout.isatty()) if progress is None else progress
     collections = [X, y] if sample_weight is None else [X, y, sample_weight]
     columns = [_row_blocks(c) for c in collections]
+    _require_one_order(columns)
     sizes = [_known_sizes(c) for c in collections]
 
     # Counting rows can cost a whole pass, so blocks that may well be aligned are tried as they are.
@@ -120,6 +125,26 @@ def _row_blocks(collection: Any) -> list[Any]:
     if dask.is_dask_collection(collection):
         return list(collection.to_delayed(optimize_graph=False))
     return [collection]
+
+
+def _require_one_order(columns: list[list[Any]]) -> None:
+    """A shuffle that is run once for X and again for y gives them different orders."""
+    shuffles = set()
+    for blocks in columns:
+        graphs = {
+            id(g): g for b in blocks if dask.is_dask_collection(b) for g in [b.__dask_graph__()]
+        }
+        names = {
+            key[0] if isinstance(key, tuple) else key for graph in graphs.values() for key in graph
+        }
+        shuffles.add(frozenset(name for name in names if _UNORDERED.search(str(name))))
+    if len(shuffles) > 1:
+        raise ValueError(
+            "X, y and sample_weight do not come from one run of the same shuffle, sort or "
+            "merge, so "
+            "their rows would not match. Pass the Dask frames themselves, as in fit(m, "
+            "frame[columns], frame.label) and without .values, or persist the frame first."
+        )
 
 
 def _known_sizes(collection: Any) -> list[int] | None:
@@ -196,9 +221,11 @@ def _compute(task: Any, show: bool) -> ClassStatistics | None:
 
 
 def _apply(block: Any, predictor: Predictor, output: Output | None) -> Array:
-    table = predictor._check(read_table(block, allow_empty=True))
+    inputs = predictor._check(read_inputs(block, allow_empty=True))
     return (
-        predictor._predict_rows(table.rows) if output is None else predictor._output(table, output)
+        predictor._predict_rows(inputs.rows)
+        if output is None
+        else predictor._output(inputs, output)
     )
 
 

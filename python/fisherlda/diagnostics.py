@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._base import check_classes
-from ._data import Tally, read_data
+from ._input.data import check_classes, read_data
 from ._native import core
+from ._tally import Tally
 from ._util import Array, needs_extra
 
 with needs_extra("stats"):
@@ -65,11 +65,11 @@ def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
     Covariances have the divisor n_k, and the p-values are those for large samples.
     """
     data = read_data(X, y)
-    d = data.table.rows.shape[1]
+    d = data.inputs.rows.shape[1]
     _require_rows(data.classes, data.counts(), d)
     results = {}
     for k, label in enumerate(data.classes.tolist()):
-        rows = core.dense_copy(data.table.take(np.flatnonzero(data.codes == k)).rows)
+        rows = core.dense_copy(data.inputs.take(np.flatnonzero(data.codes == k)).rows)
         n, rows = len(rows), rows - rows[0]
         rows -= rows.mean(axis=0)
         z = np.linalg.solve(_root(rows.T @ rows / n, label), rows.T).T

@@ -5,11 +5,10 @@
 #include <random>
 #include <thread>
 
+#include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
-#include "core/models/linear.hpp"
-#include "core/models/quadratic.hpp"
 #include "core/predict/predictor.hpp"
-#include "core/statistics/accumulate.hpp"
+#include "core/validate/training.hpp"
 
 namespace {
 
@@ -56,21 +55,12 @@ struct Problem {
   std::vector<Label> labels;
 };
 
-Predictor fitted(const Sample& sample, bool quadratic) {
-  const Statistics s = accumulate(sample, quadratic);
-  const Vector priors = Vector::Constant(kClasses, 1.0 / kClasses);
-  Regularisation how;
-  how.intensity = 0.5;
-  Coefficients c;
-  if (quadratic) {
-    const QuadraticModel m = solve_quadratic(s, class_covariances(s, how, nullptr), priors, 1e-4);
-    c.centre = m.centre, c.bias = m.bias, c.means = m.means;
-    c.factors = m.factors, c.precisions = m.precisions;
-  } else {
-    const LinearModel m = solve_linear(s, pooled_covariance(s, priors, how, nullptr), priors, {});
-    c.centre = m.centre, c.bias = m.bias, c.weights = m.weights;
-  }
-  return Predictor(c);
+std::shared_ptr<const Model> fitted(const Sample& sample, bool quadratic) {
+  const MemoryReuse reuse;
+  Spec spec;
+  spec.quadratic = quadratic;
+  spec.regularisation.intensity = 0.5;
+  return std::make_shared<const Model>(train(sample, spec).model);
 }
 
 void check_model(Index n, Index d, bool quadratic) {
@@ -79,7 +69,7 @@ void check_model(Index n, Index d, bool quadratic) {
   const Eigen::MatrixXf columns = p.x.cast<float>();
   const DenseRows layouts[] = {DenseRows(p.x), {columns.data(), Scalar::f32, n, d, 4, 4 * n}};
   for (const DenseRows& rows : layouts) {
-    const Predictor predictor = fitted({rows, p.labels.data(), nullptr, kClasses}, quadratic);
+    const Predictor predictor(fitted({rows, p.labels.data(), nullptr, kClasses}, quadratic));
     Matrix found(n, kClasses);
     predictor.evaluate(rows, Output::probabilities, found.data());
     expect(((found - expected).array().abs() < 1e-9).all(), "probabilities", d);
@@ -89,6 +79,13 @@ void check_model(Index n, Index d, bool quadratic) {
     for (Index i = 0; i < n; ++i) same &= expected(i, labels[i]) == expected.row(i).maxCoeff();
     expect(same, "labels", d);
   }
+}
+
+void check_memory_reuse() {
+  const MemoryReuse reuse;
+  const double* const first = Matrix(300, 300).data();
+  const std::vector<char> rival(300 * 300 * sizeof(double));
+  expect(Matrix(300, 300).data() == first, "the reuse of memory");
 }
 
 void check_failing_loops() {
@@ -109,6 +106,7 @@ void check_all() {
     check_model(33, 101, quadratic);
     check_model(351, 331, quadratic);
   }
+  check_memory_reuse();
   check_failing_loops();
 }
 

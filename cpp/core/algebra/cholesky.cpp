@@ -53,7 +53,7 @@ void eliminate(Matrix& u, Index panel, Index j, double* residuals) {
 
 }  // namespace
 
-Cholesky::Cholesky(Matrix a, double threshold, bool pivoting)
+Cholesky::Cholesky(Matrix a, double threshold, bool pivoting, double preferred)
     : u_(std::move(a)), order_(u_.rows()) {
   const Index n = u_.rows();
   std::iota(order_.begin(), order_.end(), 0);
@@ -65,7 +65,8 @@ Cholesky::Cholesky(Matrix a, double threshold, bool pivoting)
       const double largest = pivoting ? residuals.tail(n - j).maxCoeff() : residuals[j];
       if (!(largest > threshold)) return;
       Index p = j;
-      while (p < n - 1 && !(residuals[p] > threshold && residuals[p] * kPivotSlack >= largest)) ++p;
+      const double least = largest > preferred ? std::max(preferred, threshold) : threshold;
+      while (p < n - 1 && !(residuals[p] > least && residuals[p] * kPivotSlack >= largest)) ++p;
       if (p != j) {
         exchange(j, p);
         std::swap(residuals[j], residuals[p]);

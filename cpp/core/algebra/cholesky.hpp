@@ -10,10 +10,15 @@ namespace fisherlda {
 class Cholesky {
  public:
   // Without `pivoting` the factorisation stops at the first such column.
-  Cholesky(Matrix a, double threshold, bool pivoting = true);
+  // Columns whose residual is above `preferred` are all taken before any other.
+  Cholesky(Matrix a, double threshold, bool pivoting = true, double preferred = 0);
+
+  // Leaves out the pivots from this one on.
+  void truncate(Index rank) { rank_ = rank; }
 
   Index rank() const { return rank_; }
   const Indices& order() const { return order_; }
+  double pivot(Index j) const { return u_(j, j) * u_(j, j); }
   double smallest_pivot() const;
   double log_determinant() const;
 

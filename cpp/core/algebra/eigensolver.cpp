@@ -8,20 +8,16 @@
 namespace fisherlda {
 namespace {
 
-// Eigen's solvers run on one thread, outgrow the cache and cannot be interrupted. Beyond this
-// order, the same steps are taken with our own factorisations.
+// Above this order our own solver is at least 1.5 times as fast: see bench/eigensolver.py.
 constexpr Index kLargestForEigen = 128;
 
 Spectrum by_eigen(const Matrix& a, const Matrix& b) {
-  using Solver = Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd>;
-  const auto descending = [](const Solver& solver) {
-    require(solver.info() == Eigen::Success, "The eigenvalue iteration did not converge.");
-    return Spectrum{solver.eigenvalues().reverse().transpose(),
-                    solver.eigenvectors().rowwise().reverse().transpose()};
-  };
-  const Eigen::MatrixXd left = a.transpose(), right = b.transpose();
-  if (b.size() == 0) return descending(Solver(left));
-  return descending(Eigen::GeneralizedSelfAdjointEigenSolver<Eigen::MatrixXd>(left, right));
+  const Eigen::MatrixXd left = a.transpose();
+  const Eigen::MatrixXd right = (b.size() ? b : identity(a.rows())).transpose();
+  const Eigen::GeneralizedSelfAdjointEigenSolver<Eigen::MatrixXd> solver(left, right);
+  require(solver.info() == Eigen::Success, "The eigenvalue iteration did not converge.");
+  return {solver.eigenvalues().reverse().transpose(),
+          solver.eigenvectors().rowwise().reverse().transpose()};
 }
 
 Spectrum on_threads(const Matrix& a) {
@@ -32,10 +28,13 @@ Spectrum on_threads(const Matrix& a) {
 
 }  // namespace
 
-Spectrum eigenpairs(const Matrix& a, const Matrix& b) {
+Spectrum eigenpairs(const Matrix& a, const Matrix& b, Eigensolver solver) {
   if (a.rows() == 0) return {};
   require(a.allFinite(), "The classes are too far apart for float64. Rescale the columns of X.");
-  if (a.rows() <= kLargestForEigen) return by_eigen(a, b);
+  if (solver == Eigensolver::by_order ? a.rows() <= kLargestForEigen
+                                      : solver == Eigensolver::eigen) {
+    return by_eigen(a, b);
+  }
   if (b.size() == 0) return on_threads(a);
   const Cholesky factor(b, 0, false);
   Spectrum spectrum = on_threads(factor.whiten_scatter(a));

@@ -1,4 +1,4 @@
-// The symmetric eigenproblem. Eigen's solvers are instantiated here alone.
+// The symmetric eigenproblem. Eigen's solver is instantiated here alone.
 #pragma once
 
 #include "core/machine/types.hpp"
@@ -10,8 +10,13 @@ struct Spectrum {
   Matrix vectors;  // one to a row
 };
 
-// a v = value b v, with v'b v = 1. The solver reports success even where b is singular, so b must
-// be known to be well conditioned. Without b it is the identity.
-Spectrum eigenpairs(const Matrix& a, const Matrix& b = {});
+// Eigen::GeneralizedSelfAdjointEigenSolver, or the same steps by our own factorisations. Those win
+// on large orders, where they are threaded and blocked, and they can be interrupted.
+enum class Eigensolver { by_order, eigen, own };
+
+// a v = value b v, with v'b v = 1. Eigen reports success even where b is singular, so b must be
+// known to be well conditioned. Without b it is the identity.
+Spectrum eigenpairs(const Matrix& a, const Matrix& b = {},
+                    Eigensolver solver = Eigensolver::by_order);
 
 }  // namespace fisherlda

@@ -50,6 +50,9 @@ Matrix weighted_products(const DenseRows& rows, const double* weights) {
 // With so few rows, packing the other operand costs more than the arithmetic.
 constexpr Index kFewRows = 4;
 
+// What projecting a row out leaves behind, as a share of its length.
+constexpr double kLostInRounding = 1e-13;
+
 }  // namespace
 
 Matrix product(MatrixIn a, MatrixIn b) {
@@ -155,6 +158,31 @@ Vector column_medians(Matrix a) {
   return a.row(middle);
 }
 
+// Block Gram-Schmidt, with both of its steps taken twice.
+Matrix orthonormal_in_order(Matrix rows, double threshold) {
+  constexpr Index kBlock = 48;
+  Index rank = 0;
+  for (Index b = 0; b * kBlock < rows.rows() && rank < rows.cols(); ++b) {
+    checkpoint();
+    const Span span = piece(b, kBlock, rows.rows());
+    Matrix block = rows.middleRows(span.begin, span.size());
+    for (const double least : {threshold, 0.5}) {
+      block -= product(product_nt(block, rows.topRows(rank)), rows.topRows(rank));
+      Index kept = 0;
+      for (Index i = 0; i < block.rows() && rank + kept < rows.cols(); ++i) {
+        for (Index j = 0; j < kept; ++j)
+          block.row(i) -= block.row(i).dot(block.row(j)) * block.row(j);
+        const double length = block.row(i).norm();
+        if (length > least) block.row(kept++) = block.row(i) / length;
+      }
+      block.conservativeResize(kept, block.cols());
+    }
+    rows.middleRows(rank, block.rows()) = block;
+    rank += block.rows();
+  }
+  return rows.topRows(rank);
+}
+
 // Gram-Schmidt with pivoting; each new row is cleaned a second time.
 Matrix orthonormal_span(Matrix rows, double threshold) {
   Index rank = 0;
@@ -163,7 +191,7 @@ Matrix orthonormal_span(Matrix rows, double threshold) {
     Index longest;
     const double length = rows.bottomRows(rows.rows() - rank).rowwise().norm().maxCoeff(&longest);
     if (!(length > threshold)) break;
-    threshold = std::max(threshold, 1e-13 * length);
+    threshold = std::max(threshold, kLostInRounding * length);
     rows.row(rank).swap(rows.row(rank + longest));
     auto unit = rows.row(rank);
     for (Index i = 0; i < rank; ++i) unit -= unit.dot(rows.row(i)) * rows.row(i);

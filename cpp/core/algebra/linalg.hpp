@@ -32,6 +32,10 @@ Matrix identity(Index size);
 // The upper one where the rows are even in number. There must be a row.
 Vector column_medians(Matrix a);
 
+// Orthonormal rows that span those of `rows`, taken in order. A row is skipped if the earlier ones
+// leave no more of it than `threshold`.
+Matrix orthonormal_in_order(Matrix rows, double threshold);
+
 // Orthonormal rows that span those of `rows`, leaving out parts no longer than `threshold`.
 Matrix orthonormal_span(Matrix rows, double threshold);
 

@@ -1,7 +1,7 @@
 // The streaming kernel: sums and sums of products of shifted rows, in one pass.
 #pragma once
 
-#include "core/rows/rows.hpp"
+#include "core/rows/sample.hpp"
 
 namespace fisherlda {
 

@@ -18,6 +18,8 @@ constexpr Index kW = kLanes<double>, kS = kStrip<double>;
 using Strip = Eigen::Matrix<double, Eigen::Dynamic, kS, Eigen::RowMajor>;
 using StripRow = Eigen::Matrix<double, 1, kS>;
 
+constexpr double kSquareUnderflows = 1e-140;
+
 // A power of two, so that dividing by it is exact.
 double magnitude(double largest) { return largest > 0 ? std::ldexp(1.0, std::ilogb(largest)) : 1; }
 
@@ -48,26 +50,41 @@ Vector update_and_multiply(Matrix& a, Index first, const double* v, const double
   return result;
 }
 
-// The product of the reflections I - taus[k] u'u, transposed, where u is row k right of the
-// diagonal.
+// Reflection k is I - taus[k] u'u, where u is row k of `reflectors` right of the diagonal.
+void reflect(const Matrix& reflectors, const Vector& taus, Index k, Strip& strip) {
+  const double* const u = &reflectors.coeffRef(k, 0);
+  StripRow along = StripRow::Zero();
+  for (Index i = k + 1; i < strip.rows(); ++i) along += u[i] * strip.row(i);
+  along *= taus[k];
+  for (Index i = k + 1; i < strip.rows(); ++i) strip.row(i) -= u[i] * along;
+}
+
+// The product of the reflections, transposed.
 Matrix reflected_identity(const Matrix& reflectors, const Vector& taus) {
   const Index n = reflectors.rows();
   Matrix basis = uninitialized(n, n);
-  const auto fill = [&](Index s) {
+  parallel_for(ceil_div(n, kS), [&](Index s) {
     const Span columns = piece(s, kS, n);
     Strip strip = Strip::Zero(n, kS);
     strip.middleRows(columns.begin, columns.size()).diagonal().setOnes();
-    for (Index k = columns.end - 2; k >= 0; --k) {
-      const double* const u = &reflectors.coeffRef(k, 0);
-      StripRow along = StripRow::Zero();
-      for (Index i = k + 1; i < n; ++i) along += u[i] * strip.row(i);
-      along *= taus[k];
-      for (Index i = k + 1; i < n; ++i) strip.row(i) -= u[i] * along;
-    }
+    for (Index k = columns.end - 2; k >= 0; --k) reflect(reflectors, taus, k, strip);
     basis.middleRows(columns.begin, columns.size()) = strip.leftCols(columns.size()).transpose();
-  };
-  parallel_for(ceil_div(n, kS), fill);
+  });
   return basis;
+}
+
+// The same times x'.
+Matrix reflected_rows(const Matrix& reflectors, const Vector& taus, const Matrix& x) {
+  const Index n = reflectors.rows();
+  Matrix result = uninitialized(n, x.rows());
+  parallel_for(ceil_div(x.rows(), kS), [&](Index s) {
+    const Span rows = piece(s, kS, x.rows());
+    Strip strip = Strip::Zero(n, kS);
+    strip.leftCols(rows.size()) = x.middleRows(rows.begin, rows.size()).transpose();
+    for (Index k = 0; k < n - 1; ++k) reflect(reflectors, taus, k, strip);
+    result.middleCols(rows.begin, rows.size()) = strip.leftCols(rows.size());
+  });
+  return result;
 }
 
 // Rotations of rows (first, first + 1), (first + 1, first + 2) and so on: a cosine and a sine each.
@@ -95,7 +112,7 @@ Sweep qr_step(Vector& d, Vector& e, Index low, Index high) {
   double x = d[low] - shift, z = e[low];
   for (Index k = low; k < high; ++k) {
     const double r = std::sqrt(x * x + z * z);
-    const bool underflows = r < 1e-140;  // then both are negligible
+    const bool underflows = r < kSquareUnderflows;  // then both are negligible
     const double c = underflows ? 1 : x / r, s = underflows ? 0 : z / r;
     sweep.rotations.row(k - low) << c, s;
     if (k > low) e[k - 1] = r;
@@ -133,8 +150,9 @@ std::vector<Sweep> qr_iteration(Vector& d, Vector& e) {
 
 }  // namespace
 
-Tridiagonal::Tridiagonal(const Matrix& a) {
+Tridiagonal::Tridiagonal(const Matrix& a, const Matrix* x) {
   const Index n = a.rows();
+  if (x) basis.resize(0, x->rows());
   if (n == 0) return;
   require_square_memory(6, n);  // with the rotations, which take as much as two or three
   const double scale = magnitude(a.cwiseAbs().maxCoeff());
@@ -161,7 +179,7 @@ Tridiagonal::Tridiagonal(const Matrix& a) {
   }
   diagonal *= scale;
   off_diagonal *= scale;
-  basis = reflected_identity(work, taus);
+  basis = x ? reflected_rows(work, taus, *x) : reflected_identity(work, taus);
 }
 
 // An LDL' factorisation, then a substitution each way.
@@ -189,8 +207,8 @@ void Tridiagonal::diagonalise() {
   std::stable_sort(order.begin(), order.end(),
                    [&](Index i, Index j) { return values[i] > values[j]; });
 
-  parallel_for(ceil_div(n, kS), [&](Index s) {
-    const Span span = piece(s, kS, n);
+  parallel_for(ceil_div(basis.cols(), kS), [&](Index s) {
+    const Span span = piece(s, kS, basis.cols());
     auto columns = basis.middleCols(span.begin, span.size());
     Strip strip = Strip::Zero(n, kS);
     strip.leftCols(span.size()) = columns;

@@ -10,7 +10,8 @@ struct Tridiagonal {
   Vector diagonal, off_diagonal;
   Matrix basis;
 
-  explicit Tridiagonal(const Matrix& a);
+  // With `x`, `basis` is that basis times x', which for few rows of x costs far less.
+  explicit Tridiagonal(const Matrix& a, const Matrix* x = nullptr);
 
   // x = x inv(scale T + shift I), which must be positive definite.
   void solve(double scale, double shift, MatrixOut x) const;

@@ -1,59 +1,67 @@
-// Covariance models: which scatters a discriminant pools, and how it regularises them.
+// A regularised covariance, and the settings that regularise one.
 #pragma once
 
-#include "core/rows/rows.hpp"
 #include "core/statistics/statistics.hpp"
 
 namespace fisherlda {
 
-// scale * base + diag(ridge), or base' diag(scale * weights) base + diag(ridge) when factored.
+// scatter + diag(ridge)
 struct Covariance {
-  SharedMatrix base;
-  bool factored = false;
-  Vector weights;
-  double scale = 1;
+  explicit Covariance(const Scatter& s)
+      : scatter(s.gathered()), ridge(Vector::Zero(s.features())) {}
+
+  Scatter scatter;
   Vector ridge;
 
-  static Covariance of(SharedMatrix matrix, double scale = 1);
+  // How it came about: the weight of each class's scatter in it (one number if they are alike), and
+  // for QDA what its own class has beyond that; the shrinkage, in all or by class; and the divisor
+  // of the scores that makes them honest.
+  Vector weights = Vector::Zero(1);
+  double own_weight = 0;
+  Vector shrinkage = Vector::Zero(1);
+  double temperature = 1;
 
-  Index features() const { return base->cols(); }
-  Vector variances() const;
+  // Z diag(1 / ridge) Z' for the scatter's factor Z, if choosing the shrinkage left it at hand.
+  SharedMatrix ridge_products;
+
+  Index features() const { return scatter.features(); }
+  double weight(Index k) const { return weights[weights.size() == 1 ? 0 : k]; }
+  Vector variances() const { return scatter.diagonal() + ridge; }
+
+  // C, or diag(units) C diag(units).
   Matrix dense() const;
-  // diag(units) C diag(units)
   Matrix dense(const Vector& units) const;
-  // Z Z' for the rows Z of the factor, weighted and multiplied by diag(units).
-  Matrix row_products(const Vector& units) const;
 
   // Becomes (1 - amount) C + amount diag(target).
   void blend(double amount, const Vector& target);
 };
 
-enum class Shrinkage { fixed, oas, ledoit_wolf };
+enum class Shrinkage {
+  fixed,     // by `intensity`, towards the mean variance
+  diagonal,  // by `intensity`, towards the diagonal
+  oas,
+  ledoit_wolf,
+  tuned,
+  automatic,  // tuned where rows are few, and otherwise none
+};
 
-// Applied in this order: the divisor, pooling, shrinkage, the ridge.
+// Applied in this order: the divisor, pooling, the penalty, shrinkage, the ridge.
 struct Regularisation {
   bool unbiased = false;
   double pooling = 0;
   Shrinkage shrinkage = Shrinkage::fixed;
-  double intensity = 0;  // of fixed shrinkage
+  double intensity = 0;
   double ridge = 0;
+  std::optional<Scatter> penalty;
+  Index dimension = 0;  // over which the mean variance is taken, if not the features
 
   bool ridged() const { return intensity > 0 || ridge > 0; }
 
-  // The divisor of a scatter of total weight `count` about `means` means.
-  double divisor(double count, Index means) const;
+  // What `automatic` stands for with a sample of this size.
+  Shrinkage shrinkage_for(double size, Index classes, Index features) const;
+
+  // The divisor of a scatter of total weight `count` and sample size `size` about `means` means.
+  double divisor(double count, double size, Index means) const;
 };
-
-// The sum over classes of weights[k] times the class's scatter. Where the statistics cannot give
-// that, it takes another pass over `sample`.
-Covariance weighted_scatter(const Statistics& s, const Vector& weights, const Sample* sample);
-
-// The covariance that LDA shares among classes: the sum of shares[k] C_k, regularised.
-Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Regularisation& how,
-                             const Sample* sample);
-
-// QDA's covariance of each class, regularised.
-std::vector<Covariance> class_covariances(const Statistics& s, const Regularisation& how,
-                                          const Sample* sample);
 
 }  // namespace fisherlda

@@ -9,8 +9,7 @@ namespace {
 
 class CholeskyRange final : public Range {
  public:
-  CholeskyRange(const Covariance& c, const Vector& units, double threshold)
-      : factor_(c.dense(units), threshold) {
+  CholeskyRange(Cholesky factor, const Vector& units) : factor_(std::move(factor)) {
     // Each redundant column, less its regression on the pivot columns, is a null vector.
     Indices redundant;
     for (Index j = rank(); j < units.size(); ++j) {
@@ -27,7 +26,6 @@ class CholeskyRange final : public Range {
   }
 
   Index rank() const override { return factor_.rank(); }
-  double smallest_pivot() const override { return factor_.smallest_pivot(); }
   Matrix whiten(Matrix x) const override { return factor_.whiten(inside(std::move(x))); }
   Matrix directions(Matrix z) const override { return inside(factor_.directions(std::move(z))); }
 
@@ -46,32 +44,52 @@ class CholeskyRange final : public Range {
   Matrix null_;  // orthonormal rows
 };
 
-// Z = diag(row scales) F diag(column scales), applied without being formed.
-class ScaledFactor {
+class TriangularRange final : public Range {
  public:
-  ScaledFactor(const Covariance& c, Vector columns)
-      : factor_(c.base), rows_((c.scale * c.weights).cwiseSqrt()), columns_(std::move(columns)) {}
+  TriangularRange(Matrix correlation, Indices columns, Index features, double threshold)
+      : factor_(std::move(correlation), threshold, false),
+        columns_(std::move(columns)),
+        features_(features) {}
 
-  Matrix reduce(Matrix x) const {  // x Z'
-    x.array().rowwise() *= columns_.array();
-    return product_nt(x, *factor_).array().rowwise() * rows_.array();
+  Index rank() const override { return factor_.rank(); }
+  double log_determinant() const override { return factor_.log_determinant(); }
+  Matrix whiten(Matrix x) const override {
+    return factor_.whiten(Matrix(x(Eigen::placeholders::all, columns_)));
   }
-
-  Matrix expand(Matrix y) const {  // y Z
-    y.array().rowwise() *= rows_.array();
-    return product(y, *factor_).array().rowwise() * columns_.array();
+  Matrix directions(Matrix z) const override {
+    Matrix x = zeros(z.rows(), features_);
+    x(Eigen::placeholders::all, columns_) = factor_.directions(std::move(z));
+    return x;
   }
+  Matrix outside(Matrix x) const override { return zeros(x.rows(), x.cols()); }
 
  private:
-  SharedMatrix factor_;
-  Vector rows_, columns_;
+  Cholesky factor_;
+  Indices columns_;
+  Index features_;
+};
+
+// A factor times diag(columns).
+struct ScaledFactor {
+  Matrix reduce(Matrix x) const {  // x Z'
+    x.array().rowwise() *= columns.array();
+    return factor.reduce(x);
+  }
+  Matrix expand(Matrix y) const {  // y Z
+    Matrix x = factor.expand(std::move(y));
+    x.array().rowwise() *= columns.array();
+    return x;
+  }
+
+  Factor factor;
+  Vector columns;
 };
 
 // With G = Z Z' and H'H its pseudo-inverse, the pseudo-inverse of Z'Z is Z' (H'H)^2 Z.
 class GramRange final : public Range {
  public:
-  GramRange(const Covariance& c, const Vector& units, double threshold) : z_(c, units) {
-    Matrix g = c.row_products(units);
+  GramRange(Factor z, const Vector& units, double threshold) : z_{std::move(z), units} {
+    Matrix g = z_.factor.products(units);
     const Index n = g.rows();
     threshold = std::max(threshold, 8 * kEpsilon * g.trace());
     // If no singular value is to be cut, a Cholesky factor does as well as the SVD, far sooner.
@@ -110,11 +128,13 @@ class GramRange final : public Range {
 // W = I - Z' inv(U) inv(U' + I) Z (Andrews, 1968).
 class WoodburyRange final : public Range {
  public:
-  WoodburyRange(const Covariance& c, const Vector& units, double threshold)
+  WoodburyRange(const Covariance& c, Factor z, const Vector& units, double threshold)
       : scales_(ridge_scales(c, units, threshold)),
-        z_(c, scales_.cwiseProduct(units)),
-        factor_(c.row_products(scales_.cwiseProduct(units)) + identity(c.base->rows()), 0, false) {
-    require(factor_.rank() == c.base->rows(), "The shrinkage is too small for float64.");
+        z_{std::move(z), scales_.cwiseProduct(units)},
+        factor_((c.ridge_products ? *c.ridge_products : z_.factor.products(z_.columns)) +
+                    identity(z_.factor.rows()),
+                0, false) {
+    require(factor_.rank() == z_.factor.rows(), "The shrinkage is too small for float64.");
     shifted_ = factor_.triangle();
     shifted_.diagonal().array() += 1;
     for (Index j = 0; j < units.size(); ++j) {
@@ -145,6 +165,16 @@ class WoodburyRange final : public Range {
 
   Matrix outside(Matrix x) const override { return zeros(x.rows(), x.cols()); }
 
+  // inv(I + Z'Z) = I - Z' inv(I + Z Z') Z
+  Precision precision() const override {
+    return {z_.expand(factor_.directions(identity(factor_.rank()))) * scales_.asDiagonal(),
+            scales_.cwiseAbs2()};
+  }
+
+  double log_determinant() const override {
+    return factor_.log_determinant() - 2 * scales_(columns_).array().log().sum();
+  }
+
  private:
   static Vector ridge_scales(const Covariance& c, const Vector& units, double threshold) {
     const auto ridge = c.ridge.array() * units.array() * units.array();
@@ -160,16 +190,25 @@ class WoodburyRange final : public Range {
 
 }  // namespace
 
-std::unique_ptr<Range> cholesky_range(const Covariance& c, const Vector& units, double threshold) {
-  return std::make_unique<CholeskyRange>(c, units, threshold);
+Precision Range::precision() const { return {directions(identity(rank())), {}}; }
+
+SharedRange cholesky_range(Cholesky factor, const Vector& units) {
+  return std::make_shared<CholeskyRange>(std::move(factor), units);
 }
 
-std::unique_ptr<Range> gram_range(const Covariance& c, const Vector& units, double threshold) {
-  return std::make_unique<GramRange>(c, units, threshold);
+SharedRange triangular_range(const Covariance& c, const Vector& units, const Indices& columns,
+                             double threshold) {
+  auto range = std::make_shared<TriangularRange>(c.dense(units)(columns, columns), columns,
+                                                 units.size(), threshold);
+  return range->rank() == Index(columns.size()) ? range : nullptr;
 }
 
-std::unique_ptr<Range> woodbury_range(const Covariance& c, const Vector& units, double threshold) {
-  return std::make_unique<WoodburyRange>(c, units, threshold);
+SharedRange gram_range(Factor z, const Vector& units, double threshold) {
+  return std::make_shared<GramRange>(std::move(z), units, threshold);
+}
+
+SharedRange woodbury_range(const Covariance& c, Factor z, const Vector& units, double threshold) {
+  return std::make_shared<WoodburyRange>(c, std::move(z), units, threshold);
 }
 
 }  // namespace fisherlda

@@ -1,5 +1,6 @@
 #include "core/covariance/shrinkage.hpp"
 
+#include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
@@ -8,24 +9,14 @@
 namespace fisherlda {
 namespace {
 
-Vector standard_units(const Vector& variances) {
-  return (variances.array() > 0).select(variances.array().rsqrt(), 0.0);
-}
+// A smaller excess of the fourth moment, as in a class of two rows, is rounding.
+constexpr double kNoExcess = 1e-12;
 
-// The sum of the squared correlations, from whichever of Z'Z and Z Z' is at hand.
-double correlation_energy(const Covariance& c, const Vector& units) {
-  return (c.factored ? c.row_products(units) : c.dense(units)).squaredNorm();
-}
-
-Covariance own_covariance(const Statistics& s, Index k, const Sample& sample,
-                          const std::vector<Indices>& members) {
-  if (s.factored()) return weighted_scatter(s, Vector::Unit(s.classes(), k) / s.counts[k], nullptr);
-  if (s.per_class) return Covariance::of(s.class_scatter(k), 1 / s.counts[k]);
-  const SelectedRows rows(sample.rows, members[k].data(), Index(members[k].size()));
-  std::vector<double> weights;
-  for (const Index i : members[k]) weights.push_back(sample.weight(i));
-  return weighted_scatter(accumulate({rows, nullptr, weights.data()}, false),
-                          Vector::Constant(1, 1 / s.counts[k]), nullptr);
+Scatter own_covariance(const Statistics& s, Index k, const Sample& sample,
+                       const std::vector<Indices>& members) {
+  if (s.per_class) return s.scatters[k].scaled(1 / s.counts[k]);
+  const Subsample own(sample, members[k]);
+  return accumulate({own->rows, nullptr, own->weights}).scatters[0].scaled(1 / s.counts[k]);
 }
 
 // The weighted sum, by class, of the fourth power of the standardised residual's length.
@@ -56,12 +47,10 @@ Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& u
 
 }  // namespace
 
-double oas_intensity(const Covariance& c, double count) {
-  const Vector units = standard_units(c.variances());
-  const double d = double((units.array() > 0).count());
+double oas_intensity(const Matrix& square, Index d, double size) {
   if (d == 0) return 1;
-  const double mean_square = correlation_energy(c, units) / (d * d);
-  const double denominator = (count + 1) * (mean_square - 1 / d);
+  const double mean_square = square.squaredNorm() / (double(d) * double(d));
+  const double denominator = (size + 1) * (mean_square - 1 / double(d));
   return denominator > 0 ? std::min((mean_square + 1) / denominator, 1.0) : 1.0;
 }
 
@@ -73,26 +62,23 @@ Vector LedoitWolf::target(const Vector& variances) {
 LedoitWolf::LedoitWolf(const Statistics& s, const Sample* sample)
     : intensities(Vector::Zero(s.classes())), targets(zeros(s.classes(), s.features())) {
   require(sample, "Ledoit-Wolf shrinkage needs the rows.");
-  const auto members = s.per_class || s.factored() ? std::vector<Indices>() : sample->members();
+  const auto members = s.per_class ? std::vector<Indices>() : sample->members();
   Matrix units = zeros(s.classes(), s.features());
   Vector energies = Vector::Zero(s.classes());
   parallel_for(s.classes(), [&](Index k) {
     if (s.counts[k] == 0) return;
-    const Covariance c = own_covariance(s, k, *sample, members);
-    const Vector raw = c.variances();
-    const Vector variances =
-        (raw.array() > (kRoundingSpread * s.means.row(k).array()).square()).select(raw, 0.0);
-    units.row(k) = standard_units(variances);
-    targets.row(k) = target(variances);
-    energies[k] = correlation_energy(c, units.row(k));
+    const Scatter c = own_covariance(s, k, *sample, members);
+    units.row(k) = class_units(c.diagonal(), s, k);
+    targets.row(k) = target((units.row(k).array() > 0).select(c.diagonal(), 0.0));
+    energies[k] = c.smaller_square(units.row(k)).squaredNorm();  // of the correlations
   });
   const Vector fourth = fourth_moments(*sample, s.means, units);
   for (Index k = 0; k < s.classes(); ++k) {
     const double trace = double((units.row(k).array() > 0).count());
     const double distance = energies[k] - trace * trace / double(s.features());
     const double excess = fourth[k] / s.counts[k] - energies[k];
-    if (distance > 0 && excess > 1e-12 * energies[k]) {
-      intensities[k] = std::min(excess / s.counts[k] / distance, 1.0);
+    if (distance > 0 && excess > kNoExcess * energies[k]) {
+      intensities[k] = std::min(excess / s.size(k) / distance, 1.0);
     }
   }
 }

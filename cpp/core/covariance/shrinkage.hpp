@@ -1,13 +1,14 @@
 // Estimates of how far to shrink a covariance, on standardised columns.
 #pragma once
 
-#include "core/covariance/covariance.hpp"
+#include "core/rows/sample.hpp"
+#include "core/statistics/statistics.hpp"
 
 namespace fisherlda {
 
-// Chen, Wiesel, Eldar and Hero's oracle approximating shrinkage, for a covariance with no ridge
-// that was estimated from rows of total weight `count`. Columns that do not vary take no part.
-double oas_intensity(const Covariance& c, double count);
+// Chen, Wiesel, Eldar and Hero's oracle approximating shrinkage, for a sample of this size.
+// `square` has the spectrum of the correlation matrix of the d columns that vary.
+double oas_intensity(const Matrix& square, Index d, double size);
 
 // Ledoit and Wolf's estimate for each class: C_k becomes (1 - a_k) C_k + a_k diag(targets_k).
 struct LedoitWolf {

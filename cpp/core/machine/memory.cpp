@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <utility>
 
 #include "core/machine/parallel.hpp"
 
@@ -13,6 +14,7 @@ namespace fisherlda {
 namespace {
 
 std::atomic<double> memory_limit{kInfinity};
+thread_local MemoryReuse* reuse = nullptr;
 
 // Faulting a large matrix in by 4 KiB pages costs more than filling it.
 void prefer_huge_pages([[maybe_unused]] Matrix& m) {
@@ -26,6 +28,45 @@ void prefer_huge_pages([[maybe_unused]] Matrix& m) {
 }
 
 }  // namespace
+
+double* allocate_numbers(std::size_t count) {
+  if (double* const spare = reuse ? reuse->take(count) : nullptr) return spare;
+  Eigen::internal::check_size_for_overflow<double>(count);
+  return static_cast<double*>(Eigen::internal::aligned_malloc(count * sizeof(double)));
+}
+
+void release_numbers(double* numbers, std::size_t count) noexcept {
+  if (!reuse || !reuse->keep(numbers, count)) Eigen::internal::aligned_free(numbers);
+}
+
+MemoryReuse::MemoryReuse() : outer_(reuse) { reuse = this; }
+
+MemoryReuse::~MemoryReuse() {
+  reuse = outer_;
+  for (const auto& ways : spares_) {
+    for (const Spare& spare : ways) Eigen::internal::aligned_free(spare.numbers);
+  }
+}
+
+double* MemoryReuse::take(std::size_t count) {
+  for (Spare *spare = bin(count), *end = spare + kWays; spare != end; ++spare) {
+    if (spare->count != count) continue;
+    held_ -= count;
+    return std::exchange(*spare, {}).numbers;
+  }
+  return nullptr;
+}
+
+bool MemoryReuse::keep(double* numbers, std::size_t count) {
+  if (count == 0 || held_ + count > kMostNumbers) return false;
+  for (Spare *spare = bin(count), *end = spare + kWays; spare != end; ++spare) {
+    if (spare->numbers) continue;
+    held_ += count;
+    *spare = {numbers, count};
+    return true;
+  }
+  return false;
+}
 
 void set_memory_limit(double bytes) { memory_limit = bytes; }
 

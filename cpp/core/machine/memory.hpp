@@ -20,6 +20,31 @@ void require_square_memory(double copies, Index d);
 Matrix uninitialized(Index rows, Index cols);
 Matrix zeros(Index rows, Index cols);
 
+// While one lives, the matrices that this thread frees are kept for the next ones of their size.
+// A loop over small fits then stops calling the allocator, and keeps its pages warm.
+class MemoryReuse {
+ public:
+  MemoryReuse();
+  ~MemoryReuse();
+  MemoryReuse(const MemoryReuse&) = delete;
+
+  double* take(std::size_t count);                // null if there is none
+  bool keep(double* numbers, std::size_t count);  // false if there is no room
+
+ private:
+  struct Spare {
+    double* numbers;
+    std::size_t count;
+  };
+  static constexpr std::size_t kWays = 8, kBins = 64;
+  static constexpr std::size_t kMostNumbers = 1 << 21;
+  Spare* bin(std::size_t count) { return spares_[count * 0x9E3779B97F4A7C15u >> 58]; }
+
+  Spare spares_[kBins][kWays] = {};
+  std::size_t held_ = 0;
+  MemoryReuse* const outer_;
+};
+
 template <class T>
 using Buffer = Eigen::Array<T, Eigen::Dynamic, 1>;
 

@@ -166,6 +166,7 @@ int thread_count() {
   return chosen > 0 ? chosen : std::min(usable_processors(), thread_quota.load());
 }
 
+int chosen_thread_count() { return chosen_threads; }
 void set_thread_count(int threads) { chosen_threads = threads; }
 void set_thread_quota(int threads) { thread_quota = std::max(threads, 1); }
 

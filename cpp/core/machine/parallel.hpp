@@ -11,6 +11,7 @@
 namespace fisherlda {
 
 int thread_count();
+int chosen_thread_count();
 void set_thread_count(int threads);  // 0 follows the processor affinity, up to the quota
 void set_thread_quota(int threads);
 

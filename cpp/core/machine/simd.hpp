@@ -53,8 +53,19 @@ FISHERLDA_INLINE V sqrt(V a) {
   return Eigen::internal::psqrt(a);
 }
 
-FISHERLDA_INLINE Vec<double> exp(Vec<double> a) { return Eigen::internal::pexp(a); }
-FISHERLDA_INLINE Vec<double> log(Vec<double> a) { return Eigen::internal::plog(a); }
+template <class V>
+FISHERLDA_INLINE V exp(V a) {
+  return Eigen::internal::pexp(a);
+}
+template <class V>
+FISHERLDA_INLINE V log(V a) {
+  return Eigen::internal::plog(a);
+}
+// Whether a is above b in any lane.
+template <class V>
+FISHERLDA_INLINE bool any_above(V a, V b) {
+  return Eigen::internal::predux_any(Eigen::internal::pcmp_lt(b, a));
+}
 
 template <class T>
 FISHERLDA_INLINE Vec<T> broadcast(T value) {

@@ -12,6 +12,22 @@
 #include <vector>
 
 namespace fisherlda {
+double* allocate_numbers(std::size_t count);
+void release_numbers(double* numbers, std::size_t count) noexcept;
+}  // namespace fisherlda
+
+// Every matrix takes its memory through these two, which lets a loop reuse it: see MemoryReuse.
+template <>
+inline double* Eigen::internal::conditional_aligned_new_auto<double, true>(std::size_t size) {
+  return size ? fisherlda::allocate_numbers(size) : nullptr;
+}
+template <>
+inline void Eigen::internal::conditional_aligned_delete_auto<double, true>(double* ptr,
+                                                                           std::size_t size) {
+  if (ptr) fisherlda::release_numbers(ptr, size);
+}
+
+namespace fisherlda {
 
 using Index = Eigen::Index;
 using Label = std::int32_t;
@@ -27,8 +43,8 @@ using SharedMatrix = std::shared_ptr<const Matrix>;
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// A spread no larger than this share of the mean is rounding, and the column is constant.
-constexpr double kRoundingSpread = 16 * kEpsilon;
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+constexpr double kSingleEpsilon = std::numeric_limits<float>::epsilon();
 
 struct Span {
   Index begin, end;

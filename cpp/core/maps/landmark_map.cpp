@@ -10,6 +10,9 @@ namespace {
 using namespace simd;
 constexpr Index kW = kLanes<double>, kS = kStrip<double>;
 
+// Keeps products of kernel values clear of the slow subnormal numbers.
+constexpr double kLeastExponent = -200;
+
 class LandmarkMap : public FeatureMap {
  protected:
   explicit LandmarkMap(const Matrix& landmarks)
@@ -60,9 +63,8 @@ class RbfMap final : public LandmarkMap {
       for (Index j = 0; j < columns.size(); j += kW) {
         const Vec<double> distance =
             square + load(&squares_[columns.begin + j]) - 2 * load(out + j);
-        // The floor keeps products of kernel values clear of the slow subnormal numbers.
         const Vec<double> exponent =
-            min(broadcast(0.0), max(broadcast(-200.0), -gamma_ * distance));
+            min(broadcast(0.0), max(broadcast(kLeastExponent), -gamma_ * distance));
         store(out + j, simd::exp(exponent));
       }
     }
@@ -98,13 +100,14 @@ class PolynomialKernelMap final : public LandmarkMap {
 
 }  // namespace
 
-SharedMap rbf_kernel_map(const Matrix& landmarks, double gamma) {
+std::shared_ptr<FeatureMap> rbf_kernel_map(const Matrix& landmarks, double gamma) {
   require(landmarks.size() > 0 && gamma > 0, "The kernel needs landmarks and a positive gamma.");
   const Vector centre = column_medians(landmarks);
   return std::make_shared<RbfMap>(landmarks.rowwise() - centre, centre, gamma);
 }
 
-SharedMap polynomial_kernel_map(const Matrix& landmarks, double gamma, int degree, double coef0) {
+std::shared_ptr<FeatureMap> polynomial_kernel_map(const Matrix& landmarks, double gamma, int degree,
+                                                  double coef0) {
   require(landmarks.size() > 0 && degree >= 1 && degree <= 64,
           "The kernel needs landmarks and a degree from 1 to 64.");
   return std::make_shared<PolynomialKernelMap>(landmarks, gamma, degree, coef0);

@@ -56,7 +56,7 @@ class MonomialMap final : public FeatureMap {
 
 }  // namespace
 
-SharedMap monomial_map(const Vector& centre, const Vector& scale, int degree) {
+std::shared_ptr<FeatureMap> monomial_map(const Vector& centre, const Vector& scale, int degree) {
   require(degree >= 1 && degree <= 64 && centre.size() == scale.size(),
           "A polynomial basis needs a degree from 1 to 64, and a scale for each column.");
   return std::make_shared<MonomialMap>(centre, scale, degree);

@@ -12,6 +12,9 @@ namespace {
 
 constexpr int kHighestDegree = 5;
 
+// Beside a wild outlier a spline can be so small that its square underflows.
+constexpr double kNegligible = 1e-100;
+
 // [r][p] is the coefficient of t^p in the r-th B-spline that is not zero on an interval, where t
 // runs from 0 to 1 across it.
 using Piece = std::array<std::array<double, kHighestDegree + 1>, kHighestDegree + 1>;
@@ -133,8 +136,7 @@ class SplineMap final : public FeatureMap {
         for (int p = Degree - 1; p >= 0; --p) y = y * within + piece[r][p];
         if (t != within) y += (t - within) * (t < 0 ? piece[r][1] : slope_at_end(piece, r));
         const Index j = base + i + r;
-        // Beside a wild outlier a spline can be so small that its square underflows.
-        if (j >= lowest && j < end) out[j] = std::abs(y) < 1e-100 ? 0 : y;
+        if (j >= lowest && j < end) out[j] = std::abs(y) < kNegligible ? 0 : y;
       }
     }
   }
@@ -158,7 +160,7 @@ class SplineMap final : public FeatureMap {
 
 }  // namespace
 
-SharedMap spline_map(const Matrix& knots, int degree) {
+std::shared_ptr<FeatureMap> spline_map(const Matrix& knots, int degree) {
   require(degree >= 1 && degree <= kHighestDegree, "A spline's degree must be from 1 to 5.");
   return std::make_shared<SplineMap>(knots, degree);
 }

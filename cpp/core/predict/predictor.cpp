@@ -2,8 +2,6 @@
 #include "core/predict/predictor.hpp"
 
 #include "core/machine/memory.hpp"
-#include "core/machine/parallel.hpp"
-#include "core/machine/simd.hpp"
 
 namespace fisherlda {
 namespace {
@@ -11,133 +9,126 @@ namespace {
 using namespace simd;
 constexpr Index kW = kLanes<double>;
 
-Matrix padded_rows(MatrixIn m) {
-  Matrix result = zeros(m.rows(), padded(m.cols()));
-  result.leftCols(m.cols()) = m;
-  return result;
+const Model& checked(const Model& m) {
+  m.check();
+  return m;
 }
 
-// out[r] = u . rows[r], over a depth of whole vectors.
-template <int Count>
-FISHERLDA_INLINE void dots(const double* u, const double* rows, Index row_step, Index depth,
-                           double* out) {
-  Vec<double> total[Count] = {};
-  for (Index j = 0; j < depth; j += kW) {
-    const Vec<double> x = load(u + j);
-    FISHERLDA_UNROLL
-    for (int r = 0; r < Count; ++r)
-      total[r] = simd::fma(x, load(rows + r * row_step + j), total[r]);
-  }
-  FISHERLDA_UNROLL
-  for (int r = 0; r < Count; ++r) out[r] = sum(total[r]);
-}
-
-}  // namespace
-
-Predictor::Predictor(Coefficients c) : map_(c.map), width_(c.centre.size()), bias_(c.bias) {
-  const auto fits = [&](const auto& m) { return m.size() == 0 || m.cols() == width_; };
-  const bool linear = c.factors.size() == 0;
-  require(width_ > 0 && classes() > 1 && (!map_ || map_->outputs == width_) && fits(c.weights) &&
-              fits(c.common) && fits(c.axes) && fits(c.means) && fits(c.factors) &&
-              fits(c.precisions) && c.origin.size() == c.axes.rows() &&
-              (linear ? c.weights : c.means).rows() == classes() &&
-              (linear ? c.weights : c.means).size() > 0 && c.factors.rows() % classes() == 0 &&
-              (c.precisions.size() == 0 || c.precisions.rows() == classes()),
-          "The model's arrays do not fit together.");
-  centre_ = padded_rows(c.centre);
-  projection_ = {padded_rows(c.axes), c.origin};
-  if (linear) {
-    scores_ = {padded_rows(c.weights), bias_};
-  } else {
-    prepare_quadratic(c);
-  }
-  if (c.common.size() > 0 && classes() > 2) {
-    common_ = {padded_rows(c.common), Vector::Constant(1, c.common.dot(c.centre) / 2)};
-  }
-  if (!map_ && precisions_.size() == 0) {
-    screen_ = Screen::of(scores_, centre_, bias_, width_, factor_rows_);
-  }
-}
-
-void Predictor::prepare_quadratic(const Coefficients& c) {
-  factor_rows_ = c.factors.rows() / classes();
-  means_ = padded_rows(Matrix(c.means.rowwise() - c.centre));
-  precisions_ = padded_rows(c.precisions);
-  scores_ = {padded_rows(c.factors), Vector(c.factors.rows())};
-  depths_.resize(c.factors.rows());
-  parallel_rows(c.factors.rows(), width_, [&](Span rows) {
-    for (Index r = rows.begin; r < rows.end; ++r) {
-      scores_.constants[r] = -scores_.weights.row(r).dot(means_.row(r / factor_rows_));
-      Index depth = width_;
-      while (depth > 1 && c.factors(r, depth - 1) == 0) --depth;
-      depths_[r] = depth;
-    }
-  });
-  depths_.back() = width_;  // every column must reach a score, so that a NaN in it shows
-}
-
-Index Predictor::columns(Output output) const {
-  if (output == Output::projection) return projection_.constants.size();
-  return output == Output::decisions && classes() == 2 ? 1 : classes();
-}
-
-// The row, its features if there is a map, and the scores.
-Index Predictor::scratch_size() const {
-  return padded(inputs()) + (map_ ? padded(width_) : 0) + padded(classes());
-}
-
-bool Predictor::score_features(double* u, double* scores) const {
-  const Index size = padded(width_), count = classes();
-  for (Index j = 0; j < size; j += kW) store(u + j, load(u + j) - load(centre_.data() + j));
-  const double* const weights = scores_.weights.data();
-  if (quadratic()) {
-    for (Index k = 0; k < count; ++k) {
-      double q = 0;
-      const Index end = (k + 1) * factor_rows_;
-      for (Index r = k * factor_rows_; r < end;) {
-        double z[4];
-        const Index rows = r + 4 <= end ? 4 : 1;
-        const Index depth = *std::max_element(&depths_[r], &depths_[r] + rows);
-        (rows == 4 ? dots<4> : dots<1>)(u, weights + r * size, size, depth, z);
-        for (Index i = 0; i < rows; ++i, ++r) q += std::pow(z[i] + scores_.constants[r], 2);
-      }
-      if (precisions_.size() > 0) {
-        q = (Eigen::Map<Vector>(u, size) - means_.row(k)).cwiseAbs2().dot(precisions_.row(k)) - q;
-      }
-      scores[k] = -0.5 * q;
-    }
-  } else {
+// Writes f's functions of the centred row u, and returns whether they are finite but for their
+// constants. `form` is left with the last form.
+FISHERLDA_INLINE bool evaluate_one(const Functions<double>& f, const double* u, double* out,
+                                   double& form) {
+  const Index size = f.centre.size(), count = f.count;
+  if (f.has_weights()) {
+    const double* const weights = f.linear.weights.data();
     Index k = 0;
-    for (; k + 4 <= count; k += 4) dots<4>(u, weights + k * size, size, size, scores + k);
-    for (; k + 2 <= count; k += 2) dots<2>(u, weights + k * size, size, size, scores + k);
-    if (k < count) dots<1>(u, weights + k * size, size, size, scores + k);
+    for (; k + 4 <= count; k += 4) dots<4>(u, weights + k * size, size, size, out + k);
+    for (; k + 2 <= count; k += 2) dots<2>(u, weights + k * size, size, size, out + k);
+    if (k < count) dots<1>(u, weights + k * size, size, size, out + k);
+  }
+  for (Index k = 0, groups = f.groups(); groups > 0 && k < count; ++k) {
+    if (k < groups) form = quadratic_form(f, u, k);
+    out[k] = (f.has_weights() ? out[k] : 0) - form / 2;
   }
   bool finite = true;
   for (Index k = 0; k < count; ++k) {
-    finite &= std::isfinite(scores[k]);
-    scores[k] += bias_[k];
+    finite &= std::isfinite(out[k]);
+    out[k] += f.linear.constants[k];
   }
   return finite;
 }
 
-double* Predictor::scores_one(double* scratch) const {
+}  // namespace
+
+Predictor::Prepared::Prepared(Functions<double> f)
+    : exact(std::move(f)),
+      screen([this] { return Screen::of(exact); }),
+      sparse([this] { return SparseWeights::of(exact); }) {}
+
+Predictor::Predictor(std::shared_ptr<const Model> model)
+    : model_(std::move(model)), scores_(score_functions(checked(*model_))) {
+  const Model& m = *model_;
+  if (m.map) map_ = make_map(m.map);
+  require(!map_ || map_->outputs == m.width(), "The feature map does not match the model.");
+  using Made = Lazy<std::unique_ptr<Prepared>>;
+  if (m.axes)
+    projection_ = Made([&m] { return std::make_unique<Prepared>(projection_functions(m)); });
+  if (m.scales.size() > 0)
+    distances_ = Made([&m] { return std::make_unique<Prepared>(distance_functions(m)); });
+  if (RowScreen::pays(scores_.exact) && m.costs.size() == 0) {
+    row_screen_ = Lazy<std::optional<RowScreen>>([this] { return RowScreen::of(scores_.exact); });
+  }
+}
+
+const Predictor::Prepared& Predictor::prepared(Output output) const {
+  if (output == Output::projection) {
+    require(bool(projection_),
+            "This model has no axes, so it cannot transform. A quadratic one never has.");
+    return **projection_;
+  }
+  if (output != Output::distances && output != Output::novelty) return scores_;
+  require(bool(distances_),
+          "This Predictor has no distances. Make or save it with distances=True.");
+  return **distances_;
+}
+
+bool Predictor::is_prepared(Output output) const {
+  if (output == Output::projection) return projection_.ready();
+  return (output != Output::distances && output != Output::novelty) || distances_.ready();
+}
+
+Index Predictor::columns(Output output) const {
+  const Index count = prepared(output).exact.count;
+  return output == Output::novelty || (output == Output::decisions && count == 2) ? 1 : count;
+}
+
+void Predictor::prepare_for_single_rows() const {
+  if (row_screen_) *row_screen_;
+  if (distances_) *distances_;
+}
+
+// The row, its features if there is a map, the scores, and room for one more row.
+Index Predictor::scratch_size() const {
+  return padded(inputs()) + (map_ ? 2 : 1) * padded(model_->width()) + padded(classes()) +
+         RowScreen::kSlack;
+}
+
+// The centred features, or null if the row is not finite.
+FISHERLDA_INLINE double* Predictor::features_one(double* scratch) const {
+  const Index width = scores_.exact.width, size = padded(width);
   double* u = scratch;
   if (map_) {
     if (!Eigen::Map<Vector>(scratch, inputs()).allFinite()) return nullptr;
     u += padded(inputs());
-    map_->apply(scratch, 0, 1, {0, width_}, u, 0);
-    std::fill(u + width_, u + padded(width_), 0.0);
+    map_->apply(scratch, 0, 1, {0, width}, u, 0);
+    std::fill(u + width, u + size, 0.0);
   }
-  double* const scores = u + padded(width_);
-  return score_features(u, scores) ? scores : nullptr;
+  const double* const centre = scores_.exact.centre.data();
+  for (Index j = 0; j < size; j += kW) store(u + j, load(u + j) - load(centre + j));
+  return u;
+}
+
+double* Predictor::scores_one(double* scratch) const {
+  double* const u = features_one(scratch);
+  if (!u) return nullptr;
+  double *const scores = u + scores_.exact.centre.size(), form = 0;
+  return evaluate_one(scores_.exact, u, scores, form) ? scores : nullptr;
 }
 
 Index Predictor::classify_one(double* scratch) const {
+  if (model_->costs.size() > 0) {
+    const double* const probabilities = probabilities_one(scratch);
+    return probabilities ? cheapest_class(probabilities, model_->costs) : -1;
+  }
+  if (row_screen_.ready() && *row_screen_) {
+    double* const u = features_one(scratch);
+    return u ? (*row_screen_)->classify(scores_.exact, u, u + scores_.exact.centre.size()) : -1;
+  }
   const double* const scores = scores_one(scratch);
   if (!scores) return -1;
   Index best = 0;
   double top = scores[0];
-  for (Index k = 1; k < classes(); ++k) {
+  for (Index k = 1, count = scores_.exact.count; k < count; ++k) {
     best = scores[k] > top ? k : best;
     top = std::max(top, scores[k]);
   }
@@ -159,6 +150,38 @@ const double* Predictor::probabilities_one(double* scratch) const {
   const double scale = 1 / sum(total);
   for (Index k = 0; k < size; k += kW) store(scores + k, load(scores + k) * scale);
   return scores;
+}
+
+double Predictor::novelty_one(double* scratch) const {
+  const Functions<double>& f = prepared(Output::novelty).exact;
+  const Model& m = *model_;
+  const Index size = f.centre.size();
+  double *const halves = scratch + size, *const u = halves + padded(classes());
+  Eigen::Map<Vector> x(scratch, size), centred(u, size);
+  centred = x - f.centre;
+  double form = 0, least = kInfinity;
+  if (!evaluate_one(f, u, halves, form)) return kNaN;
+  for (Index k = 0; k < classes(); ++k) {
+    if (m.scales[k] == 0) continue;
+    double q = -2 * halves[k];
+    if (f.has_weights() && q < kCancelledDistance * (form - 2 * f.linear.constants[k])) {
+      centred.head(f.width) = x.head(f.width) - m.means.row(k);
+      q = quadratic_form(f, u, 0);
+    }
+    least = std::min(least, std::max(q, 0.0) * m.scales[k]);
+  }
+  return least;
+}
+
+Index cheapest_class(const double* probabilities, const Matrix& costs) {
+  Index best = 0;
+  double least = kInfinity;
+  for (Index j = 0; j < costs.cols(); ++j) {
+    double expected = 0;
+    for (Index k = 0; k < costs.rows(); ++k) expected += probabilities[k] * costs(k, j);
+    if (expected < least) least = expected, best = j;
+  }
+  return best;
 }
 
 }  // namespace fisherlda

@@ -1,38 +1,36 @@
-// A fitted discriminant, ready to score rows. It never changes, so threads may share it.
+// A model, ready to score rows. Its answers never change, so threads may share it.
 #pragma once
 
-#include "core/maps/feature_map.hpp"
+#include "core/predict/row_screen.hpp"
 #include "core/predict/screen.hpp"
+#include "core/predict/sparse_block.hpp"
 
 namespace fisherlda {
 
-// With u = map(x) - centre. Linear models have `weights` and quadratic ones `factors`; see
-// LinearModel and QuadraticModel.
-struct Coefficients {
-  SharedMap map;
-  Vector centre, bias;
-  Matrix weights;
-  Vector common;  // decisions of more than two classes add common . (u + centre / 2)
-  Matrix axes;    // the projection is axes u + origin
-  Vector origin;
-  Matrix means, factors, precisions;
-};
-
-enum class Output { probabilities, log_probabilities, decisions, distances, projection };
+enum class Output { probabilities, log_probabilities, decisions, projection, distances, novelty };
 
 class Predictor {
  public:
-  explicit Predictor(Coefficients c);
+  explicit Predictor(std::shared_ptr<const Model> model);
+  Predictor(const Predictor&) = delete;
 
-  Index inputs() const { return map_ ? map_->inputs : width_; }
-  Index classes() const { return bias_.size(); }
+  const Model& model() const { return *model_; }
+  Index inputs() const { return map_ ? map_->inputs : model_->width(); }
+  Index classes() const { return model_->classes(); }
+
+  // Throws if the model has no such output. Until that is prepared, this may take long.
+  bool is_prepared(Output output) const;
   Index columns(Output output) const;
 
+  // Builds what only single rows use, so that no later call pays for it.
+  void prepare_for_single_rows() const;
+
   // One row, with no allocation. The caller writes the row at the start of scratch_size()
-  // numbers, all of which were zero to begin with. Both fail if the scores are not finite.
+  // numbers, all of which were zero to begin with. Each fails if the scores are not finite.
   Index scratch_size() const;
   Index classify_one(double* scratch) const;               // -1 on failure
   const double* probabilities_one(double* scratch) const;  // null on failure
+  double novelty_one(double* scratch) const;               // NaN on failure
 
   // Writes each row's entry of `labels`, a table with `size` bytes for each class.
   void classify(const Rows& rows, const char* labels, Index size, char* out) const;
@@ -41,26 +39,43 @@ class Predictor {
   template <class Out>
   void evaluate(const Rows& rows, Output output, Out* out) const;
 
+  // Writes the k likeliest classes of each row, and their probabilities.
+  template <class Out>
+  void top(const Rows& rows, Index k, Label* labels, Out* probabilities) const;
+
+  // Whether float32 is tried for these rows, where the results are float32.
+  bool screens(const Rows& rows, Output output) const;
+
  private:
-  template <class T>
-  friend class BlockScorer;
+  // Functions, with the forms of them that are made when first needed.
+  struct Prepared {
+    explicit Prepared(Functions<double> f);
+    Prepared(const Prepared&) = delete;
 
-  bool quadratic() const { return factor_rows_ > 0; }
+    Functions<double> exact;
+    Lazy<std::optional<Screen>> screen;
+    Lazy<std::optional<SparseWeights>> sparse;
+  };
+
+  const Prepared& prepared(Output output) const;
+  template <bool MayScreen, class Use>
+  void for_blocks(const Prepared& f, const Rows& rows, Index kept, bool screened,
+                  const Use& use) const;
+
+  double* features_one(double* scratch) const;
   double* scores_one(double* scratch) const;
-  bool score_features(double* u, double* scores) const;
-  void prepare_quadratic(const Coefficients& c);
 
+  std::shared_ptr<const Model> model_;
   SharedMap map_;
-  Index width_;
-  Vector centre_, bias_;
-  Affine<double> scores_, common_, projection_;
-
-  // Quadratic models: scores_ gives P (u - means[k]), factor_rows_ rows for each class.
-  Index factor_rows_ = 0;
-  Indices depths_;  // how many leading weights of each row are not all zero
-  Matrix means_, precisions_;
-
-  std::optional<Screen> screen_;
+  Prepared scores_;
+  Lazy<std::unique_ptr<Prepared>> projection_, distances_;
+  Lazy<std::optional<RowScreen>> row_screen_;
 };
+
+// A distance below this share of the terms that it was summed from is worked out afresh.
+constexpr double kCancelledDistance = 1e-4;
+
+// Of least expected cost, and the first of those.
+Index cheapest_class(const double* probabilities, const Matrix& costs);
 
 }  // namespace fisherlda

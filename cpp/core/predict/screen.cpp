@@ -6,7 +6,7 @@ namespace fisherlda {
 namespace {
 
 // The bound grows with the length of a sum, until most rows would be close calls.
-constexpr Index kWidest = 2048;
+constexpr Index kWidest = 4096;
 // With weights within this factor of one, all that can underflow is below kUnderflow.
 constexpr double kRange = 1e25, kUnderflow = 1e-15;
 // r, with a little to spare for the terms of second order.
@@ -15,36 +15,73 @@ constexpr double kRounding = 0.51 * std::numeric_limits<float>::epsilon();
 // A prior of zero makes a constant infinite, and exactly so in either type.
 Vector finite_sizes(const Vector& v) { return v.array().isFinite().select(v.cwiseAbs(), 0.0); }
 
+// Functions about a centre that float32 can hold, with their largest weights and constant.
+struct Rounded {
+  Rounded(const Affine<double>& f, Index count, const Vector& moved, Index group)
+      : largest(Vector::Zero(moved.size())) {
+    const bool weighted = f.weights.size() > 0;
+    const Vector constants =
+        weighted ? Vector(f.constants + product_nt(moved, f.weights)) : f.constants;
+    const Vector sizes = finite_sizes(constants);
+    Vector squares = largest, any = largest;
+    for (Index first = 0; weighted && first < count; first += group) {
+      squares.setZero();
+      for (Index r = first; r < first + group; ++r) {
+        squares += f.weights.row(r).cwiseAbs2();
+        any += f.weights.row(r).cwiseAbs();
+      }
+      largest = largest.cwiseMax(squares);
+      constant = std::max(constant, sizes.segment(first, group).norm());
+    }
+    largest = largest.cwiseSqrt();
+    fits = !(any.array() > 0 && largest.array() < 1 / kRange).any() &&
+           largest.maxCoeff() < kRange && constant < kRange;
+    affine = {f.weights.cast<float>(), constants.cast<float>()};
+  }
+
+  Affine<float> affine;
+  Vector largest;
+  double constant = 0;
+  bool fits;
+};
+
 }  // namespace
 
-std::optional<Screen> Screen::of(const Affine<double>& scores, const Vector& centre,
-                                 const Vector& bias, Index width, Index factor_rows) {
-  const bool countable = bias.size() < 1 << std::numeric_limits<float>::digits;
-  if (width > kWidest || !countable || !(centre.cwiseAbs().maxCoeff() < kRange)) return {};
-  const Vector moved = centre.cast<float>().cast<double>() - centre;
-  const Vector constants = scores.constants + product_nt(moved, scores.weights);
-  const Vector sizes = finite_sizes(constants);
-  const Index group = std::max<Index>(factor_rows, 1);
-  Vector largest = Vector::Zero(centre.size());
-  double constant = 0;
-  for (Index first = 0; first < constants.size(); first += group) {
-    largest = largest.cwiseMax(scores.weights.middleRows(first, group).colwise().norm());
-    constant = std::max(constant, sizes.segment(first, group).norm());
-  }
-  const auto tiny = (scores.weights.array() != 0).colwise().any() && largest.array() < 1 / kRange;
-  if (tiny.any() || !(largest.maxCoeff() < kRange && constant < kRange)) return {};
+std::optional<Screen> Screen::of(const Functions<double>& f) {
+  const bool countable = f.count < 1 << std::numeric_limits<float>::digits;
+  if (f.width > kWidest || !countable || f.precisions.size() > 0 ||
+      !(f.centre.cwiseAbs().maxCoeff() < kRange))
+    return {};
+  const Vector moved = f.centre.cast<float>().cast<double>() - f.centre;
+  Rounded linear(f.linear, f.count, moved, 1), factors(f.factors, f.factors.size(), moved, f.group);
+  if (!linear.fits || !factors.fits) return {};
 
+  const auto in_single = [&](const Vector& v) {
+    VectorOf<float> padded = VectorOf<float>::Zero(round_up(f.width, simd::kLanes<float>));
+    padded.head(v.size()) = v.cast<float>();
+    return padded;
+  };
   Screen s;
-  s.width_ = width;
-  s.quadratic_ = factor_rows > 0;
-  s.unit_ = float(double(width + 4) * kRounding);
-  s.scores = {scores.weights.cast<float>(), constants.cast<float>()};
-  s.centre = s.weights_ = Eigen::RowVectorXf::Zero(round_up(width, simd::kLanes<float>));
-  s.centre.head(centre.size()) = centre.cast<float>();
-  s.weights_.head(largest.size()) = s.unit_ * largest.cast<float>();
-  s.floor_ = float(3 * kRounding * constant + kUnderflow);
-  s.largest_bias_ = float(bias.maxCoeff());
-  s.bias_error_ = float(6 * kRounding * finite_sizes(bias).maxCoeff());
+  s.functions = {f.width,
+                 f.count,
+                 in_single(f.centre),
+                 std::move(linear.affine),
+                 std::move(factors.affine),
+                 f.group,
+                 f.depths,
+                 {},
+                 {},
+                 0};
+  s.width_ = f.width;
+  s.quadratic_ = f.group > 0;
+  s.unit_ = float(double(f.width + 4) * kRounding);
+  s.likely_ = float(4 * std::sqrt(double(f.width + 9)) * kRounding / 3);
+  s.linear_sizes_ = in_single(linear.largest);
+  s.factor_sizes_ = in_single(factors.largest);
+  s.weights_ = s.unit_ * (s.quadratic_ ? s.factor_sizes_ : s.linear_sizes_);
+  s.floor_ = float(3 * kRounding * (s.quadratic_ ? factors : linear).constant + kUnderflow);
+  s.largest_bias_ = float(f.linear.constants.maxCoeff());
+  s.bias_error_ = float(6 * kRounding * finite_sizes(f.linear.constants).maxCoeff());
   return s;
 }
 

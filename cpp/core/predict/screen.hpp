@@ -8,27 +8,23 @@
 // A linear margin is between two scores, so it moves by at most 2 e. In a quadratic model the same
 // holds of column norms, so e bounds the error in the length of the whitened row. Its square q then
 // moves by 2 e sqrt(q) + e^2, and by (d + 4) r q in the summing, and a score by half as much.
+//
+// Probabilities and distances need only be close, and that bound is far too wide for them.
+// Roundings have random signs, so a sum S of d terms is likely off by r sqrt(d) (S + their root sum
+// square) / 3.
 #pragma once
 
 #include <optional>
 
 #include "core/machine/tile.hpp"
+#include "core/predict/functions.hpp"
 
 namespace fisherlda {
 
-// Linear functions of u: each row of `weights`, padded with zeros to whole vectors, plus a
-// constant.
-template <class T>
-struct Affine {
-  Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> weights;
-  Eigen::Matrix<T, 1, Eigen::Dynamic> constants;
-};
-
 class Screen {
  public:
-  // Nothing if the model does not suit float32. `factor_rows` is zero for a linear model.
-  static std::optional<Screen> of(const Affine<double>& scores, const Vector& centre,
-                                  const Vector& bias, Index width, Index factor_rows);
+  // Nothing if the functions do not suit float32.
+  static std::optional<Screen> of(const Functions<double>& f);
 
   // How far rounding can have moved the margin over `second`, the runner-up's score, for the rows
   // in one vector's lanes of a RowBlock.
@@ -46,14 +42,27 @@ class Screen {
     return e * (2 * simd::sqrt(q) + 3 * e) + unit_ * q + bias_error_;
   }
 
-  Affine<float> scores;
-  Eigen::RowVectorXf centre;
+  // Four times the likely error in a function whose value is of this size, and whose form is q.
+  simd::Vec<float> likely_error(const float* u, simd::Vec<float> size, simd::Vec<float> q) const {
+    using namespace simd;
+    Vec<float> linear = broadcast(0.f), form = linear;
+    for (Index j = 0; j < width_; ++j) {
+      const Vec<float> x = load(u + j * kStrip<float>), a = linear_sizes_[j] * x,
+                       b = factor_sizes_[j] * x;
+      linear += a * a;
+      form += b * b;
+    }
+    return likely_ * (simd::sqrt(linear) + size + simd::sqrt(q * form) + q);
+  }
+
+  Functions<float> functions;
 
  private:
   Index width_;
   bool quadratic_;
-  Eigen::RowVectorXf weights_;  // e = weights_ . |u| + floor_
-  float floor_, unit_, largest_bias_, bias_error_;
+  VectorOf<float> linear_sizes_, factor_sizes_;  // the largest weight, or column norm, of any class
+  VectorOf<float> weights_;                      // e = weights_ . |u| + floor_
+  float floor_, unit_, likely_, largest_bias_, bias_error_;
 };
 
 }  // namespace fisherlda

@@ -5,7 +5,7 @@
 
 namespace fisherlda {
 
-enum class Scalar { f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 };
+enum class Scalar { f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16 };
 
 // The kernels cut columns at multiples of this, which every strip width divides. Mapped rows
 // rely on it.
@@ -30,6 +30,8 @@ struct InPlace {
   }
 };
 
+class SparseRows;
+
 class Rows {
  public:
   Rows(Index count, Index width) : count(count), width(width) {}
@@ -39,8 +41,17 @@ class Rows {
   virtual void read(Span rows, Span columns, double* out, Index out_row) const = 0;
   virtual InPlace in_place() const { return {}; }
 
+  // The storage, if it is sparse. Row i is its row number(i).
+  virtual const SparseRows* sparse() const { return nullptr; }
+
+  // 1 for each column that came rounded to float32 or less, and 0 for others; empty if none did.
+  virtual Vector coarse_columns() const { return {}; }
+
   // Throws the reason why arithmetic on these rows was not finite, naming the first bad cell.
   [[noreturn]] virtual void reject() const;
+
+  // What the user calls row i.
+  virtual Index number(Index i) const { return i; }
 
   // A finite copy of some rows.
   Matrix copy(Span rows) const;
@@ -56,8 +67,15 @@ class DenseRows final : public Rows {
   explicit DenseRows(MatrixIn m);
   DenseRows transposed() const;
 
+  // Writes some of the first column, contiguously.
+  void read_column(Span rows, double* out) const;
+
+  // Where the first column's row i is.
+  const char* address(Index i) const { return data_ + i * row_bytes_; }
+
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   InPlace in_place() const override;
+  Vector coarse_columns() const override;
 
  private:
   const char* data_;
@@ -65,18 +83,37 @@ class DenseRows final : public Rows {
   Index row_bytes_, column_bytes_;
 };
 
-// Compressed sparse rows with sorted column indices.
-class SparseRows final : public Rows {
+// Columns that lie apart, each with a type of its own, as in a data frame.
+class ColumnRows final : public Rows {
  public:
-  SparseRows(const double* values, const Index* columns, const Index* starts, Index count,
-             Index width)
-      : Rows(count, width), values_(values), columns_(columns), starts_(starts) {}
+  // Each is one column wide, and they are all as long.
+  explicit ColumnRows(std::vector<DenseRows> columns);
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
+  Vector coarse_columns() const override;
 
  private:
-  const double* values_;
-  const Index *columns_, *starts_;
+  std::vector<DenseRows> columns_;
+};
+
+// Compressed sparse rows with ascending column numbers.
+class SparseRows final : public Rows {
+ public:
+  SparseRows(const double* values, const std::int32_t* columns, const Index* starts, Index count,
+             Index width, bool coarse)
+      : Rows(count, width), values(values), columns(columns), starts(starts), coarse_(coarse) {}
+
+  void read(Span rows, Span span, double* out, Index out_row) const override;
+  const SparseRows* sparse() const override { return this; }
+  Vector coarse_columns() const override { return Vector::Ones(coarse_ ? width : 0); }
+
+  // Row i's cells are those from starts[i] to starts[i + 1].
+  const double* const values;
+  const std::int32_t* const columns;
+  const Index* const starts;
+
+ private:
+  bool coarse_;
 };
 
 class SelectedRows final : public Rows {
@@ -85,25 +122,13 @@ class SelectedRows final : public Rows {
       : Rows(count, all.width), all_(all), chosen_(chosen) {}
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
-  [[noreturn]] void reject() const override { all_.reject(), std::abort(); }
+  const SparseRows* sparse() const override { return all_.sparse(); }
+  Vector coarse_columns() const override { return all_.coarse_columns(); }
+  Index number(Index i) const override { return all_.number(chosen_[i]); }
 
  private:
   const Rows& all_;
   const Index* chosen_;
-};
-
-// Labelled rows. Without labels all are of class 0; without weights all weigh 1.
-struct Sample {
-  const Rows& rows;
-  const Label* labels = nullptr;
-  const double* weights = nullptr;
-  Index classes = 1;
-
-  Label label(Index i) const { return labels ? labels[i] : 0; }
-  double weight(Index i) const { return weights ? weights[i] : 1.0; }
-
-  // The row numbers of each class.
-  std::vector<Indices> members() const;
 };
 
 }  // namespace fisherlda

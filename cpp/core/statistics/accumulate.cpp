@@ -1,13 +1,12 @@
 #include "core/statistics/accumulate.hpp"
 
-#include <optional>
-#include <random>
-
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/moments.hpp"
+#include "core/algebra/probes.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
@@ -15,38 +14,40 @@ namespace {
 // Each class is summed about one of its own rows. That row is near the mean, and makes the
 // residuals of a constant column exactly zero.
 struct Anchors {
-  explicit Anchors(const Sample& sample) : rows(sample.classes, -1), used(sample.rows.count) {
-    const Index n = sample.rows.count;
-    for (Index i = 0; i < n && present < sample.classes; ++i) {
-      if (rows[sample.label(i)] >= 0 || sample.weight(i) == 0) continue;
+  explicit Anchors(const Sample& sample) : rows(sample.classes, -1) {
+    for (Index i = 0; i < sample.rows.count && present < sample.classes; ++i) {
+      if (rows[sample.label(i)] >= 0) continue;
       rows[sample.label(i)] = i;
       ++present;
     }
-    if (sample.weights) used -= std::count(sample.weights, sample.weights + n, 0.0);
   }
 
   Indices rows;
-  Index present = 0;  // classes with a row of positive weight
-  Index used;         // rows of positive weight
+  Index present = 0;  // classes with a row
 };
+
+// Beyond this ratio of the squares about the anchors to those about the means, an anchor was an
+// outlier and cost four digits.
+constexpr double kMostCancellation = 1e4;
+
+// The products of smaller numbers than the root of this lose digits in float32.
+constexpr double kLeastSingleSquare = 1e-24;
 
 // A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
 // scatter: the others' offsets from a point between the mean and the anchor.
-Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
+Statistics factored_statistics(const Sample& sample, const Anchors& anchors, bool per_class) {
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
   require_memory(2, n, d, "Keeping the centred rows of wide data",
                  "Reduce the number of features first, for example with TruncatedSVD.");
   Statistics s;
   s.counts = Vector::Zero(classes);
   s.means = zeros(classes, d);
-  Indices kept;
-  for (Index i = 0; i < n; ++i) {
-    s.counts[sample.label(i)] += sample.weight(i);
-    if (sample.weight(i) == 0 || anchors.rows[sample.label(i)] == i) continue;
-    kept.push_back(i);
-    s.owners.push_back(sample.label(i));
+  Indices kept, ends;  // the rows but for the anchors, class by class
+  for (const Indices& members : sample.members()) {
+    for (const Index i : members) s.counts[sample.label(i)] += sample.weight(i);
+    if (!members.empty()) kept.insert(kept.end(), members.begin() + 1, members.end());
+    ends.push_back(Index(kept.size()));
   }
-
   Matrix factor = uninitialized(Index(kept.size()), d);
   const Index step = round_up(ceil_div(1 << 16, std::max<Index>(n, 1)), kColumnBlock);
   parallel_for(ceil_div(d, step), [&](Index b) {
@@ -58,8 +59,7 @@ Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
     Matrix origins = Matrix::Zero(classes, width);
     for (Index i = 0; i < n; ++i) {
       const Label k = sample.label(i);
-      const Index anchor = anchors.rows[k] < 0 ? i : anchors.rows[k];
-      origins.row(k) += sample.weight(i) * (x.row(i) - x.row(anchor));
+      origins.row(k) += sample.weight(i) * (x.row(i) - x.row(anchors.rows[k]));
     }
     if (!origins.allFinite()) sample.rows.reject();
 
@@ -70,17 +70,19 @@ Statistics factored_statistics(const Sample& sample, const Anchors& anchors) {
       s.means.row(k).segment(columns.begin, width) = x.row(anchor) + origins.row(k);
       origins.row(k) /= 1 + std::sqrt(sample.weight(anchor) / s.counts[k]);
     }
-    Vector squares = Vector::Zero(width);
     for (Index r = 0; r < factor.rows(); ++r) {
-      const Label k = s.owners[r];
+      const Label k = sample.label(kept[r]);
       auto row = factor.row(r).segment(columns.begin, width);
       row = std::sqrt(sample.weight(kept[r])) *
             (x.row(kept[r]) - x.row(anchors.rows[k]) - origins.row(k));
-      squares += row.cwiseAbs2();
     }
-    if (!std::isfinite(squares.sum())) sample.rows.reject();
   });
-  s.factor = share(std::move(factor));
+  const SharedMatrix storage = share(std::move(factor));
+  if (!per_class) ends = {ends.back()};
+  for (std::size_t k = 0; k < ends.size(); ++k) {
+    s.scatters.push_back(Scatter::of_rows(storage, {k ? ends[k - 1] : 0, ends[k]}));
+    if (!std::isfinite(s.scatters.back().diagonal().sum())) sample.rows.reject();
+  }
   return s;
 }
 
@@ -119,10 +121,10 @@ Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
       pass.cancellation = scatter(j, j) > 0 ? shifted[j] / scatter(j, j) : kInfinity;
     }
     pass.shifted_squares += shifted;
-    s.scatters.push_back(share(std::move(scatter)));
+    s.scatters.push_back(Scatter::of_matrix(std::move(scatter)));
   }
   pass.finite = pass.finite && std::isfinite(pass.shifted_squares.sum());
-  const double tiny = 1e-24 * std::max(s.counts.sum(), double(sample.rows.count));
+  const double tiny = kLeastSingleSquare * std::max(s.counts.sum(), double(sample.rows.count));
   for (Index j = 0; j < d; ++j) {
     pass.underflows_single |= pass.shifted_squares[j] < tiny && !offsets.col(j).isZero(0);
   }
@@ -137,12 +139,10 @@ bool single_precision_suffices(const Pass& pass) {
   if (!pass.finite || pass.underflows_single) return false;
   const auto squares = pass.shifted_squares.array();
   const Vector scale = (squares > 0).select(squares.rsqrt(), 0.0);
-  const Cholesky factor(rescaled(*pass.statistics.scatters[0], scale), 1e-6);
+  const Cholesky factor(pass.statistics.scatters[0].dense(scale), 1e-6);
   if (factor.rank() == 0 || factor.rank() < (squares > 0).count()) return false;
 
-  std::minstd_rand random;
-  Matrix probes(8, factor.rank());
-  for (double& entry : probes.reshaped()) entry = random() & 1024 ? 1 : -1;
+  Matrix probes = random_signs(8, factor.rank());
   double trace = 0, norm = 0;
   for (int step = 0; step < 3; ++step) {
     const double before = probes.norm();
@@ -173,23 +173,43 @@ Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool p
   }
   Pass pass = dense_pass<double>(sample, shifts, per_class);
   if (!pass.finite) sample.rows.reject();
-  if (pass.cancellation > 1e4) {  // an anchor was an outlier: go again about the means
+  if (pass.cancellation > kMostCancellation) {  // go again about the means
     shifts.leftCols(d) = pass.statistics.means;
     pass = dense_pass<double>(sample, shifts, per_class);
   }
   return std::move(pass.statistics);
 }
 
+// Sets the sample sizes. Weights are divided by their class's total, so that no square overflows.
+void count_rows(const Sample& sample, Statistics& s) {
+  s.rows = double(sample.rows.count);
+  s.kish = s.counts;
+  if (!sample.weights) return;
+  Vector squares = Vector::Zero(s.classes());
+  for (Index i = 0; i < sample.rows.count; ++i) {
+    const double weight = sample.weights[i], share = weight / s.counts[sample.label(i)];
+    squares[sample.label(i)] += share * share;
+    s.relative |= weight != std::floor(weight);
+  }
+  s.kish = (s.counts.array() > 0).select(squares.cwiseInverse(), 0.0);
+}
+
 }  // namespace
 
-Statistics accumulate(const Sample& sample, bool per_class, bool allow_single) {
+Statistics accumulate(const Sample& sample, const Gathering& how) {
+  const Index n = sample.rows.count;
   require(sample.rows.width > 0 && sample.classes > 0, "There are no features or no classes.");
+  if (sample.weights && std::count(sample.weights, sample.weights + n, 0.0) > 0) {
+    return accumulate(*Subsample::weighty(sample), how);
+  }
   const Anchors anchors(sample);
-  Statistics s = anchors.used - anchors.present < sample.rows.width
-                     ? factored_statistics(sample, anchors)
-                     : dense_statistics(sample, anchors, per_class, allow_single);
-  s.rows = double(anchors.used);
-  s.per_class = per_class;
+  Statistics s = n - anchors.present < sample.rows.width
+                     ? factored_statistics(sample, anchors, how.per_class)
+                     : dense_statistics(sample, anchors, how.per_class, how.allow_single);
+  s.per_class = how.per_class;
+  s.coarse = sample.rows.coarse_columns();
+  count_rows(sample, s);
+  if (!how.derived) refuse_fill_values(s, sample);
   return s;
 }
 

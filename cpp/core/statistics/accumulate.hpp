@@ -1,13 +1,23 @@
 // From labelled rows to class statistics.
 #pragma once
 
-#include "core/rows/rows.hpp"
+#include "core/rows/sample.hpp"
 #include "core/statistics/statistics.hpp"
 
 namespace fisherlda {
 
-// With `allow_single`, products of wide float32 rows may be taken in float32; the result is kept
-// only if it is conditioned well enough for that not to show in the probabilities.
-Statistics accumulate(const Sample& sample, bool per_class, bool allow_single = false);
+struct Gathering {
+  bool per_class = false;
+
+  // Products of wide float32 rows may be taken in float32, where that cannot show in the
+  // probabilities of a pooled covariance.
+  bool allow_single = false;
+
+  // The rows are features or coordinates of ours, and so hold no fill values.
+  bool derived = false;
+};
+
+// Rows of weight zero are not read.
+Statistics accumulate(const Sample& sample, const Gathering& how = {});
 
 }  // namespace fisherlda

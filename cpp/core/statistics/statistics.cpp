@@ -3,62 +3,64 @@
 #include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
 
-// Rows whose products belong to a scatter, each with its class.
-struct OwnedRows {
-  std::vector<const double*> rows;
-  std::vector<Label> owners;
+// A class stops fading at this weight, or at this share of the heaviest. It then counts for nothing
+// beside a new row, but keeps its mean and its covariance.
+constexpr double kLeastWeight = 1e-250, kLeastShare = 1e-100;
 
-  void add(const double* row, Label owner) {
-    rows.push_back(row);
-    owners.push_back(owner);
+// Kish's size of two sets of rows together, from the weight and size of each.
+double joint_kish(double weight_a, double kish_a, double weight_b, double kish_b) {
+  if (weight_a == 0 || weight_b == 0) return weight_a == 0 ? kish_b : kish_a;
+  const double a = weight_a / (weight_a + weight_b), b = weight_b / (weight_a + weight_b);
+  return 1 / (a * a / kish_a + b * b / kish_b);
+}
+
+double total_kish(const Statistics& s) {
+  const auto shares = s.counts.array() / s.counts.sum();
+  return s.counts.any()
+             ? 1 / (s.counts.array() > 0).select(shares.square() / s.kish.array(), 0.0).sum()
+             : 0;
+}
+
+// Moves the means of `s`, which are a's, to those of a and b together. Returns a row for each of
+// `shared`, the classes that both have, whose product their scatter gains.
+Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indices& shared) {
+  for (Index k = 0; k < s.classes(); ++k) {
+    if (b.counts[k] > 0 && a.counts[k] > 0) shared.push_back(k);
+    if (b.counts[k] > 0 && a.counts[k] == 0) s.means.row(k) = b.means.row(k);
   }
-
-  void add_factor(const Statistics& s) {
-    for (std::size_t i = 0; i < s.owners.size(); ++i) add(s.factor->row(i).data(), s.owners[i]);
+  Matrix gaps(Index(shared.size()), s.features());
+  for (Index i = 0; i < gaps.rows(); ++i) {
+    const Index k = shared[i];
+    // Stepping from the heavier side keeps a distant, light mean from costing digits.
+    const Statistics &heavy = a.counts[k] >= b.counts[k] ? a : b, &light = &heavy == &a ? b : a;
+    const double step = light.counts[k] / s.counts[k];
+    gaps.row(i) = light.means.row(k) - heavy.means.row(k);
+    s.means.row(k) = heavy.means.row(k) + step * gaps.row(i);
+    gaps.row(i) *= std::sqrt(heavy.counts[k] * step);
   }
-};
-
-Matrix stacked(const std::vector<const double*>& rows, Index d) {
-  Matrix stack = uninitialized(Index(rows.size()), d);
-  parallel_rows(stack.rows(), d, [&](Span s) {
-    for (Index i = s.begin; i < s.end; ++i) std::copy_n(rows[i], d, stack.row(i).data());
-  });
-  return stack;
-}
-
-// The sum of the matrices that are not null and of the products of `rows`; null if there are none.
-SharedMatrix total(std::vector<SharedMatrix> terms, const std::vector<const double*>& rows,
-                   Index d) {
-  terms.erase(std::remove(terms.begin(), terms.end(), nullptr), terms.end());
-  if (rows.empty() && terms.size() <= 1) return terms.empty() ? nullptr : terms[0];
-  require_square_memory(2, d);
-  Matrix sum = cross_product(stacked(rows, d));
-  parallel_rows(d, d * Index(terms.size()), [&](Span s) {
-    for (const SharedMatrix& term : terms) {
-      sum.middleRows(s.begin, s.size()) += term->middleRows(s.begin, s.size());
-    }
-  });
-  require(sum.diagonal().allFinite(), "The scatter overflows float64. Rescale the columns of X.");
-  return share(std::move(sum));
-}
-
-SharedMatrix or_zero(SharedMatrix m, Index d) {
-  require_square_memory(1, d);
-  return m ? m : share(zeros(d, d));
-}
-
-SharedMatrix scaled(const SharedMatrix& m, double factor) {
-  if (!m) return m;
-  Matrix result = uninitialized(m->rows(), m->cols());
-  result = *m * factor;
-  return share(std::move(result));
+  return gaps;
 }
 
 }  // namespace
+
+void Statistics::check() const {
+  bool fits = classes() > 0 && features() > 0 && counts.size() == classes() &&
+              kish.size() == classes() && (counts.array() >= 0).all() &&
+              (counts.array() == 0 || kish.array() > 0).all() &&
+              (coarse.size() == 0 || coarse.size() == features()) &&
+              Index(scatters.size()) == (per_class ? classes() : 1);
+  for (const Scatter& scatter : scatters) fits &= scatter.features() == features();
+  require(fits, "The statistics' arrays do not fit together.");
+}
+
+Vector Statistics::shares() const { return counts / (counts.any() ? counts.sum() : 1); }
+
+double Statistics::size() const { return relative ? total_kish(*this) : counts.sum(); }
 
 Vector Statistics::centre(const Vector& shares) const {
   Index largest;
@@ -84,107 +86,108 @@ Matrix Statistics::centred_means(const Vector& centre) const {
   return centred;
 }
 
-SharedMatrix Statistics::within_scatter() const {
-  OwnedRows all;
-  all.add_factor(*this);
-  return or_zero(total(scatters, all.rows, features()), features());
+Scatter Statistics::within_scatter() const {
+  return scatters.size() == 1 ? scatters[0] : Scatter::sum(scatters);
 }
 
-SharedMatrix Statistics::class_scatter(Index k) const {
-  require(per_class || factored(), "These statistics do not keep the scatter of each class.");
-  if (!factored()) return or_zero(scatters[k], features());
-  std::vector<const double*> own;
-  for (std::size_t i = 0; i < owners.size(); ++i) {
-    if (owners[i] == k) own.push_back(factor->row(i).data());
-  }
-  return or_zero(total({}, own, features()), features());
+Scatter Statistics::between_scatter() const {
+  if (present_classes() == 0) return Scatter(features());
+  return Scatter::of_rows(counts.cwiseSqrt().asDiagonal() * centred_means(centre(counts)));
 }
 
-Matrix Statistics::between_scatter() const {
-  require_square_memory(2, features());
-  if (present_classes() == 0) return zeros(features(), features());
-  return cross_product(centred_means(centre(counts)), counts.data());
+const Scatter& Statistics::class_scatter(Index k) const {
+  require(per_class && k >= 0 && k < classes(),
+          "These statistics do not keep the scatter of each class.");
+  return scatters[k];
 }
 
 // Chan, Golub and LeVeque: the scatters add, plus a rank-one term for each class on both sides.
 Statistics merged(const Statistics& a, const Statistics& b) {
   require(a.classes() == b.classes() && a.features() == b.features() && a.per_class == b.per_class,
           "Statistics of different shapes cannot be merged.");
-  const Index classes = a.classes(), d = a.features();
-  Statistics s;
-  s.counts = a.counts + b.counts;
-  s.means = a.means;
-  s.rows = a.rows + b.rows;
-  s.per_class = a.per_class;
+  Statistics s = a;
+  s.counts += b.counts;
   require(std::isfinite(s.counts.sum()), "The sum of the weights overflows float64.");
+  s.rows += b.rows;
+  s.relative |= b.relative;
+  for (Index k = 0; k < s.classes(); ++k)
+    s.kish[k] = joint_kish(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
+  if (b.coarse.size() > 0) s.coarse = a.coarse.size() > 0 ? a.coarse.cwiseMax(b.coarse) : b.coarse;
 
-  OwnedRows extra;
-  extra.add_factor(a);
-  extra.add_factor(b);
-  Matrix gaps(classes, d);
-  for (Index k = 0; k < classes; ++k) {
-    if (b.counts[k] == 0) continue;
-    if (a.counts[k] == 0) {
-      s.means.row(k) = b.means.row(k);
-      continue;
+  Indices shared;
+  Matrix gaps = merge_means(s, a, b, shared);
+  if (s.per_class) {
+    for (Index k = 0; k < s.classes(); ++k) {
+      if (a.counts[k] == 0) s.scatters[k] = b.scatters[k];
     }
-    // Stepping from the heavier side keeps a distant, light mean from costing digits.
-    const Statistics &heavy = a.counts[k] >= b.counts[k] ? a : b, &light = &heavy == &a ? b : a;
-    const double step = light.counts[k] / s.counts[k];
-    gaps.row(k) = light.means.row(k) - heavy.means.row(k);
-    s.means.row(k) = heavy.means.row(k) + step * gaps.row(k);
-    gaps.row(k) *= std::sqrt(heavy.counts[k] * step);
-    require(std::isfinite(gaps.row(k).squaredNorm()),
-            "The scatter overflows float64. Rescale the columns of X.");
-    extra.add(gaps.row(k).data(), Label(k));
+    for (Index i = 0; i < gaps.rows(); ++i) {
+      checkpoint();
+      const Index k = shared[i];
+      s.scatters[k] = Scatter::sum({a.scatters[k], b.scatters[k], Scatter::of_rows(gaps.row(i))});
+    }
+  } else {
+    s.scatters[0] = Scatter::sum({a.scatters[0], b.scatters[0], Scatter::of_rows(std::move(gaps))});
   }
-
-  if (a.factored() && b.factored() && Index(extra.rows.size()) < d) {
-    s.factor = share(stacked(extra.rows, d));
-    s.owners = std::move(extra.owners);
-    return s;
-  }
-  const Index count = s.per_class ? classes : 1;
-  require_square_memory(double(count) + 2, d);
-  std::vector<std::vector<const double*>> rows(count);
-  for (std::size_t i = 0; i < extra.rows.size(); ++i) {
-    rows[s.per_class ? extra.owners[i] : 0].push_back(extra.rows[i]);
-  }
-  for (Index k = 0; k < count; ++k) {
-    checkpoint();
-    s.scatters.push_back(
-        total({a.factored() ? nullptr : a.scatters[k], b.factored() ? nullptr : b.scatters[k]},
-              rows[k], d));
-  }
+  refuse_fill_values(s, a);
+  refuse_fill_values(s, b);
   return s;
 }
 
 Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, Index classes) {
-  require(Index(positions.size()) == s.classes(), "Each class needs a position.");
-  const bool move_scatters = s.per_class && !s.factored();
+  require(Index(positions.size()) == s.classes() && classes > 0, "Each class needs a position.");
   Statistics moved = s;
-  moved.counts = Vector::Zero(classes);
+  moved.counts = moved.kish = Vector::Zero(classes);
   moved.means = zeros(classes, s.features());
-  if (move_scatters) moved.scatters.assign(classes, nullptr);
+  if (s.per_class) moved.scatters.assign(classes, Scatter(s.features()));
   for (Index k = 0; k < s.classes(); ++k) {
-    if (s.counts[k] == 0 && positions[k] < 0) continue;
-    require(positions[k] >= 0 && positions[k] < classes, "A class position is out of range.");
-    moved.counts[positions[k]] = s.counts[k];
-    moved.means.row(positions[k]) = s.means.row(k);
-    if (move_scatters) moved.scatters[positions[k]] = s.scatters[k];
+    const Index to = positions[k];
+    if (to < 0) {
+      moved.rows -= s.kish[k];  // no more than its rows, and exactly those if they weigh alike
+      continue;
+    }
+    require(to < classes, "A class position is out of range.");
+    moved.counts[to] = s.counts[k];
+    moved.kish[to] = s.kish[k];
+    moved.means.row(to) = s.means.row(k);
+    if (s.per_class) moved.scatters[to] = s.scatters[k];
   }
-  for (Label& owner : moved.owners) owner = std::max(positions[owner], 0);
+  if (!s.per_class && moved.rows < s.rows) {
+    moved.scatters[0] = s.scatters[0].scaled(moved.counts.sum() / s.counts.sum());
+  }
   return moved;
 }
 
 Statistics decayed(const Statistics& s, double factor) {
   Statistics faded = s;
-  faded.counts *= factor;
-  // A class that has faded into the subnormal numbers has lost its digits, and is forgotten.
-  faded.counts = (faded.counts.array() < 1e-250).select(0.0, faded.counts);
-  faded.factor = scaled(s.factor, std::sqrt(factor));
-  for (SharedMatrix& scatter : faded.scatters) scatter = scaled(scatter, factor);
+  faded.relative |= factor != 1 && s.counts.any();
+  const auto fading = [&](double count, double least) {
+    return std::clamp(least / count, factor, 1.0);
+  };
+  const double heaviest = s.counts.maxCoeff(), overall = fading(heaviest, kLeastWeight);
+  for (Index k = 0; k < s.classes(); ++k) {
+    if (s.counts[k] == 0) continue;
+    const double own =
+        std::max(overall, fading(s.counts[k], std::max(kLeastWeight, kLeastShare * heaviest)));
+    faded.counts[k] *= own;
+    if (s.per_class) faded.scatters[k] = s.scatters[k].scaled(own);
+  }
+  if (!s.per_class) faded.scatters[0] = s.scatters[0].scaled(overall);
   return faded;
+}
+
+Statistics pooled(Statistics s) {
+  s.scatters = {s.within_scatter()};
+  s.per_class = false;
+  return s;
+}
+
+Statistics as_one_class(const Statistics& s) {
+  Statistics one = pooled(s);
+  one.counts = Vector::Constant(1, s.counts.sum());
+  one.kish = Vector::Constant(1, total_kish(s));
+  one.means = s.centre(s.counts);
+  one.scatters = {Scatter::sum({one.scatters[0], s.between_scatter()})};
+  return one;
 }
 
 }  // namespace fisherlda

@@ -2,49 +2,78 @@
 // no operation changes one.
 #pragma once
 
-#include "core/machine/types.hpp"
+#include "core/statistics/scatter.hpp"
 
 namespace fisherlda {
 
 struct Statistics {
-  Vector counts;    // total weight of each class; a class may be empty
-  Matrix means;     // classes x features
-  double rows = 0;  // number of rows of positive weight
+  Vector counts;  // total weight of each class; a class may be empty
+  Matrix means;   // classes x features
+
+  // About the class means: one in all, or one for each class.
+  std::vector<Scatter> scatters;
   bool per_class = false;
 
-  // The scatter about the class means takes whichever form is smaller. Either it is d x d
-  // matrices, one in all or one for each class, where null stands for zero...
-  std::vector<SharedMatrix> scatters;
-  // ...or it is F'F for a factor F of fewer than d rows, each of which belongs to one class.
-  SharedMatrix factor;
-  std::vector<Label> owners;
+  double rows = 0;        // number of rows of positive weight
+  bool relative = false;  // some weight is fractional, so that only their ratios count
+  Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
+  Vector coarse;          // see Rows::coarse_columns
+
+  // What is stored, beside the scatters.
+  template <class Self, class Visit>
+  static void fields(Self& s, const Visit& visit) {
+    visit("counts", s.counts);
+    visit("means", s.means);
+    visit("per_class", s.per_class);
+    visit("rows", s.rows);
+    visit("relative", s.relative);
+    visit("kish", s.kish);
+    visit("coarse", s.coarse);
+  }
+
+  // Throws unless the parts fit together.
+  void check() const;
 
   Index classes() const { return means.rows(); }
   Index features() const { return means.cols(); }
   Index present_classes() const { return (counts.array() > 0).count(); }
-  // Weights are frequencies, but small ones do not make rows fewer.
-  double effective_rows() const { return std::max(counts.sum(), rows); }
-  bool factored() const { return factor != nullptr; }
+  Vector shares() const;
+
+  // The sample size of an estimate: the total weight, or Kish's where weights are relative.
+  double size() const;
+  double size(Index k) const { return relative ? kish[k] : counts[k]; }
+
+  // The most rows that can have added to the scatter's rank, copies included.
+  double spanning_rows() const { return relative ? rows : std::max(counts.sum(), rows); }
 
   // The mean of the class means under these shares, exact where they agree.
   Vector centre(const Vector& shares) const;
+
   // The median of the class means, about which one distant class costs the others no digits.
   Vector middle() const;
+
   // The class means less `centre`, and zero for an empty class.
   Matrix centred_means(const Vector& centre) const;
 
-  SharedMatrix within_scatter() const;
-  SharedMatrix class_scatter(Index k) const;
-  Matrix between_scatter() const;
+  Scatter within_scatter() const;
+  Scatter between_scatter() const;
+  const Scatter& class_scatter(Index k) const;
 };
 
 // The statistics of both sets of rows, which number their classes alike.
 Statistics merged(const Statistics& a, const Statistics& b);
 
-// With class k moved to positions[k] among `classes`.
+// With class k moved to positions[k] among `classes`, or dropped if that is negative. A pooled
+// scatter loses weight with the rest, so that its covariance stays as it was.
 Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, Index classes);
 
 // With every weight multiplied by `factor`.
 Statistics decayed(const Statistics& s, double factor);
+
+// Without the scatter of each class.
+Statistics pooled(Statistics s);
+
+// Of the same rows, taken as one class.
+Statistics as_one_class(const Statistics& s);
 
 }  // namespace fisherlda

@@ -1,24 +1,14 @@
-// Leave-one-out scores without refitting. Taking a row out changes each covariance by a rank-one
-// term, and fixed shrinkage by a multiple of the identity; Sherman and Morrison's formula undoes
-// both in the eigenbasis.
+// Leave-one-out scores that equal those of real refits, without refitting.
 #pragma once
 
-#include "core/covariance/covariance.hpp"
+#include "core/models/spec.hpp"
+#include "core/rows/sample.hpp"
 
 namespace fisherlda {
 
-struct LeaveOneOutOptions {
-  bool quadratic = false;
-  Regularisation how;           // with fixed shrinkage
-  Vector priors;                // empty if each fit estimates them
-  bool prior_weighted = false;  // LDA pools its covariances by the priors
-  bool decisions = false;  // LDA's scores have the term that all classes share, which costs digits
-  bool uncentred = false;  // that term is relative to the origin
-  double tol = 1e-4;
-};
-
-// Each row's scores under the model fitted to all the others. They are NaN for a row
-// whose removal changes the rank or the classes: that one needs a real refit.
-Matrix leave_one_out(const Sample& sample, const LeaveOneOutOptions& options);
+// Each row's scores under the model fitted to all the others. They are NaN for a row whose removal
+// changes the rank or the classes, which needs a real refit, and empty if all rows do. With
+// `decisions`, LDA's have the term that all classes share, which costs digits.
+Matrix leave_one_out(const Sample& sample, const Spec& spec, bool decisions);
 
 }  // namespace fisherlda

@@ -1,24 +1,50 @@
-// LDA's held-out predictions for many shrinkages, from one decomposition for each fold.
+// LDA's held-out scores for many shrinkages, from one decomposition for each fold.
 #pragma once
 
-#include "core/covariance/covariance.hpp"
+#include "core/models/spec.hpp"
+#include "core/validate/scores.hpp"
 
 namespace fisherlda {
 
 struct Fold {
   const Statistics* train;
-  const Covariance* covariance;  // not yet shrunk
-  Vector priors;
-  Sample test;
+  Sample test;  // of positive weight
 };
 
-// Test rows by shrinkages.
-struct PathOutcome {
-  Matrix log_likelihoods;  // of each row's own class
-  Matrix hits;             // 1 where that class is the one predicted
-};
+class ShrinkagePath {
+ public:
+  // `test_rows` is their number in all the folds, and `single` whether they are float32.
+  ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Index test_rows, bool single);
 
-std::vector<PathOutcome> shrinkage_path(const std::vector<Fold>& folds, const Vector& shrinkages,
-                                        double ridge, double tol);
+  // These folds run side by side.
+  void add(const std::vector<Fold>& folds);
+
+  // With spec.calibrate each shrinkage has a temperature, fitted to the held-out rows of all the
+  // folds, and its log loss is taken at that temperature.
+  struct Result {
+    Matrix scores;  // shrinkages by folds
+    Vector temperatures;
+  };
+  Result result(const Vector& shares) const;
+
+ private:
+  struct Outcome {
+    Vector scores, log_priors;
+    // For calibration, of some of the rows: the log-likelihoods, one shrinkage beside another.
+    Matrix likelihoods;
+    std::vector<Label> labels;
+    std::vector<double> weights;
+  };
+
+  Outcome score(const Fold& fold) const;
+  Vector mean_scores(Matrix scores, const Sample& rows, Index first, const Vector& shares) const;
+
+  Spec spec_;
+  Vector shrinkages_;
+  Scoring scoring_;
+  Index test_rows_;
+  Clipping clip_;
+  std::vector<Outcome> outcomes_;
+};
 
 }  // namespace fisherlda

@@ -21,6 +21,8 @@ _HEADER = Template("""\
 #define ${name}_FISHERLDA_MODEL_H
 
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #ifndef ${name}_REAL
 #define ${name}_REAL double
@@ -29,6 +31,13 @@ _HEADER = Template("""\
 #define ${name}_N_CLASSES $classes
 
 $constants
+
+/* By its bits, because -ffast-math takes every number to be finite. */
+static inline int ${name}_is_finite_(const float *x) {
+  uint32_t bits;
+  memcpy(&bits, x, sizeof bits);
+  return (bits & 0x7F800000u) != 0x7F800000u;
+}
 
 static inline ${name}_REAL ${name}_score_(const float *x, int k) {
   ${name}_REAL sum = 0;
@@ -39,6 +48,9 @@ $score
 static inline int ${name}_predict_proba(const float *x, float *probabilities) {
   ${name}_REAL scores[${name}_N_CLASSES], total = 0;
   int best = 0;
+  for (int j = 0; j < ${name}_N_FEATURES; ++j) {
+    if (!${name}_is_finite_(x + j)) return -1;
+  }
   for (int k = 0; k < ${name}_N_CLASSES; ++k) {
     scores[k] = ${name}_score_(x, k);
     if (!isfinite(scores[k])) return -1;
@@ -99,7 +111,7 @@ def to_c(m: Any, name: str) -> str:
     predictor = exportable(m, "C")
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
-    arrays, classes = predictor._arrays, predictor.classes
+    arrays, classes = predictor._model.fields(False), predictor.classes
     if "weights" in arrays:
         used, score = ["centre", "weights"], _LINEAR.substitute(name=name)
     else:
@@ -128,7 +140,7 @@ def to_c(m: Any, name: str) -> str:
 def _numbers(array: Array) -> str:
     if array.ndim == 2:
         return "{\n" + textwrap.indent(",\n".join(map(_numbers, array)), "  ") + "}"
-    numbers = ["-INFINITY" if value == -np.inf else repr(value) for value in array.tolist()]
+    numbers = ["-1e38" if value == -np.inf else repr(value) for value in array.tolist()]
     return "{" + ",\n ".join(", ".join(numbers[i : i + 4]) for i in range(0, len(numbers), 4)) + "}"
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import _format
+from .._native import core
 from .._predictor import Predictor
 
 
@@ -10,7 +10,7 @@ def exportable(m: Any, target: str) -> Predictor:
     if not isinstance(m, Predictor) and not hasattr(m, "predictor"):
         raise TypeError(f"m must be a fisherlda estimator or Predictor; got {type(m).__name__}.")
     predictor: Predictor = m if isinstance(m, Predictor) else m.predictor()
-    if predictor._kind == _format.MAPPED:
+    if predictor._model.kind == core.Kind.MAPPED:
         raise ValueError(
             f"Kernel and flexible models cannot be exported to {target}; only LDA and QDA can. "
             "Use save() and fisherlda.load."

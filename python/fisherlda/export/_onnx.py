@@ -22,8 +22,8 @@ class Graph:
     def __init__(self, predictor: Predictor, unique: Callable[[str], str]) -> None:
         with needs_extra("onnx"):
             import onnx
-        self._onnx, self._unique, self._arrays = onnx, unique, predictor._arrays
-        self.labels = _labels(predictor.classes)
+        self._onnx, self._unique, self._arrays = onnx, unique, predictor._model.fields(False)
+        self.labels = onnx_labels(predictor.classes)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -88,7 +88,7 @@ class Graph:
         self.add("Cast", projection, output=output, to=element_type)
 
 
-def _labels(classes: Array) -> Array:
+def onnx_labels(classes: Array) -> Array:
     """int64 where that loses nothing, and otherwise text: the two that ONNX classifiers use."""
     values = classes.tolist()
     numeric = classes.dtype.kind in "biufO" and all(

@@ -1,7 +1,9 @@
 """Registers the estimators with skl2onnx, which matches exact types."""
 
+import inspect
 from typing import Any
 
+import numpy as np
 import skl2onnx
 from onnx import TensorProto, helper
 from skl2onnx import _parse
@@ -15,42 +17,67 @@ from .._linear import LinearDiscriminantAnalysis
 from .._linear_cv import LinearDiscriminantAnalysisCV
 from .._quadratic import QuadraticDiscriminantAnalysis
 from ._model import exportable
-from ._onnx import Graph
+from ._onnx import Graph, onnx_labels
 
 _OPTIONS = {
     "zipmap": [True, False, "columns"],
     "output_class_labels": [False, True],
     "transform": [False, True],
-    "nocl": [False],
+    "nocl": [False, True],
     "raw_scores": [False, True],
 }
-_PIPELINE = _parse.pipeline.Pipeline
-_parse_plain_pipeline = _parse.sklearn_parsers_map[_PIPELINE]
 
 
-def _parse_pipeline(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
-    """Before the last step a model projects, though skl2onnx would have it classify."""
-    steps = list(model.steps[:-1])
-    for _, step, *_ in steps:
-        if isinstance(step, Projecting):
-            scope.add_options(id(step), {"transform": True})
-        for parts in ("steps", "transformer_list", "transformers_"):
-            steps.extend(getattr(step, parts, ()))
-    return _parse_plain_pipeline(scope, model, inputs, custom_parsers=custom_parsers)
+def _is_inner_step(scope: Any, model: Any) -> bool:
+    """Whether the model projects: in a union, a column transformer or before a pipeline's end.
+
+    skl2onnx tells a parser nothing of the steps around it, so they are read from its calls.
+    """
+    frame, inner = inspect.currentframe(), model
+    while frame := frame and frame.f_back:
+        if frame.f_globals is not vars(_parse) or frame.f_locals.get("scope") is not scope:
+            continue
+        outer = frame.f_locals.get("model", inner)
+        if outer is inner:
+            continue
+        if hasattr(outer, "transformer_list") or hasattr(outer, "transformers_"):
+            return True
+        if hasattr(outer, "steps") and outer.steps[-1][1] is not inner:
+            return True
+        inner = outer
+    return False
 
 
 def _parse_model(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     exportable(model, "ONNX")
-    if not scope.get_options(model, {"transform": False})["transform"]:
-        return _parse._parse_sklearn_classifier(scope, model, inputs, custom_parsers)
-    operator = scope.declare_local_operator(skl2onnx.get_model_alias(type(model)), model)
-    operator.inputs = inputs
-    operator.outputs.append(scope.declare_local_variable("projection", FloatTensorType()))
-    return operator.outputs
+    options = dict(scope.get_options(model, {"transform": False, "zipmap": True, "nocl": False}))
+    if options["transform"] or (isinstance(model, Projecting) and _is_inner_step(scope, model)):
+        operator = scope.declare_local_operator(skl2onnx.get_model_alias(type(model)), model)
+        operator.inputs = inputs
+        operator.outputs.append(scope.declare_local_variable("projection", type(inputs[0].type)()))
+        return operator.outputs
+
+    # A twin has labels of the types that ONNX knows, and options that are not the caller's.
+    twin, labels = type(model)(), onnx_labels(model.classes_)
+    twin._fit, twin._onnx_options = model._fit, options
+    text = labels.dtype == object
+    twin.classes_ = (
+        np.arange(len(labels))
+        if options.pop("nocl")
+        else [v.decode(errors="replace") for v in labels]
+        if text
+        else labels
+    )
+    scope.options = {**(scope.options or {}), id(twin): options}
+    outputs = _parse._parse_sklearn_classifier(scope, twin, inputs, custom_parsers)
+    if options["zipmap"] is True:  # ONNX's ZipMap takes only floats
+        outputs[-1].type.element_type.value_type = FloatTensorType()
+    return outputs
 
 
 def _is_double(operator: Any) -> bool:
-    return isinstance(operator.inputs[0].type, DoubleTensorType)
+    zipped = getattr(operator.raw_operator, "_onnx_options", {}).get("zipmap") is True
+    return isinstance(operator.inputs[0].type, DoubleTensorType) and not zipped
 
 
 def _shapes(operator: Any) -> None:
@@ -70,9 +97,11 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     if len(outputs) == 1:
         graph.project(x, outputs[0], element_type)
     else:
-        decisions = container.get_options(operator.raw_operator, {"raw_scores": False})[
-            "raw_scores"
-        ]
+        model = operator.raw_operator
+        options = getattr(model, "_onnx_options", None) or container.get_options(
+            model, {"raw_scores": False}
+        )
+        decisions = options.get("raw_scores", False)
         graph.classify(x, outputs[0], outputs[1], element_type, decisions)
     for constant in graph.constants:
         content = list(constant.string_data) or constant  # it would drop a tensor's strings
@@ -85,7 +114,6 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         )
 
 
-skl2onnx.update_registered_parser(_PIPELINE, _parse_pipeline)
 for _estimator in (
     LinearDiscriminantAnalysis,
     LinearDiscriminantAnalysisCV,

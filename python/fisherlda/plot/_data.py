@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base import Discriminant
-from .._data import read_data
 from .._fits import Fit
-from .._input import Table
-from .._labels import class_members, join_classes
+from .._input.data import read_data
+from .._input.labels import class_members, join_classes
+from .._input.rows import Inputs
 from .._native import core
 from .._predictor import Output, Predictor
 from .._util import Array
 
 
 class Labelled(NamedTuple):
-    table: Table
+    inputs: Inputs
     classes: Array
     members: list[Array]  # the row numbers of each class
     names: list[str]
@@ -29,7 +29,7 @@ class Labelled(NamedTuple):
         return list(map(int, numbers))
 
     def column(self, j: int) -> Array:
-        values = core.column_values(self.table.rows, j)
+        values = core.column_values(self.inputs.rows, j)
         if not np.isfinite(values).all():
             raise ValueError(f"X contains NaN or infinity in column {self.names[j]!r}.")
         return values
@@ -47,10 +47,10 @@ def fit_of(m: Any) -> Fit:
 
 def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
     """With a fit, the classes are the model's, so that colours are the same in every plot."""
-    table, classes, codes, _ = read_data(X, y)
-    names = table.names
+    inputs, classes, codes, _ = read_data(X, y)
+    names = inputs.names
     if fit is not None:
-        fit.predictor._check(table)
+        fit.predictor._check(inputs)
         union, _, positions = join_classes(fit.classes, classes)
         if len(union) > len(fit.classes):
             unknown = sorted(set(classes.tolist()) - set(fit.classes.tolist()))
@@ -58,16 +58,20 @@ def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
         classes, codes = fit.classes, np.array(positions)[codes]
         names = fit.names if names is None else names
     members = class_members(codes, len(classes))
-    width = table.rows.shape[1]
+    width = inputs.rows.shape[1]
     return Labelled(
-        table, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names)
+        inputs, classes, members, [f"x{j}" for j in range(width)] if names is None else list(names)
     )
 
 
-def axes_of(fit: Fit) -> dict[str, Any]:
-    if "axes" not in fit.solution:
+def has_axes(fit: Fit) -> bool:
+    return fit.model.kind != core.Kind.QUADRATIC
+
+
+def axes_of(fit: Fit) -> core.Model:
+    if not has_axes(fit):
         raise ValueError("QDA has no discriminant axes. Use decision_regions, or fit LDA.")
-    return fit.solution
+    return fit.model
 
 
 class Plane(NamedTuple):
@@ -79,19 +83,17 @@ class Plane(NamedTuple):
     titles: list[str]
 
     @staticmethod
-    def of(fit: Fit, table: Table, priors: Array, count: int = 2) -> "Plane":
-        solution = axes_of(fit)
-        shown = Fit(fit.classes, None, fit.n_features, {**solution, "kept": count})
-        predictor: Predictor = shown.predictor
-        centres = (
-            solution["positions"][:count].T
-            - solution["origin"][:count]
-            + predictor._arrays["origin"]
-        )
-        titles = [f"LD{i + 1} ({share:.1%})" for i, share in enumerate(shown.variance_shares)]
+    def of(fit: Fit, inputs: Inputs, priors: Array, count: int = 2) -> "Plane":
+        model = axes_of(fit)
+        predictor = Predictor(model.with_leading_axes(count), fit.classes, None)
+        centres, values = model["positions"][:count].T, model["eigenvalues"]
+        titles = [
+            f"LD{i + 1} ({value / (values.sum() or 1):.1%})"
+            for i, value in enumerate(values[:count])
+        ]
         with np.errstate(divide="ignore"):
             log_priors = np.log(priors)
-        points = predictor._output(table._replace(single=False), Output.PROJECTION)
+        points = predictor._output(inputs._replace(single=False), Output.PROJECTION)
         return Plane(points, centres, log_priors, titles)
 
     def nearest(self, points: Array) -> Array:
@@ -103,4 +105,6 @@ class Plane(NamedTuple):
             "weights": centres,
             "bias": self.log_priors - (centres**2).sum(axis=1) / 2,
         }
-        return Predictor(arrays, np.arange(len(centres)), None).predict(points)
+        return Predictor(
+            core.Model(core.Kind.LINEAR, arrays), np.arange(len(centres)), None
+        ).predict(points)

@@ -8,7 +8,8 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._gaussian import GaussianFit
+from .._gaussian_fit import GaussianFit
+from .._predictor import Output
 from .._util import Array, needs_extra
 from . import _style as style
 from ._data import fit_of, read_labelled
@@ -63,18 +64,16 @@ def qq(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     if not isinstance(fit, GaussianFit):
         raise ValueError(f"qq needs LDA or QDA; got {type(m).__name__}.")
     data = read_labelled(X, y, fit)
-    solution, df = fit.solution, fit.n_features
-    if "precisions" not in solution:  # redundant columns add no degree of freedom
-        df = (
-            solution["rank"] if "rank" in solution else len(solution["factors"]) // len(fit.classes)
-        )
+    df = fit.fresh["rank"]  # redundant columns add no degree of freedom
     ax = style.axes_or_new(ax)
     for k, rows in enumerate(data.members):
         if not len(rows):
             continue
         blocks = np.array_split(rows, 1 + (len(rows) * len(fit.classes) >> 22))
         distances = np.sort(
-            np.concatenate([fit.distances(data.table.take(b))[:, k] for b in blocks])
+            np.concatenate(
+                [fit.measurer._output(data.inputs.take(b), Output.DISTANCES)[:, k] for b in blocks]
+            )
         )
         # Evenly spaced ranks, and ever more of them towards the largest, where the outliers are.
         even, tail = np.linspace(0, len(rows) - 1, 150), len(rows) - np.geomspace(1, len(rows), 100)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .. import _parameters as check
+from .._input import parameters as check
 from .._util import Array
 from . import _style as style
 from ._data import Labelled, Plane, axes_of, fit_of, read_labelled
@@ -30,7 +30,7 @@ def projection(
     """
     fit, confidence = fit_of(m), check.number("confidence", confidence, 0, 1 - 1e-12)
     data = read_labelled(X, y, fit)
-    plane = Plane.of(fit, data.table, m.priors_, min(2, axes_of(fit)["kept"]))
+    plane = Plane.of(fit, data.inputs, m.priors_, min(2, axes_of(fit)["kept"]))
     ax = style.axes_or_new(ax)
     if len(plane.titles) == 1:
         _one_axis(ax, plane, data)

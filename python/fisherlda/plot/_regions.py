@@ -9,12 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
 from .._fits import Fit
-from .._linear import LinearDiscriminantAnalysis, LinearFit
+from .._linear import Linear, LinearDiscriminantAnalysis
 from .._native import core
 from .._predictor import Predictor
 from .._util import Array
 from . import _style as style
-from ._data import Labelled, Plane, fit_of, read_labelled
+from ._data import Labelled, Plane, fit_of, has_axes, read_labelled
 
 _GRID = 500
 
@@ -41,14 +41,14 @@ def decision_regions(
     if fit.n_features < 2:
         raise ValueError("decision_regions needs two features. For one, use projection.")
     classify: Callable[[Array], Array]
-    linear = fit if "axes" in fit.solution else _pooled(m)
-    if features is None and fit.n_features > 2 and len(linear.solution["axes"]) >= 2:
-        plane = Plane.of(linear, data.table, m.priors_)
+    linear = fit if has_axes(fit) else _pooled(m)
+    if features is None and fit.n_features > 2 and len(linear.model["axes"]) >= 2:
+        plane = Plane.of(linear, data.inputs, m.priors_)
         points, titles, classify = plane.points, plane.titles, plane.nearest
-        if isinstance(linear, LinearFit) and linear is not fit:
+        if linear is not fit:
             # Regressing the means on their positions gives the plane in which the axes vary.
-            centre, roots = linear.solution["mean"], np.sqrt(m.priors_)[:, None]
-            positions = roots * linear.solution["positions"].T
+            centre, roots = linear.model["mean"], np.sqrt(m.priors_)[:, None]
+            positions = roots * linear.model["positions"].T
             steps = np.linalg.lstsq(positions, roots * (m.means_ - centre), rcond=None)[0]
             classify = _slice(fit, centre, steps[:2])
     else:
@@ -95,7 +95,7 @@ def _two_features(features: Sequence[int | str] | None, data: Labelled) -> list[
 
 def _slice(fit: Fit, origin: Array, steps: Array) -> Callable[[Array], Array]:
     """The model's class number at origin + point @ steps."""
-    numbered = Predictor(fit.predictor._arrays, np.arange(len(fit.classes)), None)
+    numbered = Predictor(fit.predictor._model, np.arange(len(fit.classes)), None)
 
     def classify(points: Array) -> Array:
         blocks = np.array_split(points, min(len(points), 1 + (len(points) * len(origin) >> 21)))
@@ -127,7 +127,7 @@ def _paint(ax: Axes, points: Array, classify: Callable[[Array], Array], classes:
 def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """For LDA on two features and two classes: Fisher's line, each row's foot, and the boundary."""
     fit = fit_of(m)
-    if not isinstance(fit, LinearFit) or fit.n_features != 2 or len(fit.classes) != 2:
+    if not isinstance(m, Linear) or fit.n_features != 2 or len(fit.classes) != 2:
         raise ValueError(
             f"direction needs LDA with two features and two classes; got {type(m).__name__} with "
             f"{fit.n_features} features and {len(fit.classes)} classes."
@@ -135,7 +135,7 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     if not (length := np.hypot(*m.coef_[0])):
         raise ValueError("The class means are equal, so there is no direction to draw.")
     data = read_labelled(X, y, fit)
-    points, unit, centre = core.dense_copy(data.table.rows), m.coef_[0] / length, m.xbar_
+    points, unit, centre = core.dense_copy(data.inputs.rows), m.coef_[0] / length, m.xbar_
     ax = style.axes_or_new(ax)
     style.scatter(ax, points, data.members)
     for k, rows in enumerate(data.members):
@@ -152,7 +152,11 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
             edgecolors=style.colour(k),
             zorder=3,
         )
-    lines = [ax.axline(centre, centre + unit, color="black", linewidth=1, label="Fisher's line")]
+    lines = [
+        ax.axline(
+            tuple(centre), tuple(centre + unit), color="black", linewidth=1, label="Fisher's line"
+        )
+    ]
     if np.isfinite(m.intercept_[0]):
         crossing = centre - unit * (m.coef_[0] @ centre + m.intercept_[0]) / length
         across = crossing + np.array([-unit[1], unit[0]])

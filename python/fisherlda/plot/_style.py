@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from .._tables import printable
+from .._report.printout import printable
 from .._util import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.

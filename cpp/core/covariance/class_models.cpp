@@ -1,0 +1,103 @@
+// QDA's covariance models: one rank for all the classes, and a factorisation for each.
+#include "core/covariance/covariance_model.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+
+namespace fisherlda {
+namespace {
+
+// In judging redundancy a class counts as at most this many times the variance of the median class,
+// so that a wild row in one does not hide the spread of the others.
+constexpr double kMostSway = 100;
+
+// Where the classes together have a weak direction, one alone may be this much weaker yet.
+constexpr double kWeakerStill = 1e-2;
+
+Covariance typical_covariance(const Statistics& s, const std::vector<Covariance>& covariances,
+                              const Indices& present, const Vector& units) {
+  const Index d = s.features();
+  std::vector<double> sizes;
+  for (const Index k : present) sizes.push_back(covariances[k].variances().dot(units.cwiseAbs2()));
+  std::vector<double> sorted = sizes;
+  std::sort(sorted.begin(), sorted.end());
+  const double most = kMostSway * sorted[(sorted.size() - 1) / 2];
+  std::vector<Scatter> terms = {Scatter::of_matrix(zeros(d, d))};
+  Vector ridge = Vector::Zero(d);
+  for (std::size_t i = 0; i < present.size(); ++i) {
+    const double part =
+        s.counts[present[i]] / s.counts.sum() * (most > 0 && sizes[i] > most ? most / sizes[i] : 1);
+    terms.push_back(covariances[present[i]].scatter.scaled(part));
+    ridge += part * covariances[present[i]].ridge;
+  }
+  Covariance typical(Scatter::sum(terms));
+  typical.ridge = std::move(ridge);
+  return typical;
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
+    const Statistics& s, const std::vector<Covariance>& covariances, double tol) {
+  const Index d = s.features();
+  require(Index(covariances.size()) == s.classes(), "Each class needs a covariance.");
+  Indices present;
+  Vector variances = Vector::Zero(d);
+  for (Index k = 0; k < s.classes(); ++k) {
+    require(covariances[k].features() == d, "A covariance does not match the statistics.");
+    if (s.counts[k] > 0) present.push_back(k), variances += covariances[k].variances();
+  }
+  std::vector<std::shared_ptr<const CovarianceModel>> models(s.classes());
+  const auto factorise = [&](const auto& make) {
+    parallel_for(Index(present.size()),
+                 [&](Index i) { models[present[i]] = make(present[i], covariances[present[i]]); });
+    for (const Index k : present) {
+      if (!models[k]) throw SingularClass{k, s.counts[k]};
+    }
+    return models;
+  };
+
+  const Vector informative =
+      column_units(variances + s.centred_means(s.middle()).colwise().squaredNorm(), s);
+  const auto unridged = std::find_if(present.begin(), present.end(), [&](Index k) {
+    return (covariances[k].ridge.array() <= 0 && informative.array() > 0).any();
+  });
+  const bool factored = std::all_of(present.begin(), present.end(), [&](Index k) {
+    return covariances[k].scatter.factor().has_value();
+  });
+  if (factored && unridged == present.end()) {
+    return factorise([&](Index, const Covariance& c) -> std::shared_ptr<const CovarianceModel> {
+      if ((informative.array() > 0 &&
+           c.variances().array() * rounding_variance(d) > c.ridge.array())
+              .any())
+        return nullptr;
+      CovarianceModel model(c, informative, woodbury_range(c, *c.scatter.factor(), informative, 0));
+      model.factored_ = true;
+      return std::make_shared<CovarianceModel>(std::move(model));
+    });
+  }
+  if (factored && d > kWidestWithoutRidge) throw SingularClass{*unridged, s.counts[*unridged]};
+
+  require_square_memory(4 * double(s.classes()), d);
+  const CovarianceModel all(
+      s, typical_covariance(s, covariances, present, column_units(variances, s)), tol);
+  if (all.has_flat_separation() || all.rank() == 0) throw SingularClass{-1, 0};
+  const Indices& columns = all.columns_;
+  const double weak =
+      tol * tol * std::min(all.headroom_ < 1 ? all.headroom_ * kWeakerStill : 1, 1.0);
+  return factorise([&](Index k, const Covariance& c) -> std::shared_ptr<const CovarianceModel> {
+    Vector units = Vector::Zero(d);
+    units(columns) = class_units(c.variances(), s, k)(columns);
+    // A class whose columns are wider than the others' is held to their spread, not to its own.
+    const double narrowing =
+        std::min(units(columns).cwiseQuotient(all.units_(columns)).minCoeff(), 1.0);
+    const bool regularised = c.ridge(columns).minCoeff() > 0;
+    const double threshold =
+        std::max(regularised ? 0 : weak * narrowing * narrowing, rounding_variance(d));
+    SharedRange range = triangular_range(c, units, columns, threshold);
+    if (!range) return nullptr;
+    return std::make_shared<CovarianceModel>(
+        CovarianceModel(c, std::move(units), std::move(range)));
+  });
+}
+
+}  // namespace fisherlda

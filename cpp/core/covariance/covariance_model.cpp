@@ -1,0 +1,105 @@
+#include "core/covariance/covariance_model.hpp"
+
+#include "core/machine/memory.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Means that are within this many of a dropped direction's standard deviations differ by chance.
+constexpr double kChanceSpreads = 8;
+
+template <class Rows>
+Matrix in_units(const Rows& x, const Vector& units) {
+  return x.array().rowwise() * units.array();
+}
+
+}  // namespace
+
+CovarianceModel::CovarianceModel(Covariance c, Vector units, SharedRange range)
+    : covariance_(std::move(c)), units_(std::move(units)), range_(std::move(range)) {}
+
+CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double tol)
+    : covariance_(std::move(given)) {
+  const Covariance& c = covariance_;
+  require(c.features() == s.features(), "The covariance does not match the statistics.");
+  const Vector variances = c.variances();
+  require(variances.allFinite(), "The covariance is not finite.");
+  require_representable(s, variances);
+  units_ = column_units(variances, s);
+
+  const RankRule rule(c, units_, tol);
+  double dropped_spread = 0;
+  if (std::optional<Factor> z = c.scatter.factor()) {
+    factored_ = true;
+    range_ = rule.regularised ? woodbury_range(c, std::move(*z), units_, rule.threshold)
+                              : gram_range(std::move(*z), units_, rule.threshold);
+  } else {
+    RankedFactor ranked = ranked_factor(c, s, units_, rule);
+    columns_.assign(ranked.factor.order().begin(),
+                    ranked.factor.order().begin() + ranked.factor.rank());
+    std::sort(columns_.begin(), columns_.end());
+    dropped_spread = ranked.dropped_spread;
+    headroom_ = ranked.headroom;
+    range_ = cholesky_range(std::move(ranked.factor), units_);
+  }
+  if (range_->rank() < s.features()) keep_flat_directions(s, rule, dropped_spread);
+}
+
+void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule,
+                                           double dropped_spread) {
+  // A column with no spread within classes takes its scale from the spread of their means.
+  const auto varies = units_.array() > 0;
+  const double classes = double(s.present_classes());
+  const Matrix means = s.centred_means(s.centre((s.counts.array() > 0).cast<double>()));
+  const Vector flat_units =
+      varies.select(0.0, column_units(means.colwise().squaredNorm() / classes, s));
+
+  const Index columns = varies.count() + (flat_units.array() > 0).count();
+  const bool keep =
+      s.spanning_rows() - classes >= double(columns) || rule.regularised || range_->rank() == 0;
+  if (!keep && s.features() > kWidestWithoutRidge) {
+    flat_separation_ = true;  // so few rows cannot show otherwise
+    return;
+  }
+  const Matrix outside = range_->outside(in_units(means, units_)) + in_units(means, flat_units);
+  const double spread = std::sqrt(rule.floor);
+  const Matrix separating =
+      orthonormal_span(outside, std::min(std::max(spread, kChanceSpreads * dropped_spread), 0.5));
+  flat_separation_ = separating.rows() > 0;
+  if (keep) floored_ = in_units(separating, units_ + flat_units) / spread;
+}
+
+Matrix CovarianceModel::whiten(MatrixIn x) const {
+  Matrix z = range_->whiten(in_units(x, units_));
+  if (floored_.rows() == 0) return z;
+  Matrix both(x.rows(), rank());
+  both.leftCols(z.cols()) = z;
+  both.rightCols(floored_.rows()) = product_nt(x, floored_);
+  return both;
+}
+
+Matrix CovarianceModel::directions(MatrixIn z) const {
+  Matrix x = range_->directions(z.leftCols(range_->rank()));
+  x.array().rowwise() *= units_.array();
+  if (floored_.rows() > 0) x += product(z.rightCols(floored_.rows()), floored_);
+  return x;
+}
+
+Precision CovarianceModel::precision() const {
+  // Without its pivoting a factor of full rank is triangular, and half the work to apply.
+  const SharedRange in_order = Index(columns_.size()) == units_.size()
+                                   ? triangular_range(covariance_, units_, columns_, 0)
+                                   : nullptr;
+  Precision p = (in_order ? in_order : range_)->precision();
+  if (factored_) p.factors = canonical_rows(p.factors);
+  p.factors.array().rowwise() *= units_.array();
+  if (p.diagonal.size() > 0) p.diagonal.array() *= units_.array().square();
+  return p;
+}
+
+double CovarianceModel::log_determinant() const {
+  return range_->log_determinant() -
+         2 * (units_.array() > 0).select(units_, 1.0).array().log().sum();
+}
+
+}  // namespace fisherlda

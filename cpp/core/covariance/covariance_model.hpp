@@ -1,0 +1,68 @@
+// A covariance that has been pooled, shrunk and ranked: all that a discriminant asks of one.
+#pragma once
+
+#include "core/covariance/pooling.hpp"
+#include "core/covariance/range.hpp"
+
+namespace fisherlda {
+
+struct SingularClass {
+  Index index;  // -1 if all are singular in one direction
+  double count;
+};
+
+// A d x rank() map W with W' C W = I.
+//
+// Columns are scaled to unit variance. The directions that the rank rule finds real are whitened,
+// and the others dropped, but for those that separate the class means: given enough rows, these are
+// kept with their variance floored at tol^2.
+class CovarianceModel {
+ public:
+  CovarianceModel(const Statistics& s, Covariance c, double tol);
+
+  // QDA's, which all have the same rank; null for an empty class. Throws SingularClass if one is
+  // singular beyond the columns that are redundant in all.
+  static std::vector<std::shared_ptr<const CovarianceModel>> of_classes(
+      const Statistics& s, const std::vector<Covariance>& covariances, double tol);
+
+  const Covariance& covariance() const { return covariance_; }
+  Index rank() const { return range_->rank() + floored_.rows(); }
+
+  // Whether a direction without spread separates the means, whether or not it is kept.
+  bool has_flat_separation() const { return flat_separation_; }
+
+  // How many times smaller a variance could get before the rank rule might drop it; 0 if unknown.
+  double headroom() const { return headroom_; }
+
+  // A largest set of columns of which none is constant or redundant, if the covariance is dense.
+  const Indices& independent_columns() const { return columns_; }
+
+  Matrix whiten(MatrixIn x) const;      // x W
+  Matrix directions(MatrixIn z) const;  // z W'
+  Matrix solve(MatrixIn x) const { return directions(whiten(x)); }
+
+  // W W' but for `floored`, in a form that does not depend on the training rows' own directions.
+  Precision precision() const;
+  const Matrix& floored() const { return floored_; }
+
+  // Of those from of_classes, up to a constant that they share.
+  double log_determinant() const;
+
+ private:
+  CovarianceModel(Covariance c, Vector units, SharedRange range);
+  void keep_flat_directions(const Statistics& s, const RankRule& rule, double dropped_spread);
+
+  Covariance covariance_;
+  Vector units_;  // one over each column's spread, or zero where it has none
+  SharedRange range_;
+  Indices columns_;
+  Matrix floored_;  // more rows of W'
+  double headroom_ = 0;
+  bool flat_separation_ = false, factored_ = false;
+};
+
+// Without a ridge, wide data has a regular covariance only if most of its columns are redundant.
+// That is looked into up to this width.
+constexpr Index kWidestWithoutRidge = 2048;
+
+}  // namespace fisherlda

@@ -1,0 +1,138 @@
+#include "core/covariance/pooling.hpp"
+
+#include "core/covariance/rank_rule.hpp"
+#include "core/covariance/shrinkage.hpp"
+#include "core/covariance/tuning.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/statistics/accumulate.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Weights that differ by no more than the rounding of share / count are the same.
+constexpr double kSameWeight = 1 - 1e-13;
+
+// `lent` are the variances for columns that have none of their own, which `units` mark by zero.
+void shrink_by_oas(Covariance& c, double size, const Vector& units, const Vector& lent) {
+  Matrix square = c.scatter.smaller_square(units);
+  const double amount = oas_intensity(square, (units.array() > 0).count(), size);
+  c.blend(amount, (units.array() > 0).select(c.scatter.diagonal(), lent));
+  c.shrinkage[0] = amount;
+  if (square.rows() < c.features() && amount < 1) {
+    c.ridge_products = share(std::move(square *= (1 - amount) / amount));
+  }
+}
+
+void shrink_by_amount(Covariance& c, const Regularisation& how) {
+  const Index d = c.features();
+  const double mean_variance = c.variances().sum() / double(how.dimension ? how.dimension : d);
+  c.blend(how.intensity, how.shrinkage == Shrinkage::diagonal ? c.variances()
+                                                              : Vector::Constant(d, mean_variance));
+  c.shrinkage[0] = how.intensity;
+}
+
+void add_ridge(Covariance& c, const Regularisation& how) {
+  if (how.ridge > 0) c.blend(how.ridge, Vector::Ones(c.features()));
+}
+
+Scatter reweighted_scatter(const Sample& sample, const Vector& weights) {
+  Vector row_weights(sample.rows.count);
+  for (Index i = 0; i < row_weights.size(); ++i)
+    row_weights[i] = sample.weight(i) * weights[sample.label(i)];
+  return accumulate({sample.rows, sample.labels, row_weights.data(), sample.classes}).scatters[0];
+}
+
+}  // namespace
+
+Covariance weighted_scatter(const Statistics& s, const Vector& weights, const Sample* sample) {
+  const auto present = s.counts.array() > 0;
+  const double most = present.select(weights, 0.0).maxCoeff();
+  Scatter sum;
+  if (present.select(weights, most).minCoeff() >= most * kSameWeight) {
+    sum = s.within_scatter().scaled(most);
+  } else if (s.per_class) {
+    std::vector<Scatter> terms;
+    for (Index k = 0; k < s.classes(); ++k) terms.push_back(s.scatters[k].scaled(weights[k]));
+    sum = Scatter::sum(terms);
+  } else {
+    require(sample,
+            "With these priors the solver weighs each class's covariance by its prior, which needs "
+            "the scatter of each class. Use ClassStatistics(per_class=True), or solver='svd'.");
+    sum = reweighted_scatter(*sample, weights / most).scaled(most);
+  }
+  Covariance c(sum);
+  c.weights = weights;
+  return c;
+}
+
+Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Regularisation& how,
+                             const Sample* sample) {
+  require(shares.size() == s.classes(), "Each class needs a share.");
+  const double n = s.counts.sum(), size = s.size();
+  const Shrinkage shrinkage = how.shrinkage_for(size, s.present_classes(), s.features());
+  const Vector parts = shares * (n / how.divisor(n, size, s.present_classes()));
+  Vector weights = (s.counts.array() > 0).select(parts.cwiseQuotient(s.counts), 0.0);
+
+  // Ledoit and Wolf's shrinkage is for each class, and so comes before the pooling.
+  std::optional<LedoitWolf> by_class;
+  if (shrinkage == Shrinkage::ledoit_wolf)
+    weights.array() *= 1 - by_class.emplace(s, sample).intensities.array();
+  Covariance c = weighted_scatter(s, weights, sample);
+  if (how.penalty) c.scatter = Scatter::sum({c.scatter, *how.penalty});
+  if (by_class) {
+    c.shrinkage = by_class->intensities;
+    for (Index k = 0; k < s.classes(); ++k)
+      c.ridge += parts[k] * c.shrinkage[k] * by_class->targets.row(k);
+  } else if (shrinkage == Shrinkage::oas) {
+    // A column that is constant but for rounding keeps what it has, and is left out later.
+    shrink_by_oas(c, size, column_units(c.scatter.diagonal(), s), c.scatter.diagonal());
+  } else if (shrinkage == Shrinkage::tuned) {
+    require_representable(s, c.scatter.diagonal());
+    shrink_as_tuned(c, s);
+  } else if (how.intensity > 0) {
+    shrink_by_amount(c, how);
+  }
+  add_ridge(c, how);
+  return c;
+}
+
+std::vector<Covariance> class_covariances(const Statistics& s, const Regularisation& how,
+                                          const Sample* sample) {
+  const double n = s.counts.sum();
+  const double pooled =
+      how.pooling > 0 ? how.pooling / how.divisor(n, s.size(), s.present_classes()) : 0;
+  const Scatter within = pooled > 0 ? s.within_scatter().gathered() : Scatter(s.features());
+  std::optional<LedoitWolf> by_class;
+  if (how.shrinkage == Shrinkage::ledoit_wolf) by_class.emplace(s, sample);
+  Vector lent = Vector::Zero(s.features());
+  for (const Scatter& scatter : s.scatters) lent += scatter.diagonal() / n;
+  if (pooled > 0)
+    require_memory(3 * double(s.classes()), std::min(Index(s.rows), s.features()), s.features(),
+                   "Pooling into each class's covariance", "Use fewer features, or LDA.");
+
+  std::vector<Covariance> covariances;
+  for (Index k = 0; k < s.classes(); ++k) {
+    checkpoint();
+    // A class of one row has no scatter, so its divisor does not matter.
+    const bool scattered = s.counts[k] > 0 && !(how.unbiased && s.size(k) <= 1);
+    const double own = scattered ? (1 - how.pooling) / how.divisor(s.counts[k], s.size(k), 1) : 0;
+    Covariance c(Scatter::sum({s.class_scatter(k).scaled(own), within.scaled(pooled)}));
+    c.weights[0] = pooled;
+    c.own_weight = own;
+    if (by_class) {
+      c.shrinkage[0] = by_class->intensities[k];
+      c.blend(c.shrinkage[0], pooled > 0 ? LedoitWolf::target(c.variances())
+                                         : Vector(by_class->targets.row(k) * (own * s.counts[k])));
+    } else if (how.shrinkage == Shrinkage::oas) {
+      shrink_by_oas(c, s.size(k), class_units(c.scatter.diagonal(), s, k), lent);
+    } else if (how.intensity > 0) {
+      shrink_by_amount(c, how);
+    }
+    add_ridge(c, how);
+    covariances.push_back(std::move(c));
+  }
+  return covariances;
+}
+
+}  // namespace fisherlda

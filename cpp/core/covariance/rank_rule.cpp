@@ -1,0 +1,166 @@
+#include "core/covariance/rank_rule.hpp"
+
+#include "core/machine/memory.hpp"
+
+namespace fisherlda {
+namespace {
+
+// A spread no larger than this share of the mean is rounding, and the column is constant. Real
+// float32 data comes within a few steps of its last bit, so it gets no such allowance.
+constexpr double kRoundingSpread = 16 * kEpsilon, kCoarseSpread = 0.75 * kSingleEpsilon;
+
+// A variance below the first has lost digits, unless the values are above the second.
+constexpr double kNearUnderflow = 1e-280, kSafeValue = 1e-120;
+
+// A column that was computed in float32 has several roundings in it.
+constexpr double kRoundingsInAColumn = 8;
+// It is redundant only if the others explain all but this share of its variance.
+constexpr double kMostUnexplained = 1e-2;
+
+// Weak directions are judged together, unless their variances are this far apart.
+constexpr double kBandGap = 1e3;
+// Means must differ with p < exp(-this), and by enough to matter: a fall of 1% in Wilks's lambda.
+constexpr double kSurprise = 14, kLeastGain = 0.01;
+// Means this many of its standard deviations apart make a direction flat, not merely weak.
+constexpr double kFlatSeparation = 1e4;
+
+// The second smallest mean of each column: a spread that two classes can resolve may tell them
+// apart, though another holds a fill value such as 1e20.
+Vector magnitudes(const Statistics& s) {
+  Vector smallest = Vector::Constant(s.features(), kInfinity), size = smallest;
+  for (Index k = 0; k < s.classes(); ++k) {
+    if (s.counts[k] == 0) continue;
+    size = size.cwiseMin(smallest.cwiseMax(s.means.row(k).cwiseAbs()));
+    smallest = smallest.cwiseMin(s.means.row(k).cwiseAbs());
+  }
+  return s.present_classes() < 2 ? smallest : size;
+}
+
+// The variance that rounding the input to float32 can give each standardised column.
+Vector input_noise(const Statistics& s, const Vector& units) {
+  const auto steps = kSingleEpsilon * (magnitudes(s).cwiseProduct(units).array() + 1);
+  return kRoundingsInAColumn / 12 * steps.square() * s.coarse.array() *
+         (units.array() > 0).cast<double>();
+}
+
+// The pivots up to the last one that is neither weak nor the input's rounding.
+Index strong_pivots(const Cholesky& factor, double threshold, const Vector& noise, double suspect) {
+  Index strong = factor.rank();
+  while (strong > 0 && factor.pivot(strong - 1) <= threshold) --strong;
+  Index first = strong;
+  while (first > 0 && factor.pivot(first - 1) <= suspect) --first;
+  if (first == strong) return strong;
+  Matrix unit_rows = zeros(strong - first, factor.rank());
+  unit_rows.middleCols(first, strong - first).diagonal().setOnes();
+  const Matrix noise_shares =
+      product_nt(Matrix(factor.directions(std::move(unit_rows)).cwiseAbs2()), noise);
+  while (strong > first && noise_shares(strong - 1 - first, 0) >= 1) --strong;
+  return strong;
+}
+
+// Minus the logarithm of Wilks's lambda in these directions; NaN if rounding hides it.
+double separation(MatrixIn means) {
+  Matrix square = means.rows() < means.cols() ? gram(means) : cross_product(means);
+  square.diagonal().array() += 1;
+  const Cholesky factor(std::move(square), 0.5, false);
+  return factor.rank() == std::min(means.rows(), means.cols()) ? factor.log_determinant() : kNaN;
+}
+
+// The pivots up to the end of the last band of weak ones that adds to the separation, by Bartlett's
+// chi-square and Laurent and Massart's bound on its tail.
+Index telling_pivots(const Cholesky& factor, Index strong, const Statistics& s,
+                     const Vector& units) {
+  const Vector shares = s.shares();
+  const Matrix means = factor.whiten(Matrix(
+      shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares)) * units.asDiagonal()));
+  const double classes = double(s.present_classes());
+  Index kept = strong;
+  double before = separation(means.leftCols(strong));
+  for (Index first = strong, end; first < factor.rank(); first = end) {
+    double least = factor.pivot(first);
+    for (end = first + 1; end < factor.rank() && factor.pivot(end) * kBandGap > least; ++end) {
+      least = std::min(least, factor.pivot(end));
+    }
+    if (means.middleCols(first, end - first).cwiseAbs().maxCoeff() > kFlatSeparation) break;
+    const double after = separation(means.leftCols(end)), gain = after - before;
+    const double width = double(end - first), freedom = width * (classes - 1);
+    const double chi_square = (s.size() - 1 - double(first) - (width + classes) / 2) * gain;
+    if (gain > kLeastGain &&
+        chi_square > freedom + 2 * std::sqrt(freedom * kSurprise) + 2 * kSurprise)
+      kept = end;
+    before = after;
+  }
+  return kept;
+}
+
+}  // namespace
+
+Vector units_about(const Vector& variances, const Vector& means, const Vector& coarse) {
+  Vector units(variances.size());
+  for (Index j = 0; j < units.size(); ++j) {
+    const double spread = std::sqrt(std::max(variances[j], 0.0));
+    const double rounding = coarse.size() > 0 && coarse[j] > 0 ? kCoarseSpread : kRoundingSpread;
+    units[j] = spread > rounding * std::abs(means[j]) ? 1 / spread : 0;
+  }
+  return units;
+}
+
+Vector column_units(const Vector& variances, const Statistics& s) {
+  const Vector sizes = magnitudes(s);
+  Vector units = units_about(variances, sizes, {});
+  if (s.coarse.size() == 0 || (units.cwiseProduct(sizes).array() * kCoarseSpread < 1).all())
+    return units;
+  // A last bit that flickers is noise only if the class means agree as closely.
+  const Vector apart = s.centred_means(s.middle()).cwiseAbs2().colwise().maxCoeff();
+  return (units_about(variances + apart, sizes, s.coarse).array() > 0).select(units, 0.0);
+}
+
+Vector class_units(const Vector& variances, const Statistics& s, Index k) {
+  return units_about(variances, s.means.row(k), s.coarse);
+}
+
+void require_representable(const Statistics& s, const Vector& variances) {
+  const double weight = std::min(s.counts.sum(), 1.0);
+  const auto present = s.counts.transpose().array() > 0;
+  for (Index j = 0; j < s.features(); ++j) {
+    if (variances[j] * weight >= kNearUnderflow) continue;
+    const double low = present.select(s.means.col(j), kInfinity).minCoeff();
+    const double high = present.select(s.means.col(j), -kInfinity).maxCoeff();
+    if (low == high || std::max(-low, high) * std::sqrt(weight) > kSafeValue) continue;
+    throw std::invalid_argument(
+        "The values in column " + std::to_string(j) +
+        " of X, or their weights, are too small: their squares underflow float64. Rescale them.");
+  }
+}
+
+double rounding_variance(Index d) { return 16 * kEpsilon * double(std::min<Index>(d, 4096)); }
+
+RankRule::RankRule(const Covariance& c, const Vector& units, double tol) {
+  const auto varies = units.array() > 0;
+  regularised = varies.any() && (c.ridge.array() > 0 || !varies).all();
+  floor = std::max(tol * tol, rounding_variance(units.size()));
+  threshold = regularised ? rounding_variance(units.size()) : floor;
+  lenient = !regularised && tol <= kDefaultTol;
+}
+
+RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vector& units,
+                           const RankRule& rule) {
+  const Vector noise = s.coarse.size() > 0 && !rule.regularised ? input_noise(s, units) : Vector();
+  const double suspect = std::min(noise.sum() * double(units.size()), kMostUnexplained);
+  const double limit = std::max(rule.threshold, suspect);
+  RankedFactor ranked{Cholesky(c.dense(units),
+                               rule.lenient ? rounding_variance(units.size()) : rule.threshold,
+                               true, limit)};
+  Cholesky& factor = ranked.factor;
+  Index rank = strong_pivots(factor, rule.threshold, noise, suspect);
+  if (rank < factor.rank() && rule.lenient) rank = telling_pivots(factor, rank, s, units);
+  for (Index j = rank; j < factor.rank(); ++j) {
+    ranked.dropped_spread = std::max(ranked.dropped_spread, std::sqrt(factor.pivot(j)));
+  }
+  factor.truncate(rank);
+  ranked.headroom = factor.smallest_pivot() / std::max({rule.floor, kDefaultTol * kDefaultTol,
+                                                        std::min(noise.sum(), suspect)});
+  return ranked;
+}
+
+}  // namespace fisherlda

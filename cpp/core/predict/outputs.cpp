@@ -1,0 +1,371 @@
+// What a block's scores become: labels, probabilities, decisions, distances and the likeliest few.
+#include "core/models/linear.hpp"
+#include "core/predict/block_scorer.hpp"
+#include "core/predict/predictor.hpp"
+
+namespace fisherlda {
+namespace {
+
+using namespace simd;
+
+// Fewer rows do not repay making the float32 model, nor fewer weights its errors in probabilities.
+constexpr Index kFewestScreenedRows = 256, kFewestScreenedWeights = 1 << 13;
+// Half of what a probability may be off by, since the fit has the other half; and a distance's
+// share.
+constexpr float kProbabilityError = 5e-4f, kDistanceError = 5e-5f;
+
+template <class Block>
+void write_labels(Block& b, const typename Block::Scalar* winners, const char* labels, Index size,
+                  char* out) {
+  const auto emit = [&](auto bytes) {
+    for (Index r = 0, count = b.span().size(); r < count; ++r) {
+      std::memcpy(out + b.place(r) * bytes, labels + Label(winners[r]) * bytes, bytes);
+    }
+  };
+  size == 8   ? emit(std::integral_constant<Index, 8>())
+  : size == 4 ? emit(std::integral_constant<Index, 4>())
+              : emit(size);
+}
+
+// The class with the highest score, a few classes at a time.
+template <class Block, class T = typename Block::Scalar>
+const T* likeliest(Block& b) {
+  const Index count = b.functions().count, lanes = b.lanes();
+  T *const best = b.row(kTileRows), *const second = b.row(kTileRows + 1),
+           *const winner = b.row(kTileRows + 2);
+  std::fill(best, winner, -std::numeric_limits<T>::infinity());
+  std::fill_n(winner, lanes, T(0));
+  for (Index first = 0; first < count; first += kTileRows) {
+    const Span classes{first, std::min(first + kTileRows, count)};
+    b.evaluate(classes, b.row(0));
+    for (Index r = 0; r < lanes; r += Block::kW) {
+      auto top = load(best + r), next = load(second + r), who = load(winner + r);
+      for (Index k = first; k < classes.end; ++k) {
+        const auto s = load(b.row(k - first) + r);
+        if (Block::kSingle) next = max(next, min(s, top));
+        who = s > top ? broadcast(T(k)) : who;
+        top = max(s, top);
+      }
+      store(best + r, top), store(second + r, next), store(winner + r, who);
+    }
+  }
+  if constexpr (Block::kSingle) {
+    for (Index r = 0; r < lanes; r += Block::kW) {
+      const auto next = load(second + r);
+      b.doubt_unless_above(r, load(best + r) - next, b.screen().margin_error(b.centred(r), next));
+    }
+  }
+  return winner;
+}
+
+// For the rows in one vector's lanes.
+template <class V>
+struct Softmax {
+  V top, second, total;  // the two highest scores, and the sum of the odds against the highest
+
+  // A score that is off by e moves a probability p by up to 2 e p (1 - p).
+  template <class Block>
+  void doubt(Block& b, Index r, V least_gap) const {
+    if constexpr (Block::kSingle) {
+      const V error = b.screen().likely_error(b.centred(r), simd::abs(top), broadcast(0.f));
+      const V doubtful = min(broadcast(0.25f), 1 - 1 / total) * simd::exp(2 * error);
+      b.doubt_unless_above(r, min(least_gap - 2 * error, kProbabilityError - 2 * error * doubtful),
+                           broadcast(0.f));
+    }
+  }
+};
+
+// Leaves each class's odds against the highest, or without `Odds` the logarithm of them.
+template <bool Odds, class Block, class V = typename Block::V>
+Softmax<V> exponentiate(Block& b, Index r) {
+  using T = typename Block::Scalar;
+  // Below this the odds are subnormal, and slow.
+  constexpr T kLeastExponent = Block::kSingle ? -80 : -1000;
+  const Index count = b.functions().count;
+  Softmax<V> s{load(b.row(0) + r), broadcast(-std::numeric_limits<T>::infinity()), broadcast(T(0))};
+  for (Index k = 1; k < count; ++k) {
+    const V score = load(b.row(k) + r);
+    if (Block::kSingle) s.second = max(s.second, min(score, s.top));
+    s.top = max(s.top, score);
+  }
+  for (Index k = 0; k < count; ++k) {
+    const V gap = load(b.row(k) + r) - s.top;
+    const V odds =
+        gap < kLeastExponent ? broadcast(T(0)) : simd::exp(max(gap, broadcast(kLeastExponent)));
+    s.total += odds;
+    store(b.row(k) + r, Odds ? odds : gap);
+  }
+  return s;
+}
+
+template <class Block>
+void probabilities(Block& b) {
+  const Index count = b.functions().count;
+  b.evaluate({0, count}, b.row(0));
+  for (Index r = 0; r < b.lanes(); r += Block::kW) {
+    const auto s = exponentiate<true>(b, r);
+    const auto scale = 1 / s.total;
+    for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) * scale);
+    s.doubt(b, r, s.top - s.second);
+  }
+}
+
+using Exact = BlockScorer<double>;
+
+// A probability within `resolution` of one is written as one, so its logarithm is zero.
+void log_probabilities(Exact& b, double resolution) {
+  const Index count = b.functions().count;
+  b.evaluate({0, count}, b.row(0));
+  for (Index r = 0; r < b.lanes(); r += Exact::kW) {
+    const auto total = exponentiate<false>(b, r).total;
+    const auto norm = simd::log(total - 1 < resolution ? broadcast(1.0) : total);
+    for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) - norm);
+  }
+}
+
+const double* cheapest(Exact& b, const Matrix& costs) {
+  const Index count = costs.rows();
+  probabilities(b);
+  double* const winner = b.row(count);
+  for (Index r = 0; r < b.lanes(); r += Exact::kW) {
+    auto least = broadcast(kInfinity), who = broadcast(0.0);
+    for (Index j = 0; j < count; ++j) {
+      auto expected = broadcast(0.0);
+      for (Index k = 0; k < count; ++k) expected += costs(k, j) * load(b.row(k) + r);
+      who = expected < least ? broadcast(double(j)) : who;
+      least = min(expected, least);
+    }
+    store(winner + r, who);
+  }
+  return winner;
+}
+
+// Adding the common term and rounding to Out must not let an earlier class draw level with the
+// best.
+template <class Out>
+void write_decisions(Exact& b, bool common, Out* out) {
+  const Index count = b.functions().count;
+  b.evaluate({0, count}, b.row(0));
+  if (count == 2) {
+    for (Index r = 0; r < b.lanes(); ++r) b.row(0)[r] = b.row(1)[r] - b.row(0)[r];
+    return b.write(1, out);
+  }
+  double *const shared = b.row(count), *const winner = b.row(count + 1),
+                *const earlier = b.row(count + 2);
+  if (common) b.evaluate({count, count + 1}, shared);
+  for (Index r = 0; r < b.lanes(); r += Exact::kW) {
+    auto top = broadcast(-kInfinity), before = top, who = broadcast(0.0);
+    const auto added = common ? load(shared + r) : who;
+    for (Index k = 0; k < count; ++k) {
+      const auto s = load(b.row(k) + r);
+      who = s > top ? broadcast(double(k)) : who;
+      before = s > top ? top : before;
+      top = max(s, top);
+      store(b.row(k) + r, s + added);
+    }
+    store(winner + r, who), store(earlier + r, before + added);
+  }
+  b.write(count, out);
+  for (Index r = 0; r < b.span().size(); ++r) {
+    Out& best = out[b.place(r) * count + Index(winner[r])];
+    if (best == Out(earlier[r])) best = std::nextafter(best, std::numeric_limits<Out>::infinity());
+  }
+}
+
+// Works out the distances of class k afresh, from x less its mean, where they lost their digits.
+void mend_distances(Exact& b, const Model& m, Index k) {
+  const Functions<double>& f = b.functions();
+  Vector u;
+  for (Index r = 0; r < b.span().size(); ++r) {
+    if (!(b.row(k)[r] < kCancelledDistance * (b.shared_form()[r] - 2 * f.linear.constants[k])))
+      continue;
+    u.resize(f.centre.size());
+    b.rows().read({b.span().begin + r, b.span().begin + r + 1}, {0, f.width}, u.data(), u.size());
+    u.head(f.width) -= m.means.row(k);
+    u.tail(u.size() - f.width).setZero();
+    b.row(k)[r] = quadratic_form(f, u.data(), 0);
+  }
+}
+
+// Leaves the squared distances, and returns the least.
+template <class Block, class T = typename Block::Scalar>
+T* distances(Block& b, const Model& m) {
+  const Functions<T>& f = b.functions();
+  const Index lanes = b.lanes();
+  b.evaluate({0, f.count}, b.row(0));
+  T* const least = b.row(f.count);
+  std::fill_n(least, lanes, std::numeric_limits<T>::infinity());
+  for (Index k = 0; k < f.count; ++k) {
+    T* const q = b.row(k);
+    if (m.scales[k] == 0) {
+      std::fill_n(q, lanes, std::numeric_limits<T>::infinity());
+      continue;
+    }
+    for (Index r = 0; r < lanes; r += Block::kW) store(q + r, T(-2 * m.scales[k]) * load(q + r));
+    if constexpr (!Block::kSingle) {
+      if (f.has_weights()) mend_distances(b, m, k);
+    }
+    for (Index r = 0; r < lanes; r += Block::kW) {
+      store(q + r, max(load(q + r), broadcast(T(0))));
+      store(least + r, min(load(q + r), load(least + r)));
+    }
+  }
+  if constexpr (Block::kSingle) {
+    for (Index r = 0; r < lanes; r += Block::kW) {
+      const auto form = load(b.shared_form() + r);
+      b.doubt_unless_above(r, kDistanceError * load(least + r),
+                           b.screen().likely_error(b.centred(r), form, form));
+    }
+  }
+  return least;
+}
+
+// The k likeliest classes for each lane of a vector, kept as a heap with the least likely on top.
+template <class Block>
+class Likeliest {
+  using T = typename Block::Scalar;
+  using Entry = std::pair<T, Label>;
+
+ public:
+  explicit Likeliest(Index k) : k_(k), entries_(k * Block::kW) {}
+
+  void find(Block& b, Index r) {
+    const Index count = b.functions().count;
+    typename Block::V floor;
+    for (Index i = 0; i < Block::kW; ++i) {
+      for (Index c = 0; c < k_; ++c) lane(i)[c] = {b.row(c)[r + i], Label(c)};
+      std::make_heap(lane(i), lane(i) + k_, better);
+      floor[i] = lane(i)->first;
+    }
+    for (Index c = k_; c < count; ++c) {
+      const auto scores = load(b.row(c) + r);
+      if (!any_above(scores, floor)) continue;
+      for (Index i = 0; i < Block::kW; ++i) {
+        if (!(scores[i] > floor[i])) continue;
+        std::pop_heap(lane(i), lane(i) + k_, better);
+        lane(i)[k_ - 1] = {scores[i], Label(c)};
+        std::push_heap(lane(i), lane(i) + k_, better);
+        floor[i] = lane(i)->first;
+      }
+    }
+    for (Index i = 0; i < Block::kW; ++i) std::sort_heap(lane(i), lane(i) + k_, better);
+  }
+
+  Entry* lane(Index i) { return entries_.data() + i * k_; }
+
+ private:
+  static constexpr auto better = [](const Entry& a, const Entry& b) {
+    return a.first > b.first || (a.first == b.first && a.second < b.second);
+  };
+
+  Index k_;
+  std::vector<Entry> entries_;
+};
+
+template <class Block, class Out>
+void write_top(Block& b, Index k, Label* labels, Out* probabilities) {
+  using T = typename Block::Scalar;
+  const Index count = b.functions().count;
+  b.evaluate({0, count}, b.row(0));
+  const Index found = std::min(k + Block::kSingle, count);  // the next one may be a close call
+  Likeliest<Block> top(found);
+  for (Index r = 0; r < b.lanes(); r += Block::kW) {
+    top.find(b, r);
+    const auto s = exponentiate<true>(b, r);
+    auto least_gap = broadcast(std::numeric_limits<T>::infinity());
+    for (Index i = 0; i < Block::kW && r + i < b.span().size(); ++i) {
+      const auto* const entries = top.lane(i);
+      for (Index c = 0; c < k; ++c) {
+        labels[b.place(r + i) * k + c] = entries[c].second;
+        probabilities[b.place(r + i) * k + c] =
+            Out(b.row(entries[c].second)[r + i] * (1 / s.total[i]));
+      }
+      for (Index c = 1; c < found; ++c)
+        least_gap[i] = std::min<T>(least_gap[i], entries[c - 1].first - entries[c].first);
+    }
+    s.doubt(b, r, least_gap);
+  }
+}
+
+}  // namespace
+
+template <bool MayScreen, class Use>
+void Predictor::for_blocks(const Prepared& f, const Rows& source, Index kept, bool screened,
+                           const Use& use) const {
+  require(source.width == inputs(), "The rows do not match the model.");
+  const auto mapped = map_ ? std::make_unique<MappedRows>(source, *map_) : nullptr;
+  const Rows& rows = mapped ? *mapped : source;
+  ScoringJob job{f.exact, nullptr, rows, kept, rows.sparse() && *f.sparse ? &**f.sparse : nullptr,
+                 nullptr};
+  if constexpr (MayScreen) {
+    if (screened && !map_ && !job.sparse && *f.screen) {
+      job.screen = &**f.screen;
+      return BlockScorer<float>::for_blocks(job, use);
+    }
+  }
+  Exact::for_blocks(job, use);
+}
+
+bool Predictor::screens(const Rows& rows, Output output) const {
+  const Prepared& f = prepared(output);
+  const bool suits =
+      output == Output::probabilities || output == Output::distances || output == Output::novelty;
+  return suits && model_->kind == Kind::linear && !rows.sparse() &&
+         rows.count >= kFewestScreenedRows && f.exact.multiplications() >= kFewestScreenedWeights &&
+         *f.screen;
+}
+
+void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
+  if (model_->costs.size() > 0) {
+    return for_blocks<false>(scores_, rows, classes(), false, [&](Exact& b) {
+      write_labels(b, cheapest(b, model_->costs), labels, size, out);
+    });
+  }
+  const bool screened =
+      rows.count >= (scores_.screen.ready() ? kLanes<double> + 1 : kFewestScreenedRows);
+  for_blocks<true>(scores_, rows, kTileRows, screened,
+                   [&](auto& b) { write_labels(b, likeliest(b), labels, size, out); });
+}
+
+template <class Out>
+void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
+  constexpr bool kSingle = std::is_same_v<Out, float>;
+  const Prepared& f = prepared(output);
+  const Index count = f.exact.count;
+  const bool screened = kSingle && screens(rows, output);
+  if (output == Output::probabilities) {
+    for_blocks<kSingle>(f, rows, count, screened,
+                        [&](auto& b) { probabilities(b), b.write(count, out); });
+  } else if (output == Output::distances || output == Output::novelty) {
+    for_blocks<kSingle>(f, rows, count, screened, [&](auto& b) {
+      const auto* const least = distances(b, *model_);
+      if (output == Output::novelty) std::copy_n(least, b.lanes(), b.row(0));
+      b.write(columns(output), out);
+    });
+  } else if (output == Output::decisions) {
+    const bool adds =
+        f.exact.linear.size() > count && f.exact.linear.constants[count] <= kLargestCommon<Out>;
+    for_blocks<false>(f, rows, count, false, [&](Exact& b) { write_decisions(b, adds, out); });
+  } else {
+    for_blocks<false>(f, rows, count, false, [&](Exact& b) {
+      output == Output::projection ? b.evaluate({0, count}, b.row(0))
+                                   : log_probabilities(b, std::numeric_limits<Out>::epsilon() / 2);
+      b.write(count, out);
+    });
+  }
+}
+
+template <class Out>
+void Predictor::top(const Rows& rows, Index k, Label* labels, Out* probabilities) const {
+  constexpr bool kSingle = std::is_same_v<Out, float>;
+  require(k >= 1 && k <= classes(), "k must be from 1 to the number of classes.");
+  for_blocks<kSingle>(scores_, rows, classes(), kSingle && screens(rows, Output::probabilities),
+                      [&](auto& b) { write_top(b, k, labels, probabilities); });
+}
+
+template void Predictor::evaluate(const Rows&, Output, float*) const;
+template void Predictor::evaluate(const Rows&, Output, double*) const;
+template void Predictor::top(const Rows&, Index, Label*, float*) const;
+template void Predictor::top(const Rows&, Index, Label*, double*) const;
+
+}  // namespace fisherlda

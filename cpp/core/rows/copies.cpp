@@ -1,0 +1,81 @@
+#include "core/rows/copies.hpp"
+
+#include <numeric>
+
+#include "core/machine/hash.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Zero for a zero, so that sparse and dense rows agree.
+std::uint64_t cell_hash(double value, Index column) {
+  std::uint64_t bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return value == 0 ? 0 : scrambled(bits + std::uint64_t(column) * 0x9E3779B97F4A7C15u);
+}
+
+std::vector<std::uint64_t> row_hashes(const Sample& sample) {
+  const Rows& rows = sample.rows;
+  const SparseRows* const sparse = rows.sparse();
+  std::vector<std::uint64_t> hashes(rows.count);
+  parallel_rows(rows.count, sparse ? 64 : 2 * rows.width, [&](Span span) {
+    Matrix block(sparse ? 0 : span.size(), simd::padded(rows.width));
+    if (!sparse) rows.read(span, {0, rows.width}, block.data(), block.cols());
+    for (Index i = span.begin; i < span.end; ++i) {
+      std::uint64_t hash = std::uint64_t(sample.label(i));
+      if (sparse) {
+        const Index row = rows.number(i);
+        for (Index c = sparse->starts[row]; c < sparse->starts[row + 1]; ++c)
+          hash += cell_hash(sparse->values[c], sparse->columns[c]);
+      } else {
+        const double* const x = block.row(i - span.begin).data();
+        for (Index j = 0; j < rows.width; ++j) hash += cell_hash(x[j], j);
+      }
+      hashes[i] = scrambled(hash);
+    }
+  });
+  return hashes;
+}
+
+}  // namespace
+
+Subsample distinct_rows(const Sample& sample) {
+  const std::vector<std::uint64_t> hashes = row_hashes(sample);
+  Indices first, slots(hashes.size() + hashes.size() / 2 + 1, -1);
+  std::vector<double> weights;
+  for (Index i = 0; i < sample.rows.count; ++i) {
+    if (i % (1 << 18) == 0) checkpoint();
+    if (sample.weight(i) == 0) continue;
+    std::size_t at = hashes[i] % slots.size();
+    while (slots[at] >= 0 && hashes[first[slots[at]]] != hashes[i])
+      at = at + 1 < slots.size() ? at + 1 : 0;
+    if (slots[at] < 0) {
+      slots[at] = Index(first.size());
+      first.push_back(i);
+      weights.push_back(0);
+    }
+    weights[slots[at]] += sample.weight(i);
+  }
+  return {sample, std::move(first), std::move(weights)};
+}
+
+// One from each of `most` runs of rows.
+Subsample thinned(const Sample& sample, Index most) {
+  const Index n = sample.rows.count;
+  Indices chosen(std::min(n, most));
+  for (Index i = 0, count = Index(chosen.size()); i < count; ++i) {
+    const Index begin = i * n / count, end = (i + 1) * n / count;
+    chosen[i] = begin + Index(scrambled(std::uint64_t(i) + 1) % std::uint64_t(end - begin));
+  }
+  return {sample, std::move(chosen)};
+}
+
+double kish_size(const Sample& sample) {
+  if (!sample.weights) return double(sample.rows.count);
+  const Eigen::Map<const Vector> weights(sample.weights, sample.rows.count);
+  return 1 / (weights / weights.sum()).squaredNorm();
+}
+
+}  // namespace fisherlda

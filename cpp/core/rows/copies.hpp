@@ -1,0 +1,19 @@
+// Exact copies of rows. A choice that is made by held-out scores must not let a row vouch for
+// itself.
+#pragma once
+
+#include "core/rows/sample.hpp"
+
+namespace fisherlda {
+
+// The first of each set of rows that have the same class and values, with the weight of them all.
+// Rows of weight zero are left out. Rows are compared by a 64-bit hash.
+Subsample distinct_rows(const Sample& sample);
+
+// At most `most` rows, in order, chosen by their places alone.
+Subsample thinned(const Sample& sample, Index most);
+
+// (sum of weights)^2 / (sum of squared weights)
+double kish_size(const Sample& sample);
+
+}  // namespace fisherlda

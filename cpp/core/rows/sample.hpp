@@ -1,0 +1,46 @@
+// Labelled, weighted rows.
+#pragma once
+
+#include "core/rows/rows.hpp"
+
+namespace fisherlda {
+
+// Without labels all the rows are of class 0; without weights all weigh 1.
+struct Sample {
+  const Rows& rows;
+  const Label* labels = nullptr;
+  const double* weights = nullptr;
+  Index classes = 1;
+
+  Label label(Index i) const { return labels ? labels[i] : 0; }
+  double weight(Index i) const { return weights ? weights[i] : 1.0; }
+
+  // The row numbers of each class, without the rows of weight zero.
+  std::vector<Indices> members() const;
+
+  // The same labels and weights on other rows.
+  Sample with(const Rows& other) const { return {other, labels, weights, classes}; }
+};
+
+// Some rows of a sample, with their own weights or with others.
+class Subsample {
+ public:
+  Subsample(const Sample& all, Indices chosen, std::vector<double> weights = {});
+  Subsample(const Subsample&) = delete;
+
+  // Those of positive weight.
+  static Subsample weighty(const Sample& all);
+
+  const Indices& chosen() const { return chosen_; }
+  const Sample& operator*() const { return sample_; }
+  const Sample* operator->() const { return &sample_; }
+
+ private:
+  Indices chosen_;
+  std::vector<Label> labels_;
+  std::vector<double> weights_;
+  SelectedRows rows_;
+  Sample sample_;
+};
+
+}  // namespace fisherlda

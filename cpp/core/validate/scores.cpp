@@ -1,0 +1,43 @@
+#include "core/validate/scores.hpp"
+
+#include "core/machine/parallel.hpp"
+#include "core/predict/predictor.hpp"
+
+namespace fisherlda {
+
+void softmax(MatrixOut scores, bool logarithm) {
+  parallel_rows(scores.rows(), 8 * scores.cols(), [&](Span rows) {
+    Vector odds;
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      auto row = scores.row(i).array();
+      row -= row.maxCoeff();
+      odds = (row == -kInfinity).select(0.0, row.exp());
+      if (logarithm) {
+        row -= std::log(odds.sum());
+      } else {
+        row = odds / odds.sum();
+      }
+    }
+  });
+}
+
+Label decide(const double* scores, Index classes, const Matrix& costs) {
+  if (costs.size() == 0) return Label(std::max_element(scores, scores + classes) - scores);
+  Matrix probabilities = Eigen::Map<const Vector>(scores, classes);
+  softmax(probabilities, false);
+  return Label(cheapest_class(probabilities.data(), costs));
+}
+
+Vector row_shares(Scoring scoring, const Sample& rows) {
+  Vector shares(rows.rows.count), counts = Vector::Zero(rows.classes);
+  for (Index i = 0; i < shares.size(); ++i) counts[rows.label(i)] += shares[i] = rows.weight(i);
+  for (Index i = 0; i < shares.size() && scoring == Scoring::balanced_accuracy; ++i) {
+    if (shares[i] > 0) shares[i] /= counts[rows.label(i)];
+  }
+  return shares / shares.sum();
+}
+
+Clipping::Clipping(bool single)
+    : low(std::log(single ? kSingleEpsilon : kEpsilon)), high(std::log1p(-std::exp(low))) {}
+
+}  // namespace fisherlda

@@ -1,0 +1,78 @@
+"""Parameters with a value for each class, given by position or by label."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .._util import Array, frozen
+from .labels import positions_of
+from .parameters import invalid
+from .rows import to_numbers
+
+
+def read_priors(value: Any) -> Any:
+    """None, "equal", an array by position, a dict by label, or a tuple for a plain range index."""
+    if value is None or (isinstance(value, str) and value == "equal"):
+        return value
+    if isinstance(value, str):
+        raise invalid("priors", "None, 'equal', or numbers by position or by label", value)
+    labels = list(value.keys()) if hasattr(value, "keys") else None
+    numbers = value if labels is None else [number for _, number in value.items()]
+    given = np.array(to_numbers(numbers, "priors"), dtype=np.float64)
+    if given.ndim != 1 or not 0 < given.sum() < math.inf or given.min() < 0:
+        raise ValueError(
+            "priors must be non-negative finite numbers, one to a class and not all zero; "
+            f"got {value!r}."
+        )
+    if abs(given.sum() - 1) > 1e-5:
+        warnings.warn("The priors do not sum to 1. Renormalizing", UserWarning, stacklevel=5)
+    given /= given.sum()
+    if labels is None:
+        return frozen(given)
+    if is_plain_range(getattr(value, "index", None)):
+        return tuple(given)
+    if len(set(labels)) < len(labels):
+        raise invalid("priors", "given once for each label", value)
+    return dict(zip(labels, given, strict=True))
+
+
+def is_plain_range(index: Any) -> bool:
+    return getattr(index, "start", None) == 0 and getattr(index, "step", None) == 1
+
+
+def place_labels(
+    name: str, labels: list[Any], classes: Array, open_ended: bool
+) -> list[int | None]:
+    """With `open_ended` other classes may yet come, or have gone, so any label is allowed."""
+    places = positions_of(labels, classes)
+    if None in places and not open_ended:
+        raise ValueError(
+            f"{name} has the label {labels[places.index(None)]!r}, which is not a class of y."
+        )
+    return places
+
+
+def class_priors(given: Any, classes: Array, open_ended: bool) -> Array | None:
+    if given is None or isinstance(given, str):
+        return None if given is None else np.full(len(classes), 1 / len(classes))
+    if isinstance(given, tuple) and set(classes.tolist()) <= set(range(len(given))):
+        given = dict(enumerate(given))
+    if not isinstance(given, dict):
+        if len(given) != len(classes):
+            raise ValueError(f"There are {len(given)} priors for {len(classes)} classes.")
+        return np.asarray(given)
+    priors = np.full(len(classes), np.nan)
+    for k, prior in zip(
+        place_labels("priors", list(given), classes, open_ended), given.values(), strict=True
+    ):
+        if k is not None:
+            priors[k] = prior
+    if np.isnan(priors).any():
+        raise ValueError(
+            f"priors has no value for the class {classes.tolist()[np.isnan(priors).argmax()]!r}."
+        )
+    if not priors.any():
+        raise ValueError("Every class that has rows has a prior of zero.")
+    return frozen(priors / priors.sum())

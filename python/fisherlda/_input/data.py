@@ -1,0 +1,90 @@
+"""Training data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._native import core
+from .._util import Array, frozen
+from .labels import encode_labels
+from .rows import Inputs, read_inputs, read_weights, take_rows
+
+
+class Data(NamedTuple):
+    inputs: Inputs
+    classes: Array
+    codes: Array
+    weights: Array | None
+
+    def sample(self) -> core.Sample:
+        return core.Sample(self.inputs.rows, self.codes, len(self.classes), self.weights)
+
+    def counts(self) -> Array:
+        counts = np.zeros(len(self.classes))
+        for start in range(0, len(self.codes), 1 << 18):  # bincount copies its input
+            part = slice(start, start + (1 << 18))
+            weights = None if self.weights is None else self.weights[part]
+            counts += np.bincount(self.codes[part], weights, len(counts))
+        return counts
+
+    def take(self, chosen: Array) -> "Data":
+        """Some of the rows, with the classes numbered as before."""
+        weights = None if self.weights is None else self.weights[chosen]
+        return Data(self.inputs.take(chosen), self.classes, self.codes[chosen], weights)
+
+    def weighty(self) -> "Data":
+        """Without the rows of weight zero, which must not place a knot, a landmark or a fold."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def distinct(self) -> "Data":
+        """With each row's exact copies folded into its weight, to be held out together."""
+        rows, weights = core.distinct_rows(self.sample())
+        if len(rows) == len(self.codes):
+            return self
+        return self.take(rows)._replace(weights=weights)
+
+    def without_empty_classes(self) -> "Data":
+        """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
+        present = self.counts() > 0
+        if present.all():
+            return self
+        numbers = np.maximum(np.cumsum(present) - 1, 0).astype(np.int32)
+        return Data(self.inputs, frozen(self.classes[present]), numbers[self.codes], self.weights)
+
+
+def read_data(X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = False) -> Data:
+    inputs = read_inputs(X, allow_empty=allow_empty)
+    n = inputs.rows.shape[0]
+    if sample_weight is None:
+        return Data(inputs, *encode_labels(y, n), None)
+    weights = read_weights(sample_weight, n)
+    try:
+        classes, codes = encode_labels(y, n)
+    except ValueError:  # a row of weight zero is absent, and needs no label
+        if weights.all() or not hasattr(y, "__len__") or len(y) != n or not weights.any():
+            raise
+        codes, kept = np.zeros(n, np.int32), np.flatnonzero(weights)
+        classes, codes[kept] = encode_labels(take_rows(y, kept))
+    data = Data(inputs, classes, codes, weights).without_empty_classes()
+    if not len(data.classes) and not allow_empty:
+        raise ValueError("Every sample_weight is zero, so there is nothing to fit.")
+    return data
+
+
+# With more classes than this, most of them single rows, the target is taken to be a quantity.
+_MOST_SPARSE_CLASSES = 10_000
+
+
+def check_classes(classes: Array, rows: float) -> None:
+    count = len(classes)
+    if count < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}, and at least two are needed."
+        )
+    if count > _MOST_SPARSE_CLASSES and 2 * count > rows:
+        raise core.TooLargeError(
+            f"y has {count} distinct values in {rows:.0f} rows, so it looks like a continuous "
+            "target or an identifier and not like classes. Bin it, or use a regressor."
+        )

@@ -1,0 +1,140 @@
+"""Cross-validation splits, and the statistics of each split's training rows."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._native import core
+from .._util import Array
+from . import parameters as check
+from .data import Data
+from .labels import class_members
+
+# Training rows, then test rows. None stands for all the rows but the test rows.
+Split = tuple[Array | None, Array]
+
+
+def is_leave_one_out(cv: Any) -> bool:
+    return cv == "loo" if isinstance(cv, str) else type(cv).__name__ == "LeaveOneOut"
+
+
+def is_stratified(cv: Any) -> bool:
+    return cv is None or isinstance(cv, (int, np.integer))
+
+
+def uses_groups(cv: Any) -> bool:
+    """Whether this is one of scikit-learn's group splitters, or a splitter that may be one."""
+    if isinstance(cv, str) or not hasattr(cv, "split"):
+        return False
+    return "Group" in type(cv).__name__ or not type(cv).__module__.startswith("sklearn.")
+
+
+def read_splits(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> list[Split]:
+    n, is_splitter = len(codes), hasattr(cv, "split") and not isinstance(cv, str)
+    if groups is not None and (not is_splitter or is_leave_one_out(cv)):
+        raise ValueError(
+            "This cv takes no account of groups, which would leak from training to test. Pass a "
+            "splitter such as GroupKFold() or LeaveOneGroupOut()."
+        )
+    if is_leave_one_out(cv):
+        return [(None, row) for row in np.arange(n)[:, None]]
+    if is_stratified(cv):
+        return _stratified(codes, check.integer("cv", 5 if cv is None else cv, 2))
+    if is_splitter:
+        cv = cv.split(X, classes[codes], groups)
+    if not isinstance(cv, str) and hasattr(cv, "__iter__"):
+        splits = [_split(_row_numbers(train, n), _row_numbers(test, n), n) for train, test in cv]
+        if splits:
+            return splits
+    raise check.invalid("cv", "an integer, 'loo', a splitter or a list of splits", cv)
+
+
+def _row_numbers(rows: Any, n: int) -> Array:
+    numbers = np.asarray(rows)
+    if numbers.dtype == bool and numbers.shape == (n,):
+        return np.flatnonzero(numbers)
+    if numbers.size == 0:
+        return np.empty(0, np.intp)
+    if (
+        numbers.ndim != 1
+        or numbers.dtype.kind not in "iu"
+        or numbers.min() < 0
+        or numbers.max() >= n
+    ):
+        raise ValueError(f"Each side of a split must list row numbers from 0 to {n - 1}.")
+    return numbers.astype(np.intp)
+
+
+def _split(train: Array, test: Array, n: int) -> Split:
+    if not len(train):
+        raise ValueError("A split has no training rows.")
+    return None if is_partition([train, test], n) else train, test
+
+
+def is_partition(parts: list[Array], n: int) -> bool:
+    return sum(map(len, parts)) == n and bool(np.bincount(np.concatenate(parts), minlength=n).all())
+
+
+def _stratified(codes: Array, count: int) -> list[Split]:
+    """scikit-learn's `StratifiedKFold` without shuffling.
+
+    Lay the classes end to end in order of first appearance and deal the places to the folds in
+    turn. That says how many rows of each class a fold gets, and it takes them as one run.
+    """
+    sizes = np.bincount(codes)
+    if count > sizes.max():
+        raise ValueError(f"cv={count} is more than the number of members of every class.")
+    sizes = sizes[sizes > 0]
+    if count > sizes.min():
+        message = (
+            f"The least populated class has only {sizes.min()} members, fewer than cv={count}."
+        )
+        warnings.warn(message, stacklevel=4)
+    members = [rows for rows in class_members(codes, 1 + int(codes.max())) if len(rows)]
+    folds, dealt = np.empty(len(codes), np.intp), 0
+    for rows in sorted(members, key=lambda rows: rows[0]):
+        fold = np.arange(count)
+        folds[rows] = fold.repeat((len(rows) - (fold - dealt) % count + count - 1) // count)
+        dealt += len(rows)
+    return [(None, np.flatnonzero(folds == fold)) for fold in range(count)]
+
+
+def training_rows(split: Split, n: int) -> Array:
+    train, test = split
+    return np.delete(np.arange(n), test) if train is None else train
+
+
+def training_statistics(
+    data: Data, splits: list[Split], per_class: bool
+) -> Iterator[core.Statistics]:
+    """The statistics of each split's training rows, with the classes numbered as in `data`."""
+    n, tests = len(data.codes), [test for _, test in splits]
+
+    def of(rows: Array) -> core.Statistics:
+        return core.accumulate(data.take(rows).sample(), per_class, False)
+
+    tested = np.bincount(np.concatenate(tests), minlength=n)
+    if tested.max() > 1 or any(train is not None for train, _ in splits):
+        yield from (of(training_rows(split, n)) for split in splits)
+        return
+
+    # Halve the folds again and again, merging each half into what lies outside the other.
+    # Nothing is ever subtracted. Many folds are read afresh so that few statistics are alive.
+    folds = [of(test) for test in tests] if len(tests) <= 16 else None
+
+    def plus(outside: core.Statistics, first: int, end: int) -> core.Statistics:
+        for part in folds[first:end] if folds else [of(np.concatenate(tests[first:end]))]:
+            outside = outside.merged(part)
+        return outside
+
+    def descend(outside: core.Statistics, first: int, end: int) -> Iterator[core.Statistics]:
+        if end - first == 1:
+            yield outside
+            return
+        middle = (first + end) // 2
+        yield from descend(plus(outside, middle, end), first, middle)
+        yield from descend(plus(outside, first, middle), middle, end)
+
+    yield from descend(of(np.flatnonzero(tested == 0)), 0, len(tests))

@@ -1,0 +1,122 @@
+"""The one place that brings what release 0.1.0 stored up to date.
+
+Its files are of format 1, and its pickles have no version. Each function takes any version.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .._native import core
+
+PICKLE_VERSION = 2
+
+State = dict[str, Any]
+
+
+def _is_current(state: State) -> bool:
+    if state.get("_version", 1) > PICKLE_VERSION:
+        raise ValueError("This was pickled by a newer release: upgrade fisherlda.")
+    return "_version" in state
+
+
+def estimator(state: State) -> State:
+    if _is_current(state):
+        return {name: value for name, value in state.items() if name != "_version"}
+    state = dict(state)
+    if "_fit" in state:
+        state["_fit"] = _fit(state["_fit"], quadratic="pooling" in state)
+    return state
+
+
+def predictor(state: State) -> State:
+    return state if _is_current(state) else _model(state)
+
+
+def class_statistics(state: State) -> State:
+    if _is_current(state) or state["tally"] is None:
+        return state
+    return {**state, "tally": _tally(state["tally"])}
+
+
+def statistics_file(version: int, fields: State, d: int) -> State:
+    if version > 1:
+        return fields
+    rows, per_class, factored = fields["parameters"][0]
+    if "counts" not in fields:
+        return {"per_class": per_class}
+    numbers = fields.get("factors", np.empty((0, d)))
+    return _statistics(
+        {
+            **fields,
+            "rows": rows,
+            "per_class": bool(per_class),
+            "scatters": [] if factored else list(numbers.reshape(-1, d, d)),
+            "factor": numbers if factored else None,
+            "owners": np.ravel(fields.get("owners", [])),
+        }
+    )
+
+
+def _statistics(old: State) -> State:
+    """Its weights were frequencies, whole or not, and so they stay."""
+    counts, factor, d = np.ravel(old["counts"]), old["factor"], old["means"].shape[1]
+    if factor is None:
+        parts = [np.empty((0, d)) if m is None else m for m in old["scatters"]]
+    elif old["per_class"]:
+        parts = [factor[np.equal(old["owners"], k)] for k in range(len(counts))]
+    else:
+        parts = [factor]
+    return {name: old[name] for name in ("counts", "means", "rows", "per_class")} | {
+        "kish": np.where(counts > 0, np.maximum(counts, 1), 0),
+        "scatters": np.concatenate(parts),
+        "heights": [len(part) for part in parts],
+    }
+
+
+def _tally(old: State) -> State:
+    return {"fields": _statistics(old), "classes": old["classes"], "names": old["names"]}
+
+
+def _model(old: State) -> State:
+    kind = (
+        core.Kind.MAPPED
+        if "table" in old
+        else core.Kind.QUADRATIC
+        if "factors" in old
+        else core.Kind.LINEAR
+    )
+    fields = dict(old)
+    if "common" in old and "positions" in old:  # the projection was kept about the mean
+        fields["origin"] = old["axes"] @ old["centre"]
+        fields["positions"] = old["positions"] + (fields["origin"] - old["origin"])[:, None]
+    return {"kind": int(kind), "fields": fields}
+
+
+def _covariance(old: State) -> State:
+    """Ledoit and Wolf's amounts were not kept."""
+    weights = old["weights"]
+    scale = old["scale"] if weights is None else np.sqrt(old["scale"] * weights)[:, None]
+    return {"scatter": scale * old["base"], "ridge": old["ridge"], "shrinkage": np.nan}
+
+
+def _fit(old: State, quadratic: bool) -> State:
+    solution = old["solution"] or {}
+    reported = ("gamma", "smoothing", "shrinkages", "fold_scores", "cv_scores")
+    new = {
+        "model": _model(solution) if solution else None,
+        "assigned": {},
+        "reports": {name: solution[name] for name in reported if name in solution},
+    }
+    if "tally" not in old:
+        return new | {name: old[name] for name in ("classes", "names", "n_features")}
+    tally = _tally(old["tally"])
+    return new | {
+        "classes": tally["classes"],
+        "names": tally["names"],
+        "n_features": old["tally"]["means"].shape[1],
+        "statistics": tally["fields"],
+        "settings": old["settings"] | {"quadratic": quadratic},
+        "given": old["given"] and [_covariance(c) for c in old["given"]],
+        "declared": old["declared"],
+    }

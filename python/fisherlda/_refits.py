@@ -1,0 +1,52 @@
+"""Real refits, for estimators that have no shortcut."""
+
+from typing import Any
+
+import numpy as np
+
+from ._base import Discriminant
+from ._input.by_class import class_priors, read_priors
+from ._input.rows import take_rows
+from ._input.splits import uses_groups
+from ._sklearn import clone, routes_metadata
+from ._util import Array
+
+
+def is_ours(m: Any) -> bool:
+    """False for a subclass too, since it may override anything."""
+    return isinstance(m, Discriminant) and type(m).__module__.startswith("fisherlda.")
+
+
+def _last_step(m: Any) -> tuple[str, Any]:
+    prefix = ""
+    while hasattr(m, "steps"):
+        name, m = m.steps[-1]
+        prefix += f"{name}__"
+    return prefix, m
+
+
+def takes_groups(m: Any) -> bool:
+    """Whether the estimator has a splitter of its own that needs them."""
+    return uses_groups(getattr(_last_step(m)[1], "cv", None))
+
+
+def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any = None) -> Any:
+    """A clone, fitted to these rows. Our parameters that go by class lose the classes it lacks."""
+    m, present = clone(m), np.bincount(codes[rows], minlength=len(classes)) > 0
+    for step in () if present.all() else (m, *m.get_params().values()):
+        if not isinstance(step, Discriminant):
+            continue
+        parameters = vars(step)
+        if (
+            priors := class_priors(read_priors(parameters.get("priors")), classes, False)
+        ) is not None:
+            parameters["priors"] = priors[present] / priors[present].sum()
+        if isinstance(parameters.get("n_components"), (int, np.integer)):
+            parameters["n_components"] = min(parameters["n_components"], max(present.sum() - 1, 1))
+    routed = {}
+    if groups is not None and takes_groups(m):
+        routed[("" if routes_metadata() else _last_step(m)[0]) + "groups"] = np.asarray(groups)[
+            rows
+        ]
+    m.fit(take_rows(X, rows), classes[codes[rows]], **routed)
+    return m

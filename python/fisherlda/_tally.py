@@ -1,0 +1,43 @@
+"""The core's statistics, with the names of their classes and columns."""
+
+from typing import Any, NamedTuple
+
+from ._input.data import Data
+from ._input.labels import join_classes
+from ._input.rows import Inputs, check_columns
+from ._native import core
+from ._util import Array, own_copy
+
+
+class Tally(NamedTuple):
+    native: core.Statistics
+    classes: Array
+    names: Array | None
+
+    @staticmethod
+    def of(data: Data, per_class: bool, allow_single: bool = False) -> "Tally":
+        native = core.accumulate(data.sample(), per_class, allow_single)
+        return Tally(native, data.classes, data.inputs.names)
+
+    def check(self, inputs: Inputs, owner: str) -> None:
+        check_columns(inputs.names, inputs.rows.shape[1], self.names, self.native.features, owner)
+
+    def merged(self, other: "Tally") -> "Tally":
+        a, b, classes = self.native, other.native, self.classes
+        check_columns(other.names, b.features, self.names, a.features, "ClassStatistics")
+        if classes.dtype != other.classes.dtype or classes.tobytes() != other.classes.tobytes():
+            classes, ours, theirs = join_classes(classes, other.classes)
+            a, b = a.relabelled(ours, len(classes)), b.relabelled(theirs, len(classes))
+        return Tally(a.merged(b), classes, other.names if self.names is None else self.names)
+
+    def decayed(self, factor: float) -> "Tally":
+        return self if factor == 1 else self._replace(native=self.native.decayed(factor))
+
+    def state(self) -> dict[str, Any]:
+        return {"fields": self.native.fields(), "classes": self.classes, "names": self.names}
+
+    @staticmethod
+    def restore(state: dict[str, Any]) -> "Tally":
+        return Tally(
+            core.Statistics(state["fields"]), own_copy(state["classes"]), own_copy(state["names"])
+        )

@@ -1,0 +1,48 @@
+"""The source's layers depend only downwards."""
+
+import ast
+import graphlib
+import re
+
+from support import ROOT
+
+LAYERS = [
+    "machine",
+    "rows",
+    "algebra",
+    "maps",
+    "statistics",
+    "covariance",
+    "models",
+    "predict",
+    "validate",
+]
+
+
+def test_every_include_runs_towards_the_machine():
+    core = ROOT / "cpp/core"
+    assert {folder.name for folder in core.iterdir()} == set(LAYERS)
+    for path in core.glob("*/*"):
+        allowed = tuple(f"core/{layer}/" for layer in LAYERS[: LAYERS.index(path.parent.name) + 1])
+        includes = re.findall(r'#include "(.*)"', text := path.read_text())
+        assert [name for name in includes if not name.startswith(allowed)] == [], path
+        assert "pybind11" not in text
+
+
+def test_the_bindings_keep_to_pybind11_s_public_interface():
+    assert [p.name for p in (ROOT / "cpp/bindings").iterdir() if "detail::" in p.read_text()] == []
+
+
+def test_python_has_no_import_cycle():
+    """Imports inside functions count too."""
+    root = ROOT / "python"
+    paths = {p.relative_to(root).with_suffix("").parts: p for p in root.rglob("*.py")}
+    imports = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
+                named = {(*base, a.name, *end) for a in node.names for end in ((), ("__init__",))}
+                imports[module] |= (named | {base}) & paths.keys()
+    assert sum(map(len, imports.values())) > 100
+    graphlib.TopologicalSorter(imports).prepare()
