@@ -39,6 +39,11 @@ def close(actual, expected, tol=1e-9):
     np.testing.assert_allclose(actual, expected, rtol=tol, atol=tol * typical, equal_nan=False)
 
 
+def close_in_norm(actual, expected, tol=1e-9):
+    """For the residual of a factorisation, which is small only beside the whole matrix."""
+    assert np.linalg.norm(actual - expected, 2) <= tol * np.linalg.norm(expected, 2)
+
+
 def close_up_to_sign(actual, expected, tol=1e-9):
     close(actual * np.sign((actual * np.asarray(expected)).sum(axis=0)), expected, tol)
 

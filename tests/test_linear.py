@@ -9,7 +9,7 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda._native import core
 from scipy.linalg import eigh
 from scipy.special import softmax
-from support import blobs, close
+from support import blobs, close, close_in_norm
 
 SHAPES = [
     (37, 1, 2),
@@ -154,7 +154,7 @@ def test_many_axes_with_an_awkward_spectrum(k, kind):
     V, values = m.scalings_, eigh(s.between, s.within, eigvals_only=True)[::-1]
     close(m.eigenvalues_, values[: min(k - 1, d)], 1e-12)
     close(V.T @ s.within @ V / len(y), np.eye(V.shape[1]))
-    close(s.between @ V, s.within @ V * m.eigenvalues_)
+    close_in_norm(s.between @ V, s.within @ V * m.eigenvalues_)
 
 
 @pytest.mark.parametrize("order", [1, 2, 7, 40, 129, 200])

@@ -5,7 +5,7 @@ import oracle
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
-from support import blobs, close
+from support import blobs, close, close_in_norm
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(53, 1, 2), (503, 3, 11), (997, 13, 3), (1511, 67, 4)])
@@ -66,4 +66,4 @@ def test_the_rotations_of_many_features(unit):
     for R, values, C in zip(m.rotations_, m.scalings_, oracle.qda(X, y).covariances, strict=True):
         close(R.T @ R, np.eye(161), 1e-13)
         close(values / unit**2, np.linalg.eigvalsh(C)[::-1], 1e-13)
-        close((R * values) @ R.T / unit**2, C, 1e-13)
+        close_in_norm((R * values) @ R.T / unit**2, C, 1e-13)

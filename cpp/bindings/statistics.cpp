@@ -76,6 +76,9 @@ void register_statistics(py::module_& m) {
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
       .def_readonly("relative", &Statistics::relative)
+      .def_property_readonly("size", [](const Statistics& s) { return s.size(); })
+      .def_property_readonly(
+          "sizes", [](const Statistics& s) { return to_array(s.relative ? s.kish : s.counts); })
       .def_property_readonly("features", &Statistics::features)
       .def_property_readonly("present_classes", &Statistics::present_classes)
       .def_property_readonly("counts", [](const Statistics& s) { return to_array(s.counts); })

@@ -8,6 +8,7 @@ import numpy as np
 
 from ._fits import Fit
 from ._gaussian_fit import GaussianFit
+from ._input import parameters as check
 from ._input.data import Data, read_data
 from ._input.rows import Inputs, check_columns, read_inputs
 from ._io import migration
@@ -32,7 +33,8 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
         """Fits the model to rows (n, d) and labels (n,), and returns it.
 
-        Weights are frequencies: a weight of 2 is a repeated row, and 0 an absent one.
+        Whole-number weights are frequencies: 2 is a repeated row, and 0 an absent one. If any
+        weight is fractional, only their ratios count.
         """
         self._fit = self._fit_data(read_data(X, y, sample_weight))
         return self
@@ -66,10 +68,12 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), output)
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row, (n,)."""
+        """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
         fit: Fit = self._fitted()
         if self._own_decisions:
-            return np.asarray(self.classes_[self._overridden_scores(X).argmax(axis=1)])
+            scores, costs = self._overridden_scores(X), fit.deciding_model()["costs"]
+            merits = scores if costs is None else -np.exp(core.log_softmax(scores)) @ costs
+            return np.asarray(self.classes_[merits.argmax(axis=1)])
         if fit.names is None and (labels := fit.predictor._predict_plain(X)) is not None:
             return labels
         return fit.predictor._predict_rows(self._check_inputs(fit, read_inputs(X)).rows)
@@ -94,14 +98,32 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
         return self._output(X, Output.DECISIONS)
 
-    def predictor(self) -> Predictor:
-        """The model as it stands now, as an immutable `Predictor`."""
+    def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
+        """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
         fit: Fit = self._fitted()
-        return fit.predictor._prepared()
+        if self._own_decisions:
+            probabilities = self.predict_proba(X)
+            order = np.argsort(-probabilities, kind="stable")[
+                :, : check.integer("k", k, 1, len(fit.classes))
+            ]
+            return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)
+        return fit.predictor._top_k(self._check_inputs(fit, read_inputs(X)), k)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Saves `predictor()`, for `fisherlda.load` or ``fisherlda.h``."""
-        self.predictor().save(path)
+    def predictor(self, distances: bool = False) -> Predictor:
+        """The model as it stands now, as an immutable `Predictor`.
+
+        With `distances`, LDA's and QDA's also give ``mahalanobis`` and ``novelty``.
+        """
+        fit: Fit = self._fitted()
+        if not check.flag("distances", distances):
+            return fit.predictor._prepared()
+        if not isinstance(fit, GaussianFit):
+            raise ValueError(f"Only LDA and QDA give distances; this is {type(self).__name__}.")
+        return fit.measurer._prepared()
+
+    def save(self, path: str | os.PathLike[str], distances: bool = False) -> None:
+        """Saves `predictor(distances)`, for `fisherlda.load` or ``fisherlda.h``."""
+        self.predictor(distances).save(path)
 
     def _field(self, name: str) -> Array:
         array: Array = self._fitted().model[name]
@@ -153,6 +175,11 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def priors_(self) -> Array:
         """The priors in use, (K,)."""
         return self._field("priors")
+
+    @property
+    def temperature_(self) -> float:
+        """What the log-likelihoods are divided by: 1 unless the model is calibrated or tuned."""
+        return float(self._field("temperature"))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self) and bool(self._fit.is_fitted)

@@ -89,6 +89,8 @@ class Statistics:
     per_class: bool
     relative: bool
     rows: float
+    size: float
+    sizes: _Array
     features: int
     present_classes: int
     counts: _Array

@@ -38,7 +38,8 @@ class Fit:
 
     def changed(self: _Self, **parts: Any) -> _Self:
         fit = copy.copy(self)
-        vars(fit).pop("predictor", None)
+        for cache in ("predictor", "measurer", "background", "coefficients"):
+            vars(fit).pop(cache, None)
         vars(fit).update(parts)
         return fit
 

@@ -7,6 +7,7 @@ import numpy as np
 from ._fits import Fit
 from ._input import parameters as check
 from ._input.data import Data
+from ._input.settings import Settings
 from ._mapped import Mapped, require_mappable
 from ._native import core
 from ._util import Array
@@ -36,6 +37,12 @@ class FlexibleDiscriminantAnalysis(Mapped):
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
+    calibrate : bool, default True
+        Divide the log-likelihoods by the one temperature that gives held-out rows the least log
+        loss. It needs all the rows at once.
+    costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
+        `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
+        a right answer 0.
 
     Examples
     --------
@@ -56,6 +63,8 @@ class FlexibleDiscriminantAnalysis(Mapped):
         smoothing: float | str = "auto",
         priors: Any = None,
         n_components: float | None = None,
+        calibrate: bool = True,
+        costs: Any = None,
     ) -> None:
         self.basis = basis
         self.degree = degree
@@ -63,6 +72,8 @@ class FlexibleDiscriminantAnalysis(Mapped):
         self.smoothing = smoothing
         self.priors = priors
         self.n_components = n_components
+        self.calibrate = calibrate
+        self.costs = costs
 
     def _fit_data(self, data: Data) -> Fit:
         is_spline = check.option("basis", self.basis, ("spline", "polynomial")) == "spline"
@@ -80,9 +91,15 @@ class FlexibleDiscriminantAnalysis(Mapped):
             basis = core.Map(core.MapKind.SPLINES, _knots(data, units > 0, degree, n_knots), degree)
         else:
             basis = core.Map(core.MapKind.MONOMIALS, np.stack([means, units]), degree)
-        model, _, smoothing = core.train_flexible(
-            data.sample(), basis, settings.spec(data.classes), smoothing
-        )
+
+        def train(rows: Data, how: Settings) -> tuple[core.Model, bool]:
+            nonlocal smoothing
+            model, needs_refits, smoothing = core.train_flexible(
+                rows.sample(), basis, how.spec(rows.classes), smoothing
+            )
+            return model, needs_refits
+
+        model = self._trained(data, settings, train)
         check.components_within(
             settings.n_components, min(len(data.classes) - 1, len(model["centre"]))
         )

@@ -1,6 +1,6 @@
 """What LDA and QDA share: fits made from statistics, at once or from a stream."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +19,7 @@ from ._tally import Tally
 from ._util import Array
 
 _Self = TypeVar("_Self", bound="Streaming")
+_Dropping = TypeVar("_Dropping", bound="Gaussian")
 
 
 class Gaussian(Discriminant):
@@ -36,6 +37,52 @@ class Gaussian(Discriminant):
         """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
         fit = self._gaussian()
         return fit.measurer._output(self._check_inputs(fit, read_inputs(X)), Output.DISTANCES)
+
+    def novelty(self, X: Any, relative: bool = False) -> Array:
+        """The squared Mahalanobis distance from each row to the nearest class mean, (n,).
+
+        With `relative`, less that under one Gaussian for all the training rows, regularised alike
+        (Ren and others, 2021). That finds strangers better in embeddings of many dimensions.
+        """
+        fit = self._gaussian()
+        inputs = self._check_inputs(fit, read_inputs(X))
+        if not check.flag("relative", relative):
+            return fit.measurer._output(inputs, Output.NOVELTY)
+        own, overall = (
+            p._output(inputs._replace(single=False), Output.NOVELTY)
+            for p in (fit.measurer, fit.background)
+        )
+        return np.asarray(own - overall, dtype=np.float32 if inputs.single else np.float64)
+
+    def typicality(self, X: Any) -> Array:
+        """The chance that a new member of each class lies farther from its mean than the row, (n, K).
+
+        It is exact for Gaussian classes of any size, and needs an unregularised model and the
+        ``stats`` extra.
+        """
+        from ._report.typicality import typicality
+
+        fit = self._gaussian()
+        return typicality(fit, self._check_inputs(fit, read_inputs(X)))
+
+    def drop_classes(self: _Dropping, labels: Any) -> _Dropping:
+        """Removes the classes with these labels, and returns the model.
+
+        Where each class's scatter is kept, as QDA's is, that equals a fit without their rows.
+        Otherwise their means and weights go, and the pooled covariance stays as it was.
+        """
+        labels = list(labels) if isinstance(labels, Iterator) else labels
+        while not core.replace_if(vars(self), "_fit", fit := self._gaussian(), fit.without(labels)):
+            pass  # another thread has changed the model meanwhile
+        return self
+
+    @property
+    def shrinkage_(self) -> Any:
+        """The amount of shrinkage in use: a number, or (K,) where each class has its own."""
+        fit = self._gaussian()
+        amounts = fit.model["shrinkage"]
+        amounts = fit.fresh["shrinkage"] if amounts is None else amounts
+        return float(amounts[0]) if len(amounts) == 1 else amounts
 
     @property
     def statistics_(self) -> ClassStatistics:
@@ -59,6 +106,11 @@ class Streaming(Gaussian):
 
     def _statistics_settings(self) -> Settings:
         settings = self._settings()
+        if settings.calibrate:
+            raise ValueError(
+                "calibrate=True needs all the rows at once. Use shrinkage='tuned', which "
+                "makes LDA's probabilities honest from the statistics alone, or call fit."
+            )
         if settings.needs_rows:
             what = "A covariance_estimator" if settings.estimated else "shrinkage='auto'"
             raise ValueError(
@@ -74,10 +126,14 @@ class Streaming(Gaussian):
                 "Gather them with ClassStatistics(per_class=True), or with partial_fit from the "
                 "first row."
             )
-        # A list of priors may be waiting for more classes.
-        if not isinstance(settings.priors, (np.ndarray, tuple)) or len(settings.priors) < len(
-            tally.classes
-        ):
+        # Priors and costs by position may be waiting for more classes.
+        waiting = (
+            isinstance(value, (np.ndarray, tuple))
+            and np.ndim(value)
+            and len(value) > len(tally.classes)
+            for value in (settings.priors, settings.costs)
+        )
+        if not any(waiting):
             settings.spec(tally.classes, open_ended=True)
 
     def fit_statistics(self: _Self, stats: ClassStatistics) -> _Self:
@@ -112,7 +168,8 @@ class Streaming(Gaussian):
             start, with probability zero until a row is seen, and any other label is an error.
         sample_weight : array-like (n,), optional
         decay : float in (0, 1]
-            First multiplies the weight of all the earlier rows, so that the model forgets.
+            First multiplies the weight of all the earlier rows, so that the model forgets. The
+            weights are then relative.
         """
         settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
         data = read_data(X, y, sample_weight, allow_empty=True)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ._calibration import tempered_by_refits
 from ._covariance_estimator import estimated_covariances
 from ._fits import Fit
 from ._input import parameters as check
@@ -75,9 +76,10 @@ class GaussianFit(Fit):
             raise NotFittedError("The model has seen only one class so far, and needs two.")
         check_classes(self.classes[s.counts > 0], s.rows)
         try:
-            return core.fit(s, self.spec, self.given)
+            model = core.fit(s, self.spec, self.given)
         except core.SingularClass as error:
             raise singular(error, self.classes, s.features) from None
+        return model.tempered(self.model["temperature"]) if "model" in vars(self) else model
 
     @lazy
     def model(self) -> core.Model:
@@ -91,8 +93,54 @@ class GaussianFit(Fit):
     def measurer(self) -> Predictor:
         """A predictor that has distances."""
         return Predictor(
-            self.model.with_distances(self.fresh, self.statistics), self.classes, self.names
+            self.deciding_model().with_distances(self.fresh, self.statistics),
+            self.classes,
+            self.names,
         )
+
+    @lazy
+    def background(self) -> Predictor:
+        """The distance under one Gaussian for all the rows."""
+        return Predictor(
+            core.background(self.statistics, self.spec, self.fresh), self.classes[:1], self.names
+        )
+
+    @property
+    def is_regularised(self) -> bool:
+        s = self.settings
+        return bool(s.estimated or s.reg_param or s.pooling or self.fresh["shrinkage"].any())
+
+    def without(self, labels: Any) -> "GaussianFit":
+        settings, (tally, kept) = self.settings, self.tally.without(labels)
+        if tally is None:
+            raise ValueError("That would drop every class.")
+        if any(
+            isinstance(value, (np.ndarray, tuple)) for value in (settings.priors, settings.costs)
+        ):
+            raise ValueError(
+                "Priors and costs that go by position cannot follow the classes. Give them "
+                "by label, or use priors='equal'."
+            )
+        given, declared = self.given, self.declared
+        if settings.quadratic:
+            given = given and [given[k] for k in np.flatnonzero(kept)]
+        elif not tally.native.per_class and self.statistics.present_classes > 1:
+            given = given or self.fresh.covariances  # the covariance stays as it is
+        fit = GaussianFit.of(
+            tally,
+            settings,
+            given=given,
+            reports=self.reports,
+            declared=None if declared is None else tally.classes,
+        )
+        if (
+            self.statistics.present_classes > 1
+            and tally.native.present_classes > 1
+            and (given or settings.calibrate)
+        ):
+            model = fit.model.tempered(self.model["temperature"])
+            return fit.changed(model=model, fresh=model)
+        return fit
 
     @lazy
     def covariances(self) -> list[Array]:
@@ -144,29 +192,37 @@ def fit_rows(data: Data, settings: Settings, estimator: Any = None) -> GaussianF
     check_classes(classes, len(data.codes))
     check_components(settings, classes, d := inputs.rows.shape[1])
     spec, sample = settings.spec(classes), data.sample()
-    reports = settings.reports_by_priors
     if estimator is not None:
-        s = core.accumulate(sample, settings.per_class, False)
+        s, needs_refits = core.accumulate(sample, settings.per_class, False), True
         given = estimated_covariances(estimator, data, s, settings)
-        return GaussianFit.of(Tally(s, classes, inputs.names), settings, given=given).solved()
-    try:
-        s, model, _ = core.train(sample, spec, reports)
-    except core.SingularClass as error:
-        raise singular(error, classes, d) from None
-    fit = GaussianFit(
-        statistics=s,
-        settings=settings,
-        classes=classes,
-        names=inputs.names,
-        n_features=d,
-        spec=spec,
-        model=model,
-        fresh=model,
-    )
-    if settings.needs_rows or (
-        settings.priors is not None and settings.per_class and not s.per_class
-    ):
-        fit.given = model.covariances
-        if reports:
-            fit.given += core.estimate_covariances(s, settings.reporting().spec(classes), sample)
+        fit = GaussianFit.of(Tally(s, classes, inputs.names), settings, given=given).solved()
+    else:
+        try:
+            s, model, needs_refits = core.train(sample, spec, settings.reports_by_priors)
+        except core.SingularClass as error:
+            raise singular(error, classes, d) from None
+        fit = GaussianFit(
+            statistics=s,
+            settings=settings,
+            classes=classes,
+            names=inputs.names,
+            n_features=d,
+            spec=spec,
+            model=model,
+            fresh=model,
+        )
+        if settings.shrinkage == "auto" or (
+            settings.priors is not None and settings.per_class and not s.per_class
+        ):
+            fit.given = model.covariances
+            if settings.reports_by_priors:
+                fit.given += core.estimate_covariances(
+                    s, settings.reporting().spec(classes), sample
+                )
+    if settings.calibrate and (needs_refits or settings.reduced_rank):
+        plain = settings._replace(calibrate=False)
+        model = tempered_by_refits(
+            fit.model, data, lambda rows: fit_rows(rows, plain, estimator).model
+        )
+        return fit.changed(model=model, fresh=model)
     return fit

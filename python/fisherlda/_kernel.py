@@ -8,35 +8,51 @@ from ._fits import Fit
 from ._gaussian_fit import fit_rows
 from ._input import parameters as check
 from ._input.data import Data
+from ._input.settings import Settings
 from ._mapped import Mapped, require_mappable
 from ._native import core
 from ._util import Array
 
+_FEWEST_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_TO_A_PARAMETER = 1000, 3000, 2
+
+
+def _is(value: Any, name: str) -> bool:
+    return isinstance(value, str) and value == name
+
 
 class KernelDiscriminantAnalysis(Mapped):
-    """Shrunk LDA in the feature space of a kernel. Standardise the columns first.
+    """Shrunk LDA in the feature space of a kernel. By default it tunes itself to raw columns.
 
-    It is exact up to `n_landmarks` rows. Above that it is Nystrom's approximation, and the rows
-    are streamed through the kernel so that memory does not grow with them.
+    It is exact up to `n_landmarks` distinct rows. Above that it is Nystrom's approximation, and the
+    rows are streamed through the kernel.
 
     Parameters
     ----------
     kernel : {"rbf", "poly", "linear"}, default "rbf"
         ``exp(-gamma |x - z|^2)``, ``(gamma x.z + coef0)^degree`` (also "polynomial") or ``x.z``.
         The linear kernel needs no landmarks, and is exact at any size.
-    gamma : "scale", "auto" or float, default "scale"
-        As in scikit-learn's ``SVC``: ``1 / (d X.var())`` or ``1 / d``.
+    gamma : "tuned", "scale", "auto" or float, default "tuned"
+        "tuned" standardises the columns, and chooses by leave-one-out on a sample of the rows. The
+        others apply to the columns as they are, and are those of scikit-learn's ``SVC``:
+        ``1 / (d X.var())``, ``1 / d`` or as given.
     degree : int, default 3
     coef0 : float, default 1
-    n_landmarks : int, default 1000
-        A fit takes about ``n * n_landmarks**2`` operations. The model keeps these rows.
-    shrinkage : float in [0, 1], default 0.3
+    n_landmarks : "auto" or int, default "auto"
+        A fit takes about ``n * n_landmarks**2`` operations. The model keeps these rows. "auto" is
+        from 1,000 to 3,000, by how much detail the tuning finds.
+    shrinkage : "tuned" or float in [0, 1], default "tuned"
         How far to shrink the covariance in feature space towards its mean variance.
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.
     random_state : int, Generator, RandomState or None, default 0
         Seeds the choice of landmarks, in which heavier rows are likelier.
+    calibrate : bool, default True
+        Divide the log-likelihoods by the one temperature that gives held-out rows the least log
+        loss. It needs all the rows at once.
+    costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
+        `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
+        a right answer 0.
 
     Examples
     --------
@@ -51,14 +67,16 @@ class KernelDiscriminantAnalysis(Mapped):
         self,
         *,
         kernel: str = "rbf",
-        gamma: float | str = "scale",
+        gamma: float | str = "tuned",
         degree: int = 3,
         coef0: float = 1.0,
-        n_landmarks: int = 1000,
-        shrinkage: float = 0.3,
+        n_landmarks: int | str = "auto",
+        shrinkage: float | str = "tuned",
         priors: Any = None,
         n_components: float | None = None,
         random_state: Any = 0,
+        calibrate: bool = True,
+        costs: Any = None,
     ) -> None:
         self.kernel = kernel
         self.gamma = gamma
@@ -69,39 +87,80 @@ class KernelDiscriminantAnalysis(Mapped):
         self.priors = priors
         self.n_components = n_components
         self.random_state = random_state
+        self.calibrate = calibrate
+        self.costs = costs
 
     def _fit_data(self, data: Data) -> Fit:
         kernel = check.option("kernel", self.kernel, ("rbf", "poly", "polynomial", "linear"))
         degree = check.integer("degree", self.degree, 1, 64)
         coef0 = check.number("coef0", self.coef0)  # a negative one would not make a kernel
-        n_landmarks = check.integer("n_landmarks", self.n_landmarks, 1)
-        shrinkage = check.number("shrinkage", self.shrinkage, 0, 1)
+        count = (
+            None
+            if _is(self.n_landmarks, "auto")
+            else check.integer("n_landmarks", self.n_landmarks, 1)
+        )
+        amount = (
+            np.nan
+            if _is(self.shrinkage, "tuned")
+            else check.number("shrinkage", self.shrinkage, 0, 1, "'tuned' or ")
+        )
         d = data.inputs.rows.shape[1]
         settings = self._settings(
-            data, d if kernel == "linear" else n_landmarks, shrinkage=shrinkage
+            data,
+            d if kernel == "linear" else count or _MOST_LANDMARKS,
+            shrinkage=float(np.nan_to_num(amount)),
         )
         if kernel != "linear":
             require_mappable(data)
+            core.require_memory(
+                8,
+                min(len(data.codes), count or _FEWEST_LANDMARKS),
+                d,
+                "The landmarks",
+                "Lower n_landmarks, or use fewer features.",
+            )
         data = data.distinct()
-        gamma = self._gamma(data)
+        gamma, standard = self._gamma(data)
         if kernel == "linear":
-            return self._mapped_fit(data, fit_rows(data, settings).model, gamma=gamma)
-        landmarks, landmark_of = self._landmarks(data, n_landmarks)
-        kind = core.MapKind.RBF_KERNEL if kernel == "rbf" else core.MapKind.POLYNOMIAL_KERNEL
-        spec = settings.spec(data.classes, axes=min(len(data.classes) - 1, n_landmarks))
-        feature_map = core.Map(kind, landmarks, degree, gamma, coef0)
-        model, _ = core.train_kernel(data.sample(), feature_map, landmark_of, spec, 0)
-        return self._mapped_fit(data, model, gamma=gamma)
+            settings = settings._replace(shrinkage="tuned" if np.isnan(amount) else amount)
+            return self._mapped_fit(
+                data, fit_rows(data, settings).model, gamma=1 / d if np.isnan(gamma) else gamma
+            )
 
-    def _gamma(self, data: Data) -> float:
+        kind = core.MapKind.RBF_KERNEL if kernel == "rbf" else core.MapKind.POLYNOMIAL_KERNEL
+        ridge = freedom = 0.0
+        if np.isnan(gamma) or np.isnan(amount):
+            gamma, ridge, freedom = core.tune_kernel(
+                data.sample(), core.Map(kind, None, degree, gamma, coef0, standard), amount
+            )
+        count = count or int(
+            np.clip(_LANDMARKS_TO_A_PARAMETER * freedom, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
+        )
+
+        def train(rows: Data, how: Settings) -> tuple[core.Model, bool]:
+            landmarks, landmark_of = self._landmarks(rows, count)
+            spec = how.spec(rows.classes, axes=min(len(rows.classes) - 1, count))
+            feature_map = core.Map(kind, landmarks, degree, gamma, coef0, standard)
+            return core.train_kernel(
+                rows.sample(), feature_map, landmark_of, spec, ridge * np.isnan(amount)
+            )
+
+        return self._mapped_fit(data, self._trained(data, settings, train), gamma=gamma)
+
+    def _gamma(self, data: Data) -> tuple[float, Array | None]:
+        """NaN if it is to be tuned, and then the columns' means and scales."""
         d = data.inputs.rows.shape[1]
-        if not (isinstance(self.gamma, str) and self.gamma in ("scale", "auto")):
-            return check.number("gamma", self.gamma, 1e-300, other="'scale', 'auto' or ")
-        if self.gamma == "auto":
-            return 1 / d
-        means, variances, _ = core.column_moments(data.sample())
+        if _is(self.gamma, "auto"):
+            return 1 / d, None
+        if not (_is(self.gamma, "tuned") or _is(self.gamma, "scale")):
+            return check.number(
+                "gamma", self.gamma, 1e-300, other="'tuned', 'scale', 'auto' or "
+            ), None
+        means, variances, units = core.column_moments(data.sample())
+        if self.gamma == "tuned":
+            return np.nan, np.stack([means, units])
         variance = float(variances.mean() + means.var())
-        return 1 / (d * variance) if variance > 1e-290 else 1.0
+        return 1 / (d * variance) if variance > 1e-290 else 1.0, None
 
     def _landmarks(self, data: Data, count: int) -> tuple[Array, Array | None]:
         """Distinct rows and, if they are all of them, which one each row is."""
@@ -116,7 +175,7 @@ class KernelDiscriminantAnalysis(Mapped):
         core.require_memory(
             8,
             m,
-            max(m, data.inputs.rows.shape[1]),
+            m,
             "The landmarks' kernel matrices",
             "Lower n_landmarks.",
         )
@@ -133,8 +192,14 @@ class KernelDiscriminantAnalysis(Mapped):
 
     @property
     def gamma_(self) -> float:
-        """The kernel's gamma, as a number."""
+        """The kernel's gamma, as a number. If it was tuned, it is for standardised columns."""
         return float(self._part("reports")["gamma"])
+
+    @property
+    def shrinkage_(self) -> float:
+        """The amount of shrinkage, as given or as tuned."""
+        amounts = self._fitted().model["shrinkage"]
+        return float(self.shrinkage if amounts is None else amounts[0])
 
     @property
     def landmarks_(self) -> Array:

@@ -81,9 +81,12 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
         Which of scikit-learn's conventions to follow. "svd" centres `transform` and pools the
         covariances by class size; the others do not centre, and pool by the priors. The shape of
         the data chooses the numerics.
-    shrinkage : None, float in [0, 1], "auto" or "oas"
-        A float shrinks towards the mean variance. "auto" is Ledoit-Wolf, and needs all the rows at
-        once. "oas" needs only the statistics, and does not depend on units.
+    shrinkage : None, float in [0, 1], "tuned", "auto" or "oas"
+        None is the textbook estimate where there are rows enough for it, and "tuned" where
+        n - K < d + max(0, d - 10); 0 is the textbook or minimum-norm answer at any size. "tuned"
+        shrinks towards the diagonal by the amount with the least estimated error, and scales the
+        scores so that probabilities are honest. A float shrinks towards the mean variance. "auto"
+        is Ledoit-Wolf, and needs all the rows at once. "oas" needs only the statistics.
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
         By default, the classes' shares of the rows.
     n_components : int or float in (0, 1), optional
@@ -101,6 +104,12 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
         Divide the scatter by n - K, as R, SAS and SPSS do, and not by n.
     reduced_rank : bool, default False
         Classify along the kept axes alone.
+    calibrate : bool, default False
+        Divide the log-likelihoods by the one temperature that gives held-out rows the least log
+        loss. It needs all the rows at once.
+    costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
+        `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
+        a right answer 0.
 
     Examples
     --------
@@ -126,6 +135,8 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
         reg_param: float = 0.0,
         unbiased: bool = False,
         reduced_rank: bool = False,
+        calibrate: bool = False,
+        costs: Any = None,
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -137,6 +148,8 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
         self.reg_param = reg_param
         self.unbiased = unbiased
         self.reduced_rank = reduced_rank
+        self.calibrate = calibrate
+        self.costs = costs
 
     def _settings(self) -> Settings:
         return read_settings(

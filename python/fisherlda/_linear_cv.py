@@ -11,7 +11,14 @@ from ._input import parameters as check
 from ._input.data import Data, check_classes, read_data
 from ._input.rows import to_numbers
 from ._input.settings import Settings, read_settings
-from ._input.splits import Split, is_stratified, read_splits, training_statistics, uses_groups
+from ._input.splits import (
+    Split,
+    is_leave_one_out,
+    is_stratified,
+    read_splits,
+    training_statistics,
+    uses_groups,
+)
 from ._linear import Linear, LinearDiscriminantAnalysis
 from ._native import core
 from ._sklearn import get_scorer
@@ -34,8 +41,11 @@ class LinearDiscriminantAnalysisCV(Linear):
     scoring : str or callable, default "neg_log_loss"
         "neg_log_loss", "accuracy" and "balanced_accuracy" take the shortcut. Any other
         scikit-learn scorer costs a solve for each candidate and fold.
-    solver, priors, n_components, store_covariance, tol, reg_param, unbiased
+    solver, priors, n_components, store_covariance, tol, reg_param, unbiased, costs
         As for `LinearDiscriminantAnalysis`.
+    calibrate : bool, default True
+        Fit a temperature to each candidate's held-out scores, judge its log loss at that
+        temperature, and give it to the final model. Exact copies of a row then share a fold.
 
     Examples
     --------
@@ -60,6 +70,8 @@ class LinearDiscriminantAnalysisCV(Linear):
         tol: float = 1e-4,
         reg_param: float = 0.0,
         unbiased: bool = False,
+        calibrate: bool = True,
+        costs: Any = None,
     ) -> None:
         self.shrinkages = shrinkages
         self.cv = cv
@@ -71,6 +83,8 @@ class LinearDiscriminantAnalysisCV(Linear):
         self.tol = tol
         self.reg_param = reg_param
         self.unbiased = unbiased
+        self.calibrate = calibrate
+        self.costs = costs
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
@@ -94,7 +108,9 @@ class LinearDiscriminantAnalysisCV(Linear):
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
         settings = read_settings(self, False, 0.0, None, 0.0, self.n_components, False)
-        if is_stratified(self.cv):
+        if settings.calibrate and (is_stratified(self.cv) or is_leave_one_out(self.cv)):
+            data = data.distinct()
+        elif is_stratified(self.cv):
             data = data.weighty()
         n, d = data.inputs.rows.shape
         check_classes(data.classes, n)
@@ -102,13 +118,19 @@ class LinearDiscriminantAnalysisCV(Linear):
         fewest = min(n - len(test) if train is None else len(train) for train, test in splits)
         path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
         scoring = "accuracy" if self.scoring is None else self.scoring
-        if scoring in _NATIVE_SCORINGS:
-            scores = _path_scores(data, splits, path, settings, scoring)
-        else:
-            scorer = get_scorer(scoring)
+        native, temperatures = scoring in _NATIVE_SCORINGS, np.ones(len(path))
+        if native or settings.calibrate:
+            scores, temperatures = _path_scores(
+                data, splits, path, settings, scoring if native else "neg_log_loss"
+            )
+        if not native:
+            scorer, candidates = (
+                get_scorer(scoring),
+                list(zip(path.tolist(), temperatures.tolist(), strict=True)),
+            )
             scores = np.array(
                 [
-                    _scorer_scores(*fold, path, settings, scorer)
+                    _scorer_scores(*fold, candidates, settings, scorer)
                     for fold in _folds(data, splits, settings)
                 ]
             ).T
@@ -117,22 +139,15 @@ class LinearDiscriminantAnalysisCV(Linear):
         means = scores.mean(axis=1)
         if np.isnan(means).all():
             raise ValueError(f"scoring={scoring!r} gave NaN for every shrinkage.")
-        fit = fit_rows(data, settings._replace(shrinkage=float(path[np.nanargmax(means)])))
-        fit.reports = {
-            "shrinkages": path,
-            "fold_scores": frozen(scores),
-            "cv_scores": frozen(means),
-        }
-        return fit
-
-    @property
-    def shrinkage_(self) -> float:
-        """The candidate with the best mean score; the first, if several tie."""
-        return float(self._gaussian().settings.shrinkage)
+        best = np.nanargmax(means)
+        fit = fit_rows(data, settings._replace(shrinkage=float(path[best]), calibrate=False))
+        model = fit.model.tempered(temperatures[best])
+        reports = {"shrinkages": path, "fold_scores": frozen(scores), "cv_scores": frozen(means)}
+        return fit.changed(model=model, fresh=model, reports=reports)
 
     @property
     def shrinkages_(self) -> Array:
-        """The candidates, (n_shrinkages,)."""
+        """The candidates, (n_shrinkages,). `shrinkage_` is the first with the best mean score."""
         return np.asarray(self._gaussian().reports["shrinkages"])
 
     @property
@@ -174,7 +189,8 @@ def _folds(
 
 def _path_scores(
     data: Data, splits: list[Split], path: Array, settings: Settings, scoring: str
-) -> Array:
+) -> tuple[Array, Array]:
+    """The scores of each shrinkage on each fold, and its temperature."""
     (n, d), folds = data.inputs.rows.shape, _folds(data, splits, settings)
     tested = max(sum(len(test) for _, test in splits), 1)
     search = core.ShrinkagePath(
@@ -184,18 +200,23 @@ def _path_scores(
     while some := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
         search.add([(train, test.sample()) for train, test in some])
     counts = data.counts()
-    return search.result(counts / counts.sum())[0]
+    return search.result(counts / counts.sum())
 
 
 def _scorer_scores(
-    train: core.Statistics, test: Data, path: Array, settings: Settings, scorer: Any
+    train: core.Statistics,
+    test: Data,
+    candidates: list[tuple[float, float]],
+    settings: Settings,
+    scorer: Any,
 ) -> list[float]:
     X, y = np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes]
     weights = {} if test.weights is None else {"sample_weight": test.weights}
     model, scores = LinearDiscriminantAnalysis(), []
-    for shrinkage in path.tolist():
-        model._fit = GaussianFit.of(
+    for shrinkage, temperature in candidates:
+        fit = GaussianFit.of(
             Tally(train, test.classes, None), settings._replace(shrinkage=shrinkage)
         )
+        model._fit = fit.changed(model=fit.model.tempered(temperature))
         scores.append(float(scorer(model, X, y, **weights)))
     return scores

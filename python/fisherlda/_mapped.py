@@ -1,8 +1,10 @@
 """What the kernel and flexible models share: a linear model behind a feature map."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ._base import Projecting
+from ._calibration import tempered_by_refits
 from ._fits import Fit
 from ._gaussian_fit import check_components
 from ._input import parameters as check
@@ -16,13 +18,31 @@ _MOST_SPARSE_COLUMNS, _MOST_SPARSE_CELLS = 1 << 16, 1 << 28
 
 class Mapped(Projecting):
     n_components: Any
+    calibrate: Any
 
     def _settings(self, data: Data, width: int, **parts: Any) -> Settings:
         """`width` is the most features that the map can have."""
         check_classes(data.classes, len(data.codes))
-        settings = Settings(n_components=check.components(self.n_components), **parts)
+        settings = Settings(
+            n_components=check.components(self.n_components),
+            calibrate=check.flag("calibrate", self.calibrate),
+            **parts,
+        )
         check_components(settings, data.classes, width)
         return settings.with_classes(self)
+
+    def _trained(
+        self,
+        data: Data,
+        settings: Settings,
+        train: Callable[[Data, Settings], tuple[core.Model, bool]],
+    ) -> core.Model:
+        """`train` returns a model, and whether its temperature takes refits."""
+        model, needs_refits = train(data, settings)
+        if not needs_refits:
+            return model
+        plain = settings._replace(calibrate=False)
+        return tempered_by_refits(model, data, lambda rows: train(rows, plain)[0])
 
     def _mapped_fit(self, data: Data, model: core.Model, **reports: Any) -> Fit:
         inputs = data.inputs

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._input import parameters as check
 from ._input.rows import Inputs, check_columns, column_names, read_inputs, to_numbers
 from ._io import format as _format
 from ._io import migration
@@ -79,6 +80,18 @@ class Predictor(core.Scorer):
         """The rows' coordinates on the discriminant axes, (n, n_components). QDA has none."""
         return self._output(self._check(read_inputs(X)), Output.PROJECTION)
 
+    def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
+        """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
+        return self._top_k(self._check(read_inputs(X)), k)
+
+    def mahalanobis(self, X: Any) -> Array:
+        """The squared distance to each class mean, (n, K). It needs ``distances=True``."""
+        return self._output(self._check(read_inputs(X)), Output.DISTANCES)
+
+    def novelty(self, X: Any) -> Array:
+        """The squared distance to the nearest class mean, (n,). It needs ``distances=True``."""
+        return self._output(self._check(read_inputs(X)), Output.NOVELTY)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `fisherlda.load` and ``fisherlda.h`` read. The write is atomic."""
         contents = (
@@ -96,9 +109,16 @@ class Predictor(core.Scorer):
         )
         return inputs
 
+    def _top_k(self, inputs: Inputs, k: int) -> tuple[Array, Array]:
+        numbers, probabilities = self._top(
+            inputs.rows, check.integer("k", k, 1, len(self.classes)), inputs.single
+        )
+        return self.classes[numbers], probabilities
+
     def _output(self, inputs: Inputs, output: Output) -> Array:
         values = self._evaluate(inputs.rows, output, inputs.single)
-        return values[:, 0] if output is Output.DECISIONS and len(self.classes) == 2 else values
+        flat = output is Output.NOVELTY or (output is Output.DECISIONS and len(self.classes) == 2)
+        return values[:, 0] if flat else values
 
     def _as_row(self, x: Any) -> Array:
         """The slow path of the one-row methods, which the extension calls."""

@@ -32,6 +32,12 @@ class QuadraticDiscriminantAnalysis(Streaming):
         How far to move each covariance towards the pooled one; 1 is LDA. It is applied first.
     unbiased : bool, default False
         Divide each scatter by n_k - 1, as R does, and not by n_k.
+    calibrate : bool, default False
+        Divide the log-likelihoods by the one temperature that gives held-out rows the least log
+        loss. It needs all the rows at once.
+    costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
+        `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
+        a right answer 0.
 
     Examples
     --------
@@ -54,6 +60,8 @@ class QuadraticDiscriminantAnalysis(Streaming):
         covariance_estimator: Any = None,
         pooling: float = 0.0,
         unbiased: bool = False,
+        calibrate: bool = False,
+        costs: Any = None,
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -64,6 +72,8 @@ class QuadraticDiscriminantAnalysis(Streaming):
         self.covariance_estimator = covariance_estimator
         self.pooling = pooling
         self.unbiased = unbiased
+        self.calibrate = calibrate
+        self.costs = costs
 
     def _settings(self) -> Settings:
         return read_settings(

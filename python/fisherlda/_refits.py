@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._base import Discriminant
-from ._input.by_class import class_priors, read_priors
+from ._input.by_class import class_costs, class_priors, read_costs, read_priors
 from ._input.rows import take_rows
 from ._input.splits import uses_groups
 from ._sklearn import clone, routes_metadata
@@ -41,6 +41,8 @@ def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any
             priors := class_priors(read_priors(parameters.get("priors")), classes, False)
         ) is not None:
             parameters["priors"] = priors[present] / priors[present].sum()
+        if (costs := class_costs(read_costs(parameters.get("costs")), classes, False)) is not None:
+            parameters["costs"] = costs[np.ix_(present, present)]
         if isinstance(parameters.get("n_components"), (int, np.integer)):
             parameters["n_components"] = min(parameters["n_components"], max(present.sum() - 1, 1))
     routed = {}

@@ -44,7 +44,7 @@ class ClassStatistics:
         return statistics
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
-        """Adds rows, of shape (n, d), with their labels and frequency weights. Returns self."""
+        """Adds rows, of shape (n, d), with their labels and weights. Returns self."""
         data = read_data(X, y, sample_weight, allow_empty=True)
         if self._tally is not None:
             self._tally.check(data.inputs, "ClassStatistics")
@@ -56,6 +56,17 @@ class ClassStatistics:
         """Multiplies the weight of every row so far by `factor`, in (0, 1]. Returns self."""
         factor = _parameters.decay_factor("factor", factor)
         self._change(lambda tally: tally and tally.decayed(factor))
+        return self
+
+    def drop(self, labels: Any) -> "ClassStatistics":
+        """Removes the classes with these labels. Returns self.
+
+        With ``per_class=True`` it is as if their rows had never been added. Otherwise their means
+        and weights go, and the pooled covariance stays as it was.
+        """
+        if self._tally is None:
+            raise ValueError("The statistics hold no classes.")
+        self._change(lambda tally: tally and tally.without(labels)[0])
         return self
 
     def _change(self, change: Callable[[Tally | None], Tally | None]) -> None:

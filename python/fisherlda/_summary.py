@@ -104,7 +104,7 @@ class Summary:
 
 def summarise(fit: GaussianFit) -> Summary:
     s, settings = fit.statistics, fit.settings
-    regularised = bool(settings.shrinkage != 0 or settings.reg_param > 0 or settings.estimated)
+    regularised = fit.is_regularised
     c = core.canonical_analysis(s, fit.spec, fit.fresh, regularised)
     n, q = float(s.counts.sum()), s.present_classes - 1
     error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c["rank"]

@@ -2,11 +2,14 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ._input.by_class import place_labels
 from ._input.data import Data
 from ._input.labels import join_classes
 from ._input.rows import Inputs, check_columns
 from ._native import core
-from ._util import Array, own_copy
+from ._util import Array, frozen, own_copy
 
 
 class Tally(NamedTuple):
@@ -32,6 +35,22 @@ class Tally(NamedTuple):
 
     def decayed(self, factor: float) -> "Tally":
         return self if factor == 1 else self._replace(native=self.native.decayed(factor))
+
+    def without(self, labels: Any) -> "tuple[Tally | None, Array]":
+        """Nothing if no class is left; and which classes are kept."""
+        listed = (
+            [labels]
+            if isinstance(labels, (str, bytes)) or not hasattr(labels, "__iter__")
+            else list(labels)
+        )
+        kept = np.ones(len(self.classes), bool)
+        kept[np.array(place_labels("labels", listed, self.classes, False), dtype=np.intp)] = False
+        if not kept.any():
+            return None, kept
+        native = self.native.relabelled(
+            np.where(kept, kept.cumsum() - 1, -1).tolist(), int(kept.sum())
+        )
+        return Tally(native, frozen(self.classes[kept]), self.names), kept
 
     def state(self) -> dict[str, Any]:
         return {"fields": self.native.fields(), "classes": self.classes, "names": self.names}

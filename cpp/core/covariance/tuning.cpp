@@ -15,6 +15,12 @@ constexpr Index kMostClasses = 48;
 constexpr double kTie = 1e-7;
 // A signal is taken to be at least this many of its standard errors.
 constexpr double kLeastSignal = 0.25;
+// The separation is itself uncertain, by a share of about sqrt(f / 2 v). Candidates are compared
+// this many of those below their estimates, which keeps a lucky one from winning.
+constexpr double kCaution = 0.7;
+// Real classes have heavier tails than Gaussians. Where rows are few, the log-odds are taken to
+// grow as for Student's t on about this many degrees of freedom.
+constexpr double kTailFreedom = 8;
 // Classes farther apart than this, in standard deviations, are as good as certain.
 constexpr double kCertain = 1e3;
 
@@ -68,22 +74,32 @@ struct Estimate {
 };
 
 // For candidate `a`. The scale weighs each pair by its share of the errors.
-Estimate estimate(const Statistics& s, const Pairs& pairs, const Resolvents& r, Index a, double f) {
+Estimate estimate(const Statistics& s, const Pairs& pairs, const Resolvents& r, Index a, double f,
+                  double freedom) {
+  const double tail = 1 / (1 / (kTailFreedom + 2 * freedom / double(s.features())) + 1 / freedom);
+  const double caution = std::exp(-kCaution * std::sqrt(f / (2 * freedom)));
   const Index count = Index(r.pairs.size());
-  Vector log_errors(count), signals(count), noises(count);
+  Vector log_errors(count), scales(count);
   for (Index p = 0; p < count; ++p) {
     const Index i = pairs.classes[r.pairs[p].first], j = pairs.classes[r.pairs[p].second];
     const double uncertainty = (1 / s.size(i) + 1 / s.size(j)) * f;
     const double signal = r.forms(p, a) - uncertainty * r.traces[a];
-    noises[p] = std::max(f * f * r.squared_forms(p, a), std::pow(signal / kCertain, 2) + kEpsilon);
-    signals[p] = std::max(signal, kLeastSignal * uncertainty * std::sqrt(2 * r.squared_traces[a]));
-    log_errors[p] = log_tail(signal / (2 * std::sqrt(noises[p]))) +
+    const double noise =
+        std::max(f * f * r.squared_forms(p, a), std::pow(signal / kCertain, 2) + kEpsilon);
+    log_errors[p] = log_tail(caution * signal / (2 * std::sqrt(noise))) +
                     (std::log(s.counts[i]) + std::log(s.counts[j])) / 2;
+
+    // A signal that is small beside its own standard error is mostly luck.
+    const double null_variance = 2 * uncertainty * uncertainty * r.squared_traces[a];
+    const double found = std::max(signal, kLeastSignal * std::sqrt(null_variance));
+    const double believed =
+        found / (1 + (null_variance + 4 * uncertainty * noise / f) / (found * found));
+    const double log_odds = believed * believed / (2 * noise);
+    scales[p] = 2 * tail * std::log1p(log_odds / tail) / believed;
   }
   const double largest = log_errors.maxCoeff();
   const Vector shares = (log_errors.array() - largest).exp();
-  return {largest + std::log(shares.sum() / s.counts.sum()),
-          shares.dot(signals.cwiseQuotient(noises)) / shares.sum()};
+  return {largest + std::log(shares.sum() / s.counts.sum()), shares.dot(scales) / shares.sum()};
 }
 
 }  // namespace
@@ -111,7 +127,7 @@ void shrink_as_tuned(Covariance& c, const Statistics& s) {
     for (Index a = 0; a < candidates().size(); ++a) {
       const double left = 1 - (1 - candidates()[a]) * r.traces[a] / freedom;
       if (left * kMostInflation < 1) break;
-      const Estimate e = estimate(s, pairs, r, a, 1 / left);
+      const Estimate e = estimate(s, pairs, r, a, 1 / left, freedom);
       if (!(e.log_error < least - kTie) || !(e.scale > 0)) continue;
       least = e.log_error;
       amount = candidates()[a];

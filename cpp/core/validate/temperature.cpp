@@ -52,7 +52,8 @@ class Loss {
     std::nth_element(margins.begin(), quantile, margins.end());
     margin = *quantile;
     weights_ /= weights_.sum();
-    wrong_share_ = kWrongRows * weights_.squaredNorm();
+    size = 1 / weights_.squaredNorm();
+    wrong_share_ = kWrongRows / size;
   }
 
   Point at(double scale) const {
@@ -67,7 +68,7 @@ class Loss {
     return total;
   }
 
-  double margin = 0;
+  double margin = 0, size = 0;
 
  private:
   Point over(Span rows, double scale) const {
@@ -117,7 +118,7 @@ Calibration best_temperature(const Matrix& likelihoods, const Sample& rows, cons
     next = std::max(next, least);
     if (std::abs(std::exchange(scale, next) - next) <= kTolerance * next) break;
   }
-  return {1 / scale, p.value, p.brier};
+  return {1 / scale, p.value, p.brier, std::max(p.curvature, 0.0) * scale * scale * loss.size};
 }
 
 }  // namespace fisherlda

@@ -10,6 +10,7 @@ struct Calibration {
   double temperature = kNaN;  // NaN if the rows say nothing about it
   double loss = kInfinity;    // the mean log loss at that temperature
   double brier = kInfinity;
+  double information = 0;  // one over the variance of the temperature's logarithm
 };
 
 // `rows` give the labels and weights, and `shares` the priors. Rows of NaN are passed over.

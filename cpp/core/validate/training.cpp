@@ -12,6 +12,9 @@ namespace {
 // reads the rows again.
 constexpr Index kMostForClasses = 1 << 23;
 
+// The logarithm of a tuned temperature is good to about 0.6.
+constexpr double kTunedInformation = 3;
+
 // So many held-out rows fix a temperature to a few per cent; fewer, if they are very large.
 Index calibration_rows(Index classes, Index features) {
   return std::clamp<Index>((1 << 22) / std::max(classes, features), 200, 5000);
@@ -46,8 +49,13 @@ void calibrate(Trained& trained, const Sample& distinct) {
   const HeldOut scores = held_out(*rows, s, trained.model);
   const Index scored = rows->rows.count - scores.likelihoods.col(0).array().isNaN().count();
   trained.needs_refits = scores.singular > scored;
-  const double temperature = best_temperature(scores.likelihoods, *rows, s.shares()).temperature;
-  if (!std::isnan(temperature)) trained.model = tempered(std::move(trained.model), temperature);
+  const Calibration found = best_temperature(scores.likelihoods, *rows, s.shares());
+  if (std::isnan(found.temperature)) return;
+  // Tuned shrinkage has an estimate of its own, which steadies that from a few rows.
+  const double own = trained.model.temperature;
+  const double trust = own == 1 ? 1 : found.information / (found.information + kTunedInformation);
+  trained.model =
+      tempered(std::move(trained.model), own * std::pow(found.temperature / own, trust));
 }
 
 }  // namespace fisherlda

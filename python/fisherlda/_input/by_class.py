@@ -76,3 +76,44 @@ def class_priors(given: Any, classes: Array, open_ended: bool) -> Array | None:
     if not priors.any():
         raise ValueError("Every class that has rows has a prior of zero.")
     return frozen(priors / priors.sum())
+
+
+def read_costs(value: Any) -> Any:
+    """None, an array by position, or a dict by pairs of labels."""
+    if value is None:
+        return None
+    pairs = None
+    if hasattr(value, "iloc") and value.ndim == 2:
+        if not (is_plain_range(value.index) and is_plain_range(value.columns)):
+            pairs = [(true, predicted) for true in value.index for predicted in value.columns]
+    elif hasattr(value, "keys"):
+        pairs, value = list(value.keys()), [cost for _, cost in value.items()]
+        if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+            raise invalid("costs", "keyed by pairs of labels, (true, predicted)", pairs)
+    costs = np.array(to_numbers(value, "costs"), dtype=np.float64)
+    if not (finite := np.isfinite(costs)).all():
+        place = pairs[finite.argmin()] if pairs else tuple(np.argwhere(~finite)[0].tolist())
+        raise ValueError(f"costs must be finite; got {costs.flat[finite.argmin()]} at {place!r}.")
+    if pairs is None:
+        return frozen(costs)
+    if len(set(pairs)) != costs.size:
+        raise invalid("costs", "one number for each pair of labels", value)
+    return dict(zip(pairs, costs.flat, strict=True))
+
+
+def class_costs(given: Any, classes: Array, open_ended: bool) -> Array | None:
+    count = len(classes)
+    if not isinstance(given, dict):
+        if given is not None and given.shape != (count, count):
+            raise ValueError(
+                f"costs has shape {given.shape}, and {count} classes need ({count}, {count})."
+            )
+        return None if given is None else np.asarray(given)
+    costs = 1 - np.eye(count)
+    true, predicted = (
+        place_labels("costs", [pair[i] for pair in given], classes, open_ended) for i in (0, 1)
+    )
+    for i, j, cost in zip(true, predicted, given.values(), strict=True):
+        if i is not None and j is not None:
+            costs[i, j] = cost
+    return costs

@@ -6,15 +6,20 @@ from typing import Any, NamedTuple
 from .._native import core
 from .._util import Array
 from . import parameters as check
-from .by_class import class_priors, read_priors
+from .by_class import class_costs, class_priors, read_costs, read_priors
 
-_NAMED = {"auto": core.Shrinkage.LEDOIT_WOLF, "oas": core.Shrinkage.OAS}
+_NAMED = {
+    "auto": core.Shrinkage.LEDOIT_WOLF,
+    "oas": core.Shrinkage.OAS,
+    "tuned": core.Shrinkage.TUNED,
+    None: core.Shrinkage.AUTOMATIC,
+}
 
 
 class Settings(NamedTuple):
     quadratic: bool = False
     solver: str = "svd"
-    shrinkage: float | str = 0.0
+    shrinkage: Any = 0.0
     store_covariance: bool = False
     tol: float = 1e-4
     reg_param: float = 0.0
@@ -23,11 +28,17 @@ class Settings(NamedTuple):
     pooling: float = 0.0
     n_components: float | None = None
     reduced_rank: bool = False
+    calibrate: bool = False
     priors: Any = None
+    costs: Any = None
+
+    @property
+    def covariance_needs_rows(self) -> bool:
+        return bool(self.estimated or self.shrinkage == "auto")
 
     @property
     def needs_rows(self) -> bool:
-        return self.estimated or self.shrinkage == "auto"
+        return self.covariance_needs_rows or self.calibrate
 
     @property
     def pools_by_priors(self) -> bool:
@@ -53,16 +64,25 @@ class Settings(NamedTuple):
 
     def with_classes(self, model: Any) -> "Settings":
         """With the model's parameters that go by class."""
-        return self if model.priors is None else self._replace(priors=read_priors(model.priors))
+        if model.priors is None and model.costs is None:
+            return self
+        return self._replace(priors=read_priors(model.priors), costs=read_costs(model.costs))
 
     def spec(self, classes: Array, open_ended: bool = False, axes: int = 0) -> core.Spec:
-        if self.priors is None:
+        if self.priors is None and self.costs is None:
             return _plain_spec(self, axes)
-        return _spec(self, axes, class_priors(self.priors, classes, open_ended))
+        return _spec(
+            self,
+            axes,
+            class_priors(self.priors, classes, open_ended),
+            class_costs(self.costs, classes, open_ended),
+        )
 
 
-def _spec(s: Settings, axes: int, priors: Array | None = None) -> core.Spec:
-    named = _NAMED.get(s.shrinkage) if isinstance(s.shrinkage, str) else None
+def _spec(
+    s: Settings, axes: int, priors: Array | None = None, costs: Array | None = None
+) -> core.Spec:
+    named = _NAMED.get(s.shrinkage)
     return core.Spec(
         quadratic=s.quadratic,
         unbiased=s.unbiased,
@@ -72,8 +92,8 @@ def _spec(s: Settings, axes: int, priors: Array | None = None) -> core.Spec:
         ridge=s.reg_param,
         tol=s.tol,
         priors=priors,
-        costs=None,
-        calibrate=False,
+        costs=costs,
+        calibrate=s.calibrate,
         pool_by_priors=s.pools_by_priors,
         reduced_rank=s.reduced_rank,
         axes=axes,
@@ -110,6 +130,7 @@ def read_settings(
         pooling,
         n_components,
         reduced_rank,
+        m.calibrate,
     )
     try:
         settings = _checked(*values)
@@ -121,9 +142,14 @@ def read_settings(
 @lru_cache(256, typed=True)
 def _checked(*values: Any) -> Settings:
     s = Settings(*values)
-    shrinkage = 0.0 if s.shrinkage is None else s.shrinkage
-    if not (isinstance(shrinkage, str) and shrinkage in _NAMED):
-        shrinkage = check.number("shrinkage", shrinkage, 0, 1, "None, 'auto', 'oas' or ")
+    shrinkage, names = s.shrinkage, ("auto", "oas") + ("tuned",) * (not s.quadratic)
+    reg_param = check.number("reg_param", s.reg_param, 0, 1)
+    if shrinkage is None:
+        shrinkage = 0.0 if s.quadratic or s.estimated or reg_param else None
+    elif not (isinstance(shrinkage, str) and shrinkage in names):
+        shrinkage = check.number(
+            "shrinkage", shrinkage, 0, 1, f"None, {', '.join(map(repr, names))} or "
+        )
     if s.estimated and shrinkage != 0:
         raise ValueError(
             "covariance_estimator and shrinkage parameters are not None. Only one of the two "
@@ -134,7 +160,8 @@ def _checked(*values: Any) -> Settings:
         shrinkage=shrinkage,
         store_covariance=check.flag("store_covariance", s.store_covariance),
         tol=check.number("tol", s.tol),
-        reg_param=check.number("reg_param", s.reg_param, 0, 1),
+        reg_param=reg_param,
+        calibrate=check.flag("calibrate", s.calibrate),
         unbiased=check.flag("unbiased", s.unbiased),
         pooling=check.number("pooling", s.pooling, 0, 1),
         n_components=check.components(s.n_components),

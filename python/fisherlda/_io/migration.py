@@ -23,7 +23,9 @@ def _is_current(state: State) -> bool:
 def estimator(state: State) -> State:
     if _is_current(state):
         return {name: value for name, value in state.items() if name != "_version"}
-    state = dict(state)
+    state = {"calibrate": False, "costs": None, **state}
+    if "reduced_rank" in state and state["shrinkage"] is None:  # LDA's None has come to mean more
+        state["shrinkage"] = 0
     if "_fit" in state:
         state["_fit"] = _fit(state["_fit"], quadratic="pooling" in state)
     return state

@@ -1,0 +1,36 @@
+"""How far out a row lies in each class, as a probability."""
+
+import numpy as np
+
+from .._gaussian_fit import GaussianFit
+from .._input.rows import Inputs
+from .._input.settings import Settings
+from .._predictor import Output
+from .._util import Array, needs_extra
+
+with needs_extra("stats"):
+    from scipy import stats
+
+
+def typicality(fit: GaussianFit, inputs: Inputs) -> Array:
+    """With the unbiased covariance on v degrees of freedom, a new member's squared distance times
+    n_k (v - d + 1) / ((n_k + 1) v d) follows F(d, v - d + 1)."""
+    s, settings = fit.statistics, fit.settings
+    sizes, d = np.where(s.counts > 0, s.sizes, np.inf), fit.fresh["rank"]
+    freedom = sizes - 1 if settings.quadratic else s.size - s.present_classes
+    if fit.is_regularised or np.min(freedom) < d + (d < s.features):
+        raise ValueError(
+            "typicality is exact only for an unregularised model with more rows than "
+            "features. Use novelty, with a threshold from held-out rows."
+        )
+    unbiased = Settings(quadratic=settings.quadratic, tol=settings.tol, unbiased=True)
+    distances = GaussianFit.of(fit.tally, unbiased).measurer._output(
+        inputs._replace(single=False), Output.DISTANCES
+    )
+    freedom = np.where(
+        np.isinf(freedom), d, freedom
+    )  # of a class with no rows, which is infinitely far
+    scaled = distances * (freedom - d + 1) / ((1 + 1 / sizes) * freedom * d)
+    return np.asarray(
+        stats.f.sf(scaled, d, freedom - d + 1), dtype=np.float32 if inputs.single else np.float64
+    )
