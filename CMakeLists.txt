@@ -34,7 +34,7 @@ endif()
 find_package(Threads REQUIRED)
 
 # cpp/bindings/probe.cpp must test every feature named here.
-set(flags_avx2 -mavx2 -mfma)
+set(flags_avx2 -mavx2 -mfma -mf16c)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 if(NOT FISHERLDA_VARIANTS)
   include(CheckCXXSymbolExists)

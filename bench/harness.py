@@ -1,11 +1,14 @@
 """Timing, data and reporting that the benchmarks share."""
 
 import time
+import timeit
 from dataclasses import dataclass
 from functools import partial
 from math import inf
 
 import numpy as np
+
+TURNS = 7
 
 
 def gaussians(n, d, k, dtype=np.float64, seed=0):
@@ -19,20 +22,74 @@ def gaussians(n, d, k, dtype=np.float64, seed=0):
     return X, y
 
 
+def embeddings(n, d, k, dtype=np.float32, seed=0):
+    """Unit-length rows, off centre, whose spreads fall as rank^-0.8 in a random basis."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(n) % k)
+    spreads = np.arange(1, d + 1) ** -0.8
+    mixing = (spreads[:, None] * np.linalg.qr(random.normal(size=(d, d)))[0]).astype(dtype)
+    means = (4 / np.sqrt(d) * random.normal(size=(k, d))).astype(dtype)
+    centre = (random.normal(size=d) / np.sqrt(d)).astype(dtype)
+    X = np.empty((n, d), dtype)
+    for rows in (slice(start, start + (1 << 14)) for start in range(0, n, 1 << 14)):
+        block = (
+            random.standard_normal(X[rows].shape, dtype=dtype) + means[y[rows]]
+        ) @ mixing + centre
+        X[rows] = block / np.linalg.norm(block, axis=1, keepdims=True)
+    return X, y
+
+
+def text(n, d, k, seed=0):
+    """Counts of about 60 words to a row by Zipf's law. A fifth follow their class's own order."""
+    from scipy import sparse
+
+    random = np.random.default_rng(seed)
+    y, chances = random.permutation(np.arange(n) % k), 1 / np.arange(1, d + 1)
+    rows = np.arange(n).repeat(random.poisson(60, n))
+    words = random.choice(d, len(rows), p=chances / chances.sum())
+    own = (random.random(len(rows)) < 0.2) & (words > 20)
+    words[own] = (words[own] + 37 * y[rows[own]]) % d
+    X = sparse.csr_matrix((np.ones(len(rows)), (rows, words)), (n, d))
+    X.sum_duplicates()
+    return X, y
+
+
+class Time(float):
+    """The least of a job's times. `spread` is how far above it the median turn's least was."""
+
+    spread = 0.0
+
+    @classmethod
+    def of(cls, turns):
+        least = cls(min(turns))
+        least.spread = float(np.median(turns)) / least - 1
+        return least
+
+
 def best_times(jobs, seconds=1.0):
-    """Each job's least time. They take three turns each, so that a slow spell hits them alike."""
-    best = dict.fromkeys(jobs, inf)
-    for turn in range(3):
+    """Each job's least time. They take turns, so that a slow spell hits them alike."""
+    turns = {name: [] for name in jobs}
+    for turn in range(TURNS):
         for name, job in jobs.items():
-            if turn and best[name] > 2 * min(best.values()) + 3:
+            if (
+                turn
+                and min(turns[name]) * turn > 4
+                and min(turns[name]) > 3 * min(map(min, turns.values()))
+            ):
                 continue  # long enough to span a slow spell, and no contender
-            time.sleep(0.15)  # BLAS threads spin for a while after a call, and would slow the next
-            begun = start = time.perf_counter()
-            while start - begun < seconds / 3:
+            time.sleep(0.12)  # BLAS threads spin for a while after a call, and would slow the next
+            best, begun = inf, time.perf_counter()
+            while (start := time.perf_counter()) - begun < seconds / TURNS:
                 job()
-                best[name] = min(best[name], time.perf_counter() - start)
-                start = time.perf_counter()
-    return best
+                best = min(best, time.perf_counter() - start)
+            turns[name].append(best)
+    return {name: Time.of(times) for name, times in turns.items()}
+
+
+def call_time(statement, **names):
+    timer = timeit.Timer(statement, globals=names)
+    count = max(1, timer.autorange()[0] // 10)
+    return Time.of(np.array(timer.repeat(30, count)) / count)
 
 
 def race(ours, peers, seconds=1.5):
@@ -97,12 +154,23 @@ class Ratio:
         return f"{figure(self.value)} ({target}{'' if self.met else ', **missed**'})"
 
 
+def spread(*times):
+    return f"{max(getattr(time, 'spread', 0) for time in times):.0%}"
+
+
 def versus(job, ours, peer, target=0):
     """A row for `COMPARISON`, from our time and the peer's name and time."""
-    return job, duration(ours), peer[0], duration(peer[1]), Ratio(peer[1] / ours, target)
+    return (
+        job,
+        duration(ours),
+        peer[0],
+        duration(peer[1]),
+        Ratio(peer[1] / ours, target),
+        spread(ours, peer[1]),
+    )
 
 
-COMPARISON = ("job", "fisherlda", "peer", "peer's time", "times faster")
+COMPARISON = ("job", "fisherlda", "peer", "peer's time", "times faster", "spread")
 
 
 def table(title, columns, rows):

@@ -46,3 +46,10 @@ def describe():
         f"Python {platform.python_version()}, NumPy {np.__version__}, "
         f"scikit-learn {sklearn.__version__}.\n"
     )
+
+
+def has_vnni():
+    return (
+        fisherlda.build_info()["isa"] == "avx512"
+        and "avx512_vnni" in Path("/proc/cpuinfo").read_text()
+    )

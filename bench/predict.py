@@ -4,7 +4,6 @@ import os
 import subprocess
 import tempfile
 import time
-import timeit
 from pathlib import Path
 
 import fisherlda
@@ -13,14 +12,8 @@ import onnxruntime
 import skl2onnx
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
-from harness import COMPARISON, duration, gaussians, race, table, versus
+from harness import COMPARISON, call_time, duration, gaussians, race, table, versus
 from sklearn import discriminant_analysis as theirs
-
-
-def call_time(statement, **names):
-    timer = timeit.Timer(statement, globals=names)
-    count = max(1, timer.autorange()[0] // 10)
-    return min(timer.repeat(30, count)) / count
 
 
 def batch(job, m, X, name, peer, target, labels=None):

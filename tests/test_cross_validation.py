@@ -87,7 +87,7 @@ def test_bad_splits_are_refused():
 )
 def test_the_path_equals_a_grid_search(shape, scoring, options):
     X, y = blobs(*shape)
-    m = LDACV(shrinkages=7, scoring=scoring, **options).fit(X, y)
+    m = LDACV(shrinkages=7, scoring=scoring, calibrate=False, **options).fit(X, y)
     grid = tools.GridSearchCV(LDA(**options), {"shrinkage": m.shrinkages_}, scoring=scoring).fit(
         X, y
     )

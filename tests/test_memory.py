@@ -58,9 +58,9 @@ def test_no_matrix_of_rows_by_classes_or_landmarks_is_built(job):
 
 
 def test_a_scatter_matrix_that_cannot_fit():
-    X = sparse.eye(500_000, 400_000, format="csr")
+    X = sparse.eye(400_000, 500_000, format="csr")
     with pytest.raises(fisherlda.TooLargeError, match=r"400000 x 400000.* GB.*Reduce"):
-        fisherlda.LinearDiscriminantAnalysis().fit(X, np.arange(500_000) % 2)
+        fisherlda.LinearDiscriminantAnalysis(shrinkage=0).fit(X, np.arange(400_000) % 2)
 
 
 def test_a_quantity_taken_for_classes():

@@ -35,7 +35,7 @@ NEW = blobs(50, seed=1)[0]
 )
 def test_the_linear_limits_are_lda(m):
     priors, weights = [0.2, 0.3, 0.5], np.random.default_rng(0).uniform(0, 2, 300)
-    m.set_params(priors=priors).fit(X, y, weights)
+    m.set_params(priors=priors, calibrate=False).fit(X, y, weights)
     close(m.predict_proba(NEW), oracle.lda(X, y, weights, priors).proba(NEW), 1e-7)
 
 
@@ -48,7 +48,9 @@ def test_the_linear_limits_are_lda(m):
     ],
 )
 def test_kernels_match_the_oracle(name, kernel, n_landmarks):
-    m = KDA(kernel=name, gamma=0.1, degree=2, shrinkage=0.2, n_landmarks=n_landmarks).fit(X, y)
+    m = KDA(
+        kernel=name, gamma=0.1, degree=2, shrinkage=0.2, n_landmarks=n_landmarks, calibrate=False
+    ).fit(X, y)
     assert len(m.landmarks_) == n_landmarks
     expected, features = oracle.kernel_lda(kernel, m.landmarks_, X, y, 0.2)
     close(m.predict_proba(NEW), expected.proba(features(NEW)), 1e-7)
@@ -64,7 +66,7 @@ def test_landmarks_follow_the_seed():
 
 def test_the_polynomial_basis_has_every_monomial():
     expand = PolynomialFeatures(3, include_bias=False).fit_transform
-    m = FDA(basis="polynomial", degree=3, smoothing=0).fit(X, y)
+    m = FDA(basis="polynomial", degree=3, smoothing=0, calibrate=False).fit(X, y)
     close(m.predict_proba(X), oracle.lda(expand(X), y).proba(expand(X)), 1e-7)
 
 
@@ -75,7 +77,7 @@ def test_splines_match_scipy(degree):
         return BSpline.design_matrix(column, np.pad(knots, degree, "edge"), degree).toarray()[:, 1:]
 
     features = np.hstack([basis(column) for column in X.T])
-    m = FDA(degree=degree, n_knots=5, smoothing=0).fit(X, y)
+    m = FDA(degree=degree, n_knots=5, smoothing=0, calibrate=False).fit(X, y)
     close(m.predict_proba(X), oracle.lda(features, y).proba(features), 1e-7)
 
 
@@ -121,7 +123,7 @@ def test_too_large_a_basis_is_refused_with_its_size():
 def test_mda():
     results, rows, labels, quoted = r_results("vowel")
     m, r = (
-        FDA(basis="polynomial", degree=2, smoothing=0).fit(rows, labels),
+        FDA(basis="polynomial", degree=2, smoothing=0, calibrate=False).fit(rows, labels),
         results["fda"]["polyreg_degree2"],
     )
     close(m.predict_proba(quoted), r["posterior"], 1e-8)
@@ -182,5 +184,5 @@ def test_the_spline_penalty_integrates_the_squared_curvature(degree):
     expected = oracle.discriminant(
         s.means, s.within / 300 + 0.02 * block_diag(*penalties), s.counts / 300
     )
-    m = FDA(degree=degree, n_knots=5, smoothing=0.02).fit(X, y)
+    m = FDA(degree=degree, n_knots=5, smoothing=0.02, calibrate=False).fit(X, y)
     close(m.predict_proba(X), expected.proba(np.hstack(features)), 1e-7)

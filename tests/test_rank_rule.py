@@ -80,7 +80,7 @@ def test_a_float32_sum_far_from_zero_is_redundant(model, hold, tmp_path):
         LDA(shrinkage="auto"),
         QDA(),
         QDA(shrinkage="oas"),
-        FlexibleDiscriminantAnalysis(),
+        FlexibleDiscriminantAnalysis(calibrate=False),
     ],
     ids=repr,
 )

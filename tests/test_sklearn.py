@@ -73,7 +73,7 @@ def test_lda_numbers(n, d, k, given_priors, options):
 )
 def test_wide_lda_numbers(options):
     X, y = blobs(60, 150, 4)
-    ours = LDA(store_covariance=True, **options).fit(X[:40], y[:40])
+    ours = LDA(store_covariance=True, **options or {"shrinkage": 0}).fit(X[:40], y[:40])
     reference = theirs.LinearDiscriminantAnalysis(store_covariance=True, **options).fit(
         X[:40], y[:40]
     )

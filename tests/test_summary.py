@@ -54,7 +54,7 @@ def test_a_redundant_column_changes_no_test():
     ("m", "reason"),
     [
         (LDA(shrinkage=0.1).fit(X, y), "shrinkage"),
-        (LDA().fit(*blobs(12, 30)), "too few rows"),
+        (LDA(shrinkage=0).fit(*blobs(12, 30)), "too few rows"),
         (LDA().fit(X, y, np.full(300, 0.777)), "weights"),
     ],
 )

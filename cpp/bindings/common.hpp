@@ -17,6 +17,7 @@ using namespace py::literals;
 
 void register_runtime(py::module_& m);
 void register_rows(py::module_& m);
+void register_interchange(py::module_& m);
 void register_labels(py::module_& m);
 void register_statistics(py::module_& m);
 void register_models(py::module_& m);

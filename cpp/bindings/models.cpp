@@ -176,9 +176,20 @@ void register_models(py::module_& m) {
              return released([&] { return with_leading_axes(model, count); });
            })
       .def("with_distances",
-           [](const Model& model, const Model& fresh, const Statistics& s) {
-             return released([&] { return with_distances(model, fresh, s); });
+           [](const Model& model, const Model& fresh, const Statistics& s, double tol) {
+             return released([&] { return with_distances(model, fresh, s, tol); });
            })
+      .def(
+          "solved_distances",
+          [](const Model& fresh, const Statistics& s, py::handle x) {
+            const HeldRows held = to_rows(x);
+            return writable_array(released([&] { return solved_distances(fresh, s, *held.rows); }));
+          })
+      .def_property_readonly("is_iterative",
+                             [](const Model& model) {
+                               return model.covariances.size() == 1 &&
+                                      model.covariances[0]->is_iterative();
+                             })
       .def("with_coefficients",
            [](const Model& model, py::handle weights, py::handle intercepts) {
              return with_coefficients(model, {to_matrix(weights), to_vector(intercepts)});

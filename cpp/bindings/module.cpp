@@ -5,6 +5,7 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   using namespace fisherlda::bindings;
   register_runtime(m);
   register_rows(m);
+  register_interchange(m);
   register_labels(m);
   register_statistics(m);
   register_models(m);

@@ -15,15 +15,14 @@ long level() {
   unsigned a, b, c, d;
   if (!__get_cpuid(1, &a, &b, &c, &d) ||
       !all(c, bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT | bit_XSAVE |
-                  bit_OSXSAVE | bit_AVX | bit_FMA)) {
+                  bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) {
     return 0;
   }
-  const bool half_floats = all(c, bit_F16C);  // Clang enables them with AVX-512
-  unsigned saved;                             // the registers that the system saves
+  unsigned saved;  // the registers that the system saves
   __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
   if (!all(saved, 0x06) || !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !all(b, bit_AVX2)) return 0;
   const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
-  return half_floats && all(saved, 0xE6) && all(b, avx512) ? 2 : 1;
+  return all(saved, 0xE6) && all(b, avx512) ? 2 : 1;
 #else
   return 0;
 #endif

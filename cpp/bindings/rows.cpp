@@ -45,11 +45,14 @@ HeldRows sparse_rows(const py::array& values, const py::array& columns, const py
           py::make_tuple(values, columns, starts)};
 }
 
-HeldRows column_rows(const std::vector<py::array>& arrays) {
-  std::vector<DenseRows> columns;
-  for (const py::array& a : arrays) {
-    require(a.ndim() == 1, "A column must be a 1-D array.");
-    columns.emplace_back(a.data(), scalar_of(a.dtype()), a.shape(0), 1, a.strides(0), 0);
+HeldRows column_rows(const std::vector<std::vector<py::array>>& arrays) {
+  std::vector<std::vector<DenseRows>> columns;
+  for (const auto& chunks : arrays) {
+    columns.emplace_back();
+    for (const py::array& a : chunks) {
+      require(a.ndim() == 1, "A column must be a 1-D array.");
+      columns.back().emplace_back(a.data(), scalar_of(a.dtype()), a.shape(0), 1, a.strides(0), 0);
+    }
   }
   return {std::make_shared<ColumnRows>(std::move(columns)), py::cast(arrays)};
 }

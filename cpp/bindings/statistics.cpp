@@ -1,4 +1,6 @@
 // Class statistics.
+#include <pybind11/native_enum.h>
+
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/statistics/accumulate.hpp"
@@ -9,7 +11,7 @@ namespace fisherlda::bindings {
 namespace {
 
 // The scatters stand one below another, with `heights` rows each.
-py::dict stored(const py::object& self) {
+py::dict stored(const py::object& self, bool with_scatters) {
   const auto& s = self.cast<const Statistics&>();
   py::dict fields;
   Statistics::fields(
@@ -18,7 +20,7 @@ py::dict stored(const py::object& self) {
   Matrix stack = released([&] {
     std::vector<Matrix> parts;
     for (const Scatter& scatter : s.scatters) {
-      parts.push_back(scatter.stored());
+      parts.push_back(with_scatters ? scatter.stored() : Matrix(0, s.features()));
       heights[Index(parts.size()) - 1] = double(parts.back().rows());
     }
     if (parts.size() == 1) return std::move(parts[0]);
@@ -70,9 +72,25 @@ py::tuple moments_of_columns(const HeldSample& held) {
 }  // namespace
 
 void register_statistics(py::module_& m) {
+  py::native_enum<Arithmetic>(m, "Arithmetic", "enum.Enum")
+      .value("FLOAT64", Arithmetic::float64)
+      .value("FLOAT32", Arithmetic::float32)
+      .value("MIXED", Arithmetic::mixed)
+      .value("INTEGER", Arithmetic::integer)
+      .value("SPARSE", Arithmetic::sparse)
+      .finalize();
+
   py::class_<Statistics>(m, "Statistics", py::module_local())
       .def(py::init(&restored))
-      .def("fields", &stored)
+      .def("fields", &stored, "with_scatters"_a = true)
+      .def_readonly("arithmetic", &Statistics::arithmetic)
+      .def_property_readonly("sparse_order",
+                             [](const Statistics& s) {
+                               Index order = 0;
+                               for (const Scatter& scatter : s.scatters)
+                                 order += scatter.is_sparse() ? scatter.smaller_order() : 0;
+                               return order;
+                             })
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
       .def_readonly("relative", &Statistics::relative)

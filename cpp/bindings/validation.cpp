@@ -31,8 +31,10 @@ py::tuple kernel_model(const HeldSample& held, const MapDefinition& map,
   return py::make_tuple(std::move(t.model), t.needs_refits);
 }
 
-py::tuple kernel_choice(const HeldSample& held, const MapDefinition& map, double shrinkage) {
-  const KernelChoice c = released([&] { return tune_kernel(held.sample, map, shrinkage); });
+py::tuple kernel_choice(const HeldSample& held, const MapDefinition& map, double shrinkage,
+                        Index landmarks) {
+  const KernelChoice c =
+      released([&] { return tune_kernel(held.sample, map, shrinkage, landmarks); });
   return py::make_tuple(c.gamma, c.ridge, c.freedom);
 }
 

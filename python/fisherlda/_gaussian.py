@@ -36,7 +36,7 @@ class Gaussian(Discriminant):
     def mahalanobis(self, X: Any) -> Array:
         """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
         fit = self._gaussian()
-        return fit.measurer._output(self._check_inputs(fit, read_inputs(X)), Output.DISTANCES)
+        return fit.measure(self._check_inputs(fit, read_inputs(X)), Output.DISTANCES)
 
     def novelty(self, X: Any, relative: bool = False) -> Array:
         """The squared Mahalanobis distance from each row to the nearest class mean, (n,).
@@ -47,10 +47,10 @@ class Gaussian(Discriminant):
         fit = self._gaussian()
         inputs = self._check_inputs(fit, read_inputs(X))
         if not check.flag("relative", relative):
-            return fit.measurer._output(inputs, Output.NOVELTY)
+            return fit.measure(inputs, Output.NOVELTY)
         own, overall = (
-            p._output(inputs._replace(single=False), Output.NOVELTY)
-            for p in (fit.measurer, fit.background)
+            each.measure(inputs._replace(single=False), Output.NOVELTY)
+            for each in (fit, fit.background)
         )
         return np.asarray(own - overall, dtype=np.float32 if inputs.single else np.float64)
 

@@ -9,12 +9,17 @@ from ._covariance_estimator import estimated_covariances
 from ._fits import Fit
 from ._input import parameters as check
 from ._input.data import Data, check_classes
+from ._input.rows import Inputs
 from ._input.settings import Settings
 from ._native import core
-from ._predictor import Predictor
+from ._predictor import Output, Predictor
 from ._sklearn import NotFittedError
 from ._tally import Tally
 from ._util import Array, lazy, own_copies, own_copy
+
+# A sparse scatter is stored densely, or the rows could be read from it. Beyond this many numbers an
+# estimator's pickle goes without.
+_MOST_PICKLED = 1 << 25
 
 
 def singular(error: core.SingularClass, classes: Array, d: int) -> Exception:
@@ -44,6 +49,7 @@ class GaussianFit(Fit):
     # Covariances that took the rows to work out. LDA's may be followed by the one to report.
     given: list[core.Covariance] | None = None
     declared: Array | None = None  # the only classes that partial_fit may meet
+    whole = True  # the statistics have their scatter
     is_fitted = True
 
     @staticmethod
@@ -60,6 +66,12 @@ class GaussianFit(Fit):
 
     @property
     def tally(self) -> Tally:
+        if not self.whole:
+            raise ValueError(
+                "This model was pickled after a fit to sparse rows, whose scatter was too "
+                "large to store without giving the rows away. It predicts and transforms; "
+                "for more, fit it again."
+            )
         if len(self.classes) != len(self.statistics.counts):
             raise ValueError("classes_ does not have a label for each class of the statistics.")
         return Tally(self.statistics, self.classes, self.names)
@@ -71,7 +83,7 @@ class GaussianFit(Fit):
     @lazy
     def fresh(self) -> core.Model:
         """The model, with the covariances that a stored one lacks."""
-        s = self.statistics
+        s = self.tally.native
         if s.present_classes < 2:
             raise NotFittedError("The model has seen only one class so far, and needs two.")
         check_classes(self.classes[s.counts > 0], s.rows)
@@ -92,17 +104,26 @@ class GaussianFit(Fit):
     @lazy
     def measurer(self) -> Predictor:
         """A predictor that has distances."""
-        return Predictor(
-            self.deciding_model().with_distances(self.fresh, self.statistics),
-            self.classes,
-            self.names,
-        )
+        model = self.deciding_model().with_distances(self.fresh, self.statistics, self.settings.tol)
+        return Predictor(model, self.classes, self.names)
+
+    def measure(self, inputs: Inputs, output: Output) -> Array:
+        """The distances, or the least of them."""
+        if self.settings.quadratic or not self.statistics.sparse_order:
+            return self.measurer._output(inputs, output)
+        distances = self.fresh.solved_distances(self.statistics, inputs.rows)
+        distances = distances.min(axis=1) if output is Output.NOVELTY else distances
+        return distances.astype(np.float32 if inputs.single else np.float64, copy=False)
 
     @lazy
-    def background(self) -> Predictor:
-        """The distance under one Gaussian for all the rows."""
-        return Predictor(
-            core.background(self.statistics, self.spec, self.fresh), self.classes[:1], self.names
+    def background(self) -> "GaussianFit":
+        """One Gaussian for all the rows."""
+        model, s = core.background(self.statistics, self.spec, self.fresh)
+        return GaussianFit.of(
+            Tally(s, self.classes[:1], self.names),
+            Settings(tol=self.settings.tol),
+            model=model,
+            fresh=model,
         )
 
     @property
@@ -145,7 +166,7 @@ class GaussianFit(Fit):
     @lazy
     def covariances(self) -> list[Array]:
         """Those that ``covariance_`` reports."""
-        found, d = self.given, self.statistics.features
+        found, d = self.given, self.tally.native.features
         if found is None:
             spec = self.settings.reporting().spec(self.classes, open_ended=True)
             found = core.estimate_covariances(self.statistics, spec, None)
@@ -161,10 +182,15 @@ class GaussianFit(Fit):
         return [core.eigenpairs(covariance) for covariance in self.covariances]
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {
-            "statistics": self.statistics.fields(),
+        s = self.statistics
+        whole = self.whole and (
+            s.sparse_order * s.features <= _MOST_PICKLED or s.present_classes < 2
+        )
+        return Fit.state(self if whole else self.solved()) | {
+            "statistics": s.fields(whole),
+            "whole": whole,
             "settings": self.settings._asdict(),
-            "given": [covariance.fields() for covariance in self.given or ()] or None,
+            "given": [covariance.fields() for covariance in (whole and self.given) or ()] or None,
             "declared": self.declared,
         }
 
@@ -178,6 +204,7 @@ class GaussianFit(Fit):
                 settings=Settings(**own_copies(state["settings"])),
                 given=state["given"] and [core.Covariance(**fields) for fields in state["given"]],
                 declared=own_copy(state["declared"]),
+                whole=state["whole"],
             )
         )
 

@@ -13,7 +13,7 @@ from ._mapped import Mapped, require_mappable
 from ._native import core
 from ._util import Array
 
-_FEWEST_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_TO_A_PARAMETER = 1000, 3000, 2
+_FEWEST_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_TO_A_PARAMETER = 1000, 3000, 1.5
 
 
 def _is(value: Any, name: str) -> bool:
@@ -131,7 +131,10 @@ class KernelDiscriminantAnalysis(Mapped):
         ridge = freedom = 0.0
         if np.isnan(gamma) or np.isnan(amount):
             gamma, ridge, freedom = core.tune_kernel(
-                data.sample(), core.Map(kind, None, degree, gamma, coef0, standard), amount
+                data.sample(),
+                core.Map(kind, None, degree, gamma, coef0, standard),
+                amount,
+                count or _MOST_LANDMARKS,
             )
         count = count or int(
             np.clip(_LANDMARKS_TO_A_PARAMETER * freedom, _FEWEST_LANDMARKS, _MOST_LANDMARKS)

@@ -21,14 +21,25 @@ def cases():
         "lda": (fl.LinearDiscriminantAnalysis(), tall),
         "lda-eigen": (fl.LinearDiscriminantAnalysis("eigen", priors=[0.2, 0.3, 0.5]), tall),
         "lda-wide": (fl.LinearDiscriminantAnalysis(shrinkage="auto"), wide),
-        "lda-cv": (fl.LinearDiscriminantAnalysisCV(shrinkages=[0.1, 0.5], cv=3), tall),
+        "lda-cv": (
+            fl.LinearDiscriminantAnalysisCV(shrinkages=[0.1, 0.5], cv=3, calibrate=False),
+            tall,
+        ),
         "qda": (fl.QuadraticDiscriminantAnalysis(), tall),
         "qda-wide": (fl.QuadraticDiscriminantAnalysis(reg_param=0.3), wide),
-        "rbf": (fl.KernelDiscriminantAnalysis(gamma=0.1, shrinkage=0.3), tall),
-        "poly": (fl.KernelDiscriminantAnalysis(kernel="poly", gamma=0.1, shrinkage=0.3), tall),
-        "splines": (fl.FlexibleDiscriminantAnalysis(n_knots=4, smoothing=0.1), tall),
+        "rbf": (fl.KernelDiscriminantAnalysis(gamma=0.1, shrinkage=0.3, calibrate=False), tall),
+        "poly": (
+            fl.KernelDiscriminantAnalysis(kernel="poly", gamma=0.1, shrinkage=0.3, calibrate=False),
+            tall,
+        ),
+        "splines": (
+            fl.FlexibleDiscriminantAnalysis(n_knots=4, smoothing=0.1, calibrate=False),
+            tall,
+        ),
         "monomials": (
-            fl.FlexibleDiscriminantAnalysis(basis="polynomial", degree=2, smoothing=0),
+            fl.FlexibleDiscriminantAnalysis(
+                basis="polynomial", degree=2, smoothing=0, calibrate=False
+            ),
             tall,
         ),
     }

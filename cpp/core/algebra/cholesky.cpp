@@ -107,7 +107,7 @@ Matrix Cholesky::whiten(MatrixIn x) const {
 }
 
 Matrix Cholesky::whiten_scatter(MatrixIn scatter) const {
-  return mirrored(whiten(whiten(scatter).transpose()), rank_);
+  return mirrored(whiten(transposed(whiten(scatter))), rank_);
 }
 
 Matrix Cholesky::directions(Matrix z) const {

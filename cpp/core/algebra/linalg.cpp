@@ -1,6 +1,7 @@
 #include "core/algebra/linalg.hpp"
 
 #include "core/algebra/moments.hpp"
+#include "core/algebra/multiply.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
@@ -11,28 +12,29 @@ namespace {
 // Cuts one side of a result into about four blocks, where the work is worth sharing.
 Index block_size(Index side, double work) {
   if (work < 1e6) return std::max<Index>(side, 1);
-  return std::clamp<Index>(round_up(ceil_div(side, 4), 24), 48, work > 1e11 ? 192 : 384);
+  return std::clamp<Index>(round_up(ceil_div(side, 4), 24), 48, 384);
 }
 
+// Calls block(c's block, its rows, its columns) all over c.
 template <class Block>
-Matrix by_blocks(Index rows, Index cols, Index depth, const Block& block) {
-  if (depth == 0) return zeros(rows, cols);
-  Matrix c = uninitialized(rows, cols);
-  const double work = double(rows) * double(cols) * double(depth);
-  const Index down = block_size(rows, work), across = block_size(cols, work);
-  const Index columns = ceil_div(cols, across);
-  parallel_for(ceil_div(rows, down) * columns, [&](Index task) {
-    const Span i = piece(task / columns, down, rows), j = piece(task % columns, across, cols);
+void by_blocks(MatrixOut c, Index depth, const Block& block) {
+  const double work = double(c.size()) * double(depth);
+  const Index down = block_size(c.rows(), work), across = c.rows() > c.cols() && c.cols() <= 192
+                                                              ? std::max<Index>(c.cols(), 1)
+                                                              : block_size(c.cols(), work);
+  const Index columns = ceil_div(c.cols(), across);
+  parallel_for(ceil_div(c.rows(), down) * columns, [&](Index task) {
+    const Span i = piece(task / columns, down, c.rows()),
+               j = piece(task % columns, across, c.cols());
     block(c.block(i.begin, j.begin, i.size(), j.size()), i, j);
   });
-  return c;
 }
 
 template <class Solve>
 void by_rows(MatrixOut x, const Solve& solve) {
   if (x.size() == 0) return;
   const double row_work = double(x.cols()) * double(x.cols());
-  const Index step = row_work > 2e7 ? 48 : block_size(x.rows(), double(x.rows()) * row_work);
+  const Index step = double(x.rows()) * row_work < 1e6 ? x.rows() : row_work > 1e5 ? 24 : 96;
   parallel_for(ceil_div(x.rows(), step), [&](Index task) {
     const Span rows = piece(task, step, x.rows());
     solve(x.middleRows(rows.begin, rows.size()));
@@ -56,14 +58,41 @@ constexpr double kLostInRounding = 1e-13;
 }  // namespace
 
 Matrix product(MatrixIn a, MatrixIn b) {
-  return by_blocks(a.rows(), b.cols(), a.cols(), [&](auto c, Span i, Span j) {
-    c.noalias() = a.middleRows(i.begin, i.size()) * b.middleCols(j.begin, j.size());
+  Matrix result = uninitialized(a.rows(), b.cols());
+  by_blocks(result, a.cols(), [&](MatrixOut c, Span i, Span j) {
+    c.setZero();
+    if (a.rows() > kFewRows)
+      return multiply_add(c, Strided(a.middleRows(i.begin, i.size())),
+                          Strided(b.middleCols(j.begin, j.size())));
+    for (Index p = 0; p < a.cols(); ++p) {
+      for (Index r = 0; r < i.size(); ++r)
+        c.row(r) += a(i.begin + r, p) * b.row(p).segment(j.begin, j.size());
+    }
   });
+  return result;
 }
 
 Matrix product_nt(MatrixIn a, MatrixIn b) {
-  return by_blocks(a.rows(), b.rows(), a.cols(), [&](auto c, Span i, Span j) {
-    c.noalias() = a.middleRows(i.begin, i.size()) * b.middleRows(j.begin, j.size()).transpose();
+  Matrix result = uninitialized(a.rows(), b.rows());
+  by_blocks(result, a.cols(), [&](MatrixOut c, Span i, Span j) {
+    if (std::min(a.rows(), b.rows()) > kFewRows) {
+      c.setZero();
+      return multiply_add(c, Strided(a.middleRows(i.begin, i.size())),
+                          Strided(b.middleRows(j.begin, j.size())).transposed());
+    }
+    for (Index t = 0; t < c.size(); ++t) {  // the few rows are the inner loop
+      const Index r = a.rows() <= kFewRows ? t % c.rows() : t / c.cols(),
+                  k = a.rows() <= kFewRows ? t / c.rows() : t % c.cols();
+      c(r, k) = a.row(i.begin + r).dot(b.row(j.begin + k));
+    }
+  });
+  return result;
+}
+
+void add_product_tn(MatrixOut result, MatrixIn a, MatrixIn b, double sign) {
+  by_blocks(result, a.rows(), [&](MatrixOut c, Span i, Span j) {
+    multiply_add(c, Strided(a.middleCols(i.begin, i.size())).transposed(),
+                 Strided(b.middleCols(j.begin, j.size())), sign);
   });
 }
 
@@ -76,7 +105,7 @@ Matrix gram(MatrixIn a, const double* weights) {
 }
 
 Matrix mirrored(Matrix&& lower, Index d) {
-  const bool in_place = lower.cols() == d;
+  const bool in_place = lower.cols() == d && lower.rows() == d;
   Matrix full = in_place ? std::move(lower) : uninitialized(d, d);
   const Matrix& from = in_place ? full : lower;
   constexpr Index kSide = 8;
@@ -95,20 +124,21 @@ Matrix mirrored(Matrix&& lower, Index d) {
 }
 
 void subtract_upper_product(MatrixOut c, MatrixIn a) {
-  const Index n = c.rows(), step = 96;
-  parallel_for(ceil_div(n, step), [&](Index task) {
-    const Span i = piece(task, step, n);
-    c.block(i.begin, i.begin, i.size(), n - i.begin).noalias() -=
-        a.middleCols(i.begin, i.size()).transpose() * a.rightCols(n - i.begin);
+  const Index n = c.rows(), step = 96, count = ceil_div(n, step);
+  if (n == 0) return;
+  const Matrix left = transposed(a);
+  parallel_for(count, [&](Index task) {
+    const Span j = piece(count - 1 - task, step, n);  // the tallest first
+    multiply_add(c.block(0, j.begin, j.end, j.size()), Strided(left.topRows(j.end)),
+                 Strided(a.middleCols(j.begin, j.size())), -1);
   });
 }
 
 void solve_upper(MatrixIn u, MatrixOut x) {
   const Index n = x.cols();
+  const Vector panels = x.rows() > kFewRows ? column_panels(u) : Vector();
   by_rows(x, [&](MatrixOut rows) {
-    if (rows.rows() > kFewRows) {
-      return u.triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(rows);
-    }
+    if (x.rows() > kFewRows) return substitute_forward(u, panels, rows);
     for (Index j = 0; j < n; ++j) {
       for (Index i = 0; i < rows.rows(); ++i) {
         const double solved = rows(i, j) /= u(j, j);
@@ -123,9 +153,7 @@ void solve_upper(MatrixIn u, MatrixOut x) {
 void solve_upper_transposed(MatrixIn u, MatrixOut x) {
   const Index n = x.cols();
   by_rows(x, [&](MatrixOut rows) {
-    if (rows.rows() > kFewRows) {
-      return u.transpose().triangularView<Eigen::Lower>().solveInPlace<Eigen::OnTheRight>(rows);
-    }
+    if (x.rows() > kFewRows) return substitute_backward(u, rows);
     for (Index j = n - 1; j >= 0; --j) {
       for (Index i = 0; i < rows.rows(); ++i) {
         rows(i, j) =
@@ -140,6 +168,24 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor) {
   parallel_rows(a.rows(), a.cols(), [&](Span rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       result.row(i) = (factor * scale[i]) * a.row(i).cwiseProduct(scale);
+    }
+  });
+  return result;
+}
+
+Matrix transposed(MatrixIn a, Index width) {
+  constexpr Index kSide = 32;
+  Matrix result = uninitialized(a.cols(), std::max(width, a.rows()));
+  parallel_rows(ceil_div(a.cols(), kSide), kSide * result.cols(), [&](Span bands) {
+    const Span j{bands.begin * kSide, std::min(bands.end * kSide, a.cols())};
+    result.block(j.begin, a.rows(), j.size(), result.cols() - a.rows()).setZero();
+    for (Index band = bands.begin; band < bands.end; ++band) {
+      const Span k = piece(band, kSide, a.cols());
+      for (Index b = 0; b * kSide < a.rows(); ++b) {
+        const Span i = piece(b, kSide, a.rows());
+        result.block(k.begin, i.begin, k.size(), i.size()) =
+            a.block(i.begin, k.begin, i.size(), k.size()).transpose();
+      }
     }
   });
   return result;

@@ -1,5 +1,4 @@
-// Dense products and triangular solves, threaded. Eigen's kernels are instantiated here alone,
-// because they are slow to compile.
+// Dense products and triangular solves, threaded.
 #pragma once
 
 #include "core/machine/types.hpp"
@@ -18,6 +17,9 @@ Matrix gram(MatrixIn a, const double* weights = nullptr);
 // The symmetric d x d matrix whose lower triangle is that of `lower`.
 Matrix mirrored(Matrix&& lower, Index d);
 
+// c += sign a'b
+void add_product_tn(MatrixOut c, MatrixIn a, MatrixIn b, double sign = 1);
+
 // c -= a'a, on and above the diagonal at least.
 void subtract_upper_product(MatrixOut c, MatrixIn a);
 
@@ -26,6 +28,9 @@ void solve_upper_transposed(MatrixIn u, MatrixOut x);  // x = x inv(u')
 
 // factor diag(scale) a diag(scale)
 Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
+
+// With rows padded by zeros to `width`, if that is given.
+Matrix transposed(MatrixIn a, Index width = 0);
 
 Matrix identity(Index size);
 

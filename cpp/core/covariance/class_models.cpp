@@ -79,7 +79,7 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
 
   require_square_memory(4 * double(s.classes()), d);
   const CovarianceModel all(
-      s, typical_covariance(s, covariances, present, column_units(variances, s)), tol);
+      s, typical_covariance(s, covariances, present, column_units(variances, s)), tol, false);
   if (all.has_flat_separation() || all.rank() == 0) throw SingularClass{-1, 0};
   const Indices& columns = all.columns_;
   const double weak =

@@ -1,5 +1,6 @@
 #include "core/covariance/covariance_model.hpp"
 
+#include "core/covariance/krylov.hpp"
 #include "core/machine/memory.hpp"
 
 namespace fisherlda {
@@ -7,6 +8,10 @@ namespace {
 
 // Means that are within this many of a dropped direction's standard deviations differ by chance.
 constexpr double kChanceSpreads = 8;
+
+// Iteration has no rank rule but a floor, so without a ridge it waits until the square is this
+// wide.
+constexpr Index kWidestSparseSquare = 8192;
 
 template <class Rows>
 Matrix in_units(const Rows& x, const Vector& units) {
@@ -18,7 +23,8 @@ Matrix in_units(const Rows& x, const Vector& units) {
 CovarianceModel::CovarianceModel(Covariance c, Vector units, SharedRange range)
     : covariance_(std::move(c)), units_(std::move(units)), range_(std::move(range)) {}
 
-CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double tol)
+CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double tol,
+                                 bool may_iterate)
     : covariance_(std::move(given)) {
   const Covariance& c = covariance_;
   require(c.features() == s.features(), "The covariance does not match the statistics.");
@@ -26,10 +32,15 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   require(variances.allFinite(), "The covariance is not finite.");
   require_representable(s, variances);
   units_ = column_units(variances, s);
+  floored_.resize(0, s.features());
 
   const RankRule rule(c, units_, tol);
   double dropped_spread = 0;
-  if (std::optional<Factor> z = c.scatter.factor()) {
+  const bool has_rows = s.spanning_rows() - double(s.present_classes()) >= double(s.features());
+  if (may_iterate && (rule.regularised || (has_rows && s.features() > kWidestSparseSquare)) &&
+      prefers_iteration(c.scatter, s.classes())) {
+    solve_for_means(s, rule);
+  } else if (std::optional<Factor> z = c.scatter.factor()) {
     factored_ = true;
     range_ = rule.regularised ? woodbury_range(c, std::move(*z), units_, rule.threshold)
                               : gram_range(std::move(*z), units_, rule.threshold);
@@ -45,6 +56,21 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   if (range_->rank() < s.features()) keep_flat_directions(s, rule, dropped_spread);
 }
 
+void CovarianceModel::solve_for_means(const Statistics& s, const RankRule& rule) {
+  iterative_ = true;
+  if (!rule.regularised) covariance_.ridge += rule.floor * covariance_.scatter.diagonal();
+  Index largest;
+  s.counts.maxCoeff(&largest);
+  Matrix means = s.centred_means(s.means.row(largest));
+  means.row(largest) = s.means.row(largest);
+  range_ = span_range(covariance_, units_, solve_iteratively(covariance_, units_, means));
+}
+
+Matrix CovarianceModel::solve(MatrixIn x) const {
+  if (!iterative_) return directions(whiten(x));
+  return solve_iteratively(covariance_, units_, x) + product(product_nt(x, floored_), floored_);
+}
+
 void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule,
                                            double dropped_spread) {
   // A column with no spread within classes takes its scale from the spread of their means.
@@ -57,6 +83,8 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
   const Index columns = varies.count() + (flat_units.array() > 0).count();
   const bool keep =
       s.spanning_rows() - classes >= double(columns) || rule.regularised || range_->rank() == 0;
+  if (range_->rank() > 0 && !flat_units.any() && (iterative_ || (factored_ && rule.regularised)))
+    return;
   if (!keep && s.features() > kWidestWithoutRidge) {
     flat_separation_ = true;  // so few rows cannot show otherwise
     return;

@@ -18,7 +18,7 @@ struct SingularClass {
 // kept with their variance floored at tol^2.
 class CovarianceModel {
  public:
-  CovarianceModel(const Statistics& s, Covariance c, double tol);
+  CovarianceModel(const Statistics& s, Covariance c, double tol, bool may_iterate = true);
 
   // QDA's, which all have the same rank; null for an empty class. Throws SingularClass if one is
   // singular beyond the columns that are redundant in all.
@@ -39,7 +39,11 @@ class CovarianceModel {
 
   Matrix whiten(MatrixIn x) const;      // x W
   Matrix directions(MatrixIn z) const;  // z W'
-  Matrix solve(MatrixIn x) const { return directions(whiten(x)); }
+
+  // x inv(C). If the model is iterative, W spans only what classifying needs, and this is more than
+  // x W W'.
+  Matrix solve(MatrixIn x) const;
+  bool is_iterative() const { return iterative_; }
 
   // W W' but for `floored`, in a form that does not depend on the training rows' own directions.
   Precision precision() const;
@@ -50,6 +54,7 @@ class CovarianceModel {
 
  private:
   CovarianceModel(Covariance c, Vector units, SharedRange range);
+  void solve_for_means(const Statistics& s, const RankRule& rule);
   void keep_flat_directions(const Statistics& s, const RankRule& rule, double dropped_spread);
 
   Covariance covariance_;
@@ -58,7 +63,7 @@ class CovarianceModel {
   Indices columns_;
   Matrix floored_;  // more rows of W'
   double headroom_ = 0;
-  bool flat_separation_ = false, factored_ = false;
+  bool flat_separation_ = false, factored_ = false, iterative_ = false;
 };
 
 // Without a ridge, wide data has a regular covariance only if most of its columns are redundant.

@@ -22,7 +22,7 @@ class CholeskyRange final : public Range {
     }
     Matrix null = factor_.directions(std::move(loadings));
     for (Index i = 0; i < null.rows(); ++i) null(i, factor_.order()[redundant[i]]) = 1;
-    null_ = Cholesky(gram(null), 0).whiten(null.transpose()).transpose();
+    null_ = transposed(Cholesky(gram(null), 0).whiten(transposed(null)));
   }
 
   Index rank() const override { return factor_.rank(); }
@@ -67,6 +67,33 @@ class TriangularRange final : public Range {
   Cholesky factor_;
   Indices columns_;
   Index features_;
+};
+
+class SpanRange final : public Range {
+ public:
+  SpanRange(const Covariance& c, const Vector& units, const Matrix& solved) {
+    // Of a solution's squared length, what the others leave of it if it differs only by their
+    // error.
+    constexpr double kSameDirection = 1e-13;
+    const Matrix products =
+        product_nt(Matrix(c.scatter.times(solved) + solved * c.ridge.asDiagonal()), solved);
+    const Vector scales = (products.diagonal().array() > 0)
+                              .select(products.diagonal().array().rsqrt(), 0.0)
+                              .transpose();
+    const Cholesky factor(rescaled(products, scales), kSameDirection);
+    const Vector spreads = (units.array() > 0).select(units.cwiseInverse(), 0.0);
+    basis_ =
+        product(Matrix(factor.directions(identity(factor.rank())) * scales.asDiagonal()), solved) *
+        spreads.asDiagonal();
+  }
+
+  Index rank() const override { return basis_.rows(); }
+  Matrix whiten(Matrix x) const override { return product_nt(x, basis_); }
+  Matrix directions(Matrix z) const override { return product(z, basis_); }
+  Matrix outside(Matrix x) const override { return zeros(x.rows(), x.cols()); }
+
+ private:
+  Matrix basis_;
 };
 
 // A factor times diag(columns).
@@ -131,10 +158,11 @@ class WoodburyRange final : public Range {
   WoodburyRange(const Covariance& c, Factor z, const Vector& units, double threshold)
       : scales_(ridge_scales(c, units, threshold)),
         z_{std::move(z), scales_.cwiseProduct(units)},
-        factor_((c.ridge_products ? *c.ridge_products : z_.factor.products(z_.columns)) +
-                    identity(z_.factor.rows()),
-                0, false) {
+        factor_(
+            plus_identity(c.ridge_products ? *c.ridge_products : z_.factor.products(z_.columns)), 0,
+            false) {
     require(factor_.rank() == z_.factor.rows(), "The shrinkage is too small for float64.");
+    shifted_ = uninitialized(factor_.rank(), factor_.rank());
     shifted_ = factor_.triangle();
     shifted_.diagonal().array() += 1;
     for (Index j = 0; j < units.size(); ++j) {
@@ -176,6 +204,11 @@ class WoodburyRange final : public Range {
   }
 
  private:
+  static Matrix plus_identity(Matrix m) {
+    m.diagonal().array() += 1;
+    return m;
+  }
+
   static Vector ridge_scales(const Covariance& c, const Vector& units, double threshold) {
     const auto ridge = c.ridge.array() * units.array() * units.array();
     return (units.array() > 0).select(ridge.max(threshold).rsqrt(), 0.0);
@@ -201,6 +234,10 @@ SharedRange triangular_range(const Covariance& c, const Vector& units, const Ind
   auto range = std::make_shared<TriangularRange>(c.dense(units)(columns, columns), columns,
                                                  units.size(), threshold);
   return range->rank() == Index(columns.size()) ? range : nullptr;
+}
+
+SharedRange span_range(const Covariance& c, const Vector& units, const Matrix& solved) {
+  return std::make_shared<SpanRange>(c, units, solved);
 }
 
 SharedRange gram_range(Factor z, const Vector& units, double threshold) {

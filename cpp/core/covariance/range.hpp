@@ -38,6 +38,10 @@ SharedRange cholesky_range(Cholesky factor, const Vector& units);
 SharedRange triangular_range(const Covariance& c, const Vector& units, const Indices& columns,
                              double threshold);
 
+// For a covariance that is solved by iteration: only the span of `solved`, the solutions for the
+// class means, which is all that classifying needs.
+SharedRange span_range(const Covariance& c, const Vector& units, const Matrix& solved);
+
 // For a factor Z with no ridge: its thin SVD, through Z Z'.
 SharedRange gram_range(Factor z, const Vector& units, double threshold);
 

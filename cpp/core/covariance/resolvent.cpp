@@ -1,12 +1,21 @@
 #include "core/covariance/resolvent.hpp"
 
 #include "core/algebra/linalg.hpp"
+#include "core/algebra/probes.hpp"
 #include "core/algebra/tridiagonal.hpp"
+#include "core/covariance/krylov.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 
 namespace fisherlda {
 namespace {
+
+// Beyond this order a reduction takes seconds, and quadrature is as good for a choice. The rule
+// goes by shape alone, so that dense and sparse rows give one model.
+constexpr double kLargestReduction = 2500;
+constexpr Index kProbes = 24, kSampledPairs = 24;
+// Quadrature resolves no smaller amount.
+constexpr double kLeastAmount = 1e-3;
 
 // 1 / ((1 - a) value + a), one row to a value and one column to an amount.
 Matrix inverses(const Vector& values, const Vector& amounts) {
@@ -16,8 +25,44 @@ Matrix inverses(const Vector& values, const Vector& amounts) {
 }  // namespace
 
 Resolvents::Resolvents(const Scatter& scatter, const Vector& units, const Matrix& x, Pairs wanted,
-                       const Vector& amounts)
-    : pairs(std::move(wanted)) {
+                       const Vector& amounts, double freedom)
+    : pairs(std::move(wanted)), usable(amounts.size()) {
+  std::min(freedom, double(units.size())) > kLargestReduction
+      ? by_quadrature(scatter, units, x, amounts)
+      : by_reduction(scatter, units, x, amounts);
+}
+
+// Hutchinson's probes give the traces, scaled so that they give tr(S) exactly.
+void Resolvents::by_quadrature(const Scatter& scatter, const Vector& units, const Matrix& x,
+                               const Vector& amounts) {
+  const Index all = Index(pairs.size()), count = std::min(all, kSampledPairs);
+  for (Index p = 0; p < count; ++p) pairs[p] = pairs[p * all / count];
+  pairs.resize(count);
+  usable = (amounts.array() >= kLeastAmount).count();
+  Matrix starts(kProbes + count, x.cols());
+  starts.topRows(kProbes) = random_signs(kProbes, x.cols());
+  for (Index p = 0; p < count; ++p)
+    starts.row(kProbes + p) = x.row(pairs[p].first) - x.row(pairs[p].second);
+  const Quadrature rule = quadrature(scatter, units, starts);
+  const double scale = scatter.diagonal().dot(units.cwiseAbs2()) /
+                       rule.nodes.cwiseProduct(rule.weights).topRows(kProbes).sum();
+  traces = squared_traces = Vector::Zero(amounts.size());
+  forms = squared_forms = Matrix(count, amounts.size());
+  for (Index i = 0; i < starts.rows(); ++i) {
+    const Matrix q = inverses(rule.nodes.row(i), amounts), sq = rule.nodes.row(i).asDiagonal() * q;
+    const auto integral = [&](const Matrix& f) { return product(rule.weights.row(i), f); };
+    if (i < kProbes) {
+      traces += scale * integral(sq);
+      squared_traces += scale * integral(sq.cwiseAbs2());
+    } else {
+      forms.row(i - kProbes) = integral(q);
+      squared_forms.row(i - kProbes) = integral(sq.cwiseProduct(q));
+    }
+  }
+}
+
+void Resolvents::by_reduction(const Scatter& scatter, const Vector& units, const Matrix& x,
+                              const Vector& amounts) {
   // Each g has a share of its squared length at each eigenvalue. A factor has one more, zero, for
   // all that lies outside its rows.
   const std::optional<Factor> z = scatter.factor();
@@ -51,8 +96,14 @@ Resolvents::Resolvents(const Scatter& scatter, const Vector& units, const Matrix
 // In tridiagonal form each solve takes linear time. A factor's goes through Woodbury's identity.
 Matrix shifted_solves(const Scatter& scatter, const Matrix& x, const Vector& keeps,
                       const Vector& shifts) {
-  const std::optional<Factor> z = scatter.factor();
   const Index rows = x.rows();
+  if (scatter.is_sparse() && double(scatter.smaller_order()) > kLargestReduction) {
+    const Vector safe = keeps.cwiseMax(kEpsilon);
+    Matrix solved = solve_shifts_iteratively(scatter, x, shifts.cwiseQuotient(safe));
+    for (Index a = 0; a < keeps.size(); ++a) solved.middleRows(a * rows, rows) /= safe[a];
+    return solved;
+  }
+  const std::optional<Factor> z = scatter.factor();
   const Tridiagonal t(scatter.smaller_square(Vector::Ones(x.cols())));
   Matrix solved = product_nt(z ? z->reduce(x) : x, t.basis).replicate(keeps.size(), 1);
   for (Index a = 0; a < keeps.size(); ++a)

@@ -6,20 +6,29 @@
 namespace fisherlda {
 
 // With S standardised by `units`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
-// difference between two rows of x.
+// difference between two rows of x. Where both the features and S's degrees of freedom are many,
+// these are estimates, for some of the pairs.
 struct Resolvents {
   using Pairs = std::vector<std::pair<Index, Index>>;
   Resolvents(const Scatter& scatter, const Vector& units, const Matrix& x, Pairs pairs,
-             const Vector& amounts);
+             const Vector& amounts, double freedom);
 
   Pairs pairs;                  // those that were measured
   Vector traces;                // tr(S Q)
   Vector squared_traces;        // tr(S Q S Q)
   Matrix forms, squared_forms;  // g'Q g and g'Q S Q g, one row to a pair
+  Index usable;                 // how many of the amounts, from the first, are accurate
   SharedMatrix row_products;    // Z Z', if S is the product Z'Z of a factor
+
+ private:
+  void by_reduction(const Scatter& scatter, const Vector& units, const Matrix& x,
+                    const Vector& amounts);
+  void by_quadrature(const Scatter& scatter, const Vector& units, const Matrix& x,
+                     const Vector& amounts);
 };
 
-// x inv(keeps[a] S + shifts[a] I), one a below another. The shifts must be positive.
+// x inv(keeps[a] S + shifts[a] I), one a below another. The shifts must be positive. An iterative
+// solve that does not converge gives NaN.
 Matrix shifted_solves(const Scatter& scatter, const Matrix& x, const Vector& keeps,
                       const Vector& shifts);
 

@@ -19,8 +19,31 @@ Scatter own_covariance(const Statistics& s, Index k, const Sample& sample,
   return accumulate({own->rows, nullptr, own->weights}).scatters[0].scaled(1 / s.counts[k]);
 }
 
-// The weighted sum, by class, of the fourth power of the standardised residual's length.
+// A residual's squared length is that of a row of zeros, corrected at its stored cells.
+Vector sparse_fourth_moments(const Sample& sample, const SparseRows& x, const Matrix& means,
+                             const Matrix& units) {
+  const Vector of_zero = means.cwiseProduct(units).rowwise().squaredNorm().transpose();
+  Vector sums = Vector::Zero(sample.classes);
+  for (Index i = 0; i < sample.rows.count; ++i) {
+    const Index k = sample.label(i), row = sample.rows.number(i);
+    double square = of_zero[k];
+    for (Index c = x.starts[row]; c < x.starts[row + 1]; ++c) {
+      const Index j = x.columns[c];
+      square += units(k, j) * units(k, j) * x.values[c] * (x.values[c] - 2 * means(k, j));
+    }
+    if (sample.weight(i) > 0) sums[k] += sample.weight(i) * square * square;
+  }
+  return sums;
+}
+
+}  // namespace
+
 Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& units) {
+  // That correction subtracts, which is safe while no mean is more than this many spreads from
+  // zero.
+  constexpr double kFarthest = 1e3;
+  if (sample.rows.sparse() && means.cwiseProduct(units).cwiseAbs().maxCoeff() < kFarthest)
+    return sparse_fourth_moments(sample, *sample.rows.sparse(), means, units);
   const Index n = sample.rows.count, d = sample.rows.width;
   const Index block_rows = round_up(ceil_div(1 << 12, d), d > 1 << 12 ? 1 : 8);
   const Index step = std::max(16 * block_rows, ceil_div(n, 64));
@@ -44,8 +67,6 @@ Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& u
   });
   return parts.colwise().sum();
 }
-
-}  // namespace
 
 double oas_intensity(const Matrix& square, Index d, double size) {
   if (d == 0) return 1;
@@ -74,13 +95,17 @@ LedoitWolf::LedoitWolf(const Statistics& s, const Sample* sample)
   });
   const Vector fourth = fourth_moments(*sample, s.means, units);
   for (Index k = 0; k < s.classes(); ++k) {
-    const double trace = double((units.row(k).array() > 0).count());
-    const double distance = energies[k] - trace * trace / double(s.features());
-    const double excess = fourth[k] / s.counts[k] - energies[k];
-    if (distance > 0 && excess > kNoExcess * energies[k]) {
-      intensities[k] = std::min(excess / s.size(k) / distance, 1.0);
-    }
+    if (s.counts[k] > 0)
+      intensities[k] = intensity(energies[k], fourth[k] / s.counts[k], units.row(k), s.size(k));
   }
+}
+
+double LedoitWolf::intensity(double energy, double fourth_moment, const Vector& units,
+                             double size) {
+  const double trace = double((units.array() > 0).count());
+  const double distance = energy - trace * trace / double(units.size()),
+               excess = fourth_moment - energy;
+  return distance > 0 && excess > kNoExcess * energy ? std::min(excess / size / distance, 1.0) : 0;
 }
 
 }  // namespace fisherlda

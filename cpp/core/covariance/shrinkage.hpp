@@ -18,8 +18,15 @@ struct LedoitWolf {
   // As in scikit-learn, a column that does not vary has a scale of one.
   static Vector target(const Vector& variances);
 
+  // From the sum of a class's squared correlations, and the mean fourth power of the length of its
+  // standardised residuals. `units` mark the columns that vary.
+  static double intensity(double energy, double fourth_moment, const Vector& units, double size);
+
   Vector intensities;
   Matrix targets;
 };
+
+// The weighted sum, by class, of the fourth power of the standardised residual's length.
+Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& units);
 
 }  // namespace fisherlda

@@ -122,9 +122,9 @@ void shrink_as_tuned(Covariance& c, const Statistics& s) {
                                              : c.weights);
     const Matrix means = s.centred_means(s.middle())(pairs.classes, Eigen::placeholders::all) *
                          (std::sqrt(unbiasing) * units).asDiagonal();
-    const Resolvents r(c.scatter, units, means, pairs.ends, candidates());
+    const Resolvents r(c.scatter, units, means, pairs.ends, candidates(), freedom);
     double least = kInfinity;
-    for (Index a = 0; a < candidates().size(); ++a) {
+    for (Index a = 0; a < r.usable; ++a) {
       const double left = 1 - (1 - candidates()[a]) * r.traces[a] / freedom;
       if (left * kMostInflation < 1) break;
       const Estimate e = estimate(s, pairs, r, a, 1 / left, freedom);

@@ -34,10 +34,22 @@ struct HalfFloat {
 
 template <class T>
 void convert(const char* from, Index row_bytes, Index column_bytes, Index rows, Index columns,
-             double* out, Index out_row) {
-  const auto copy = [&](auto step) {
+             double* __restrict out, Index out_row) {
+  const auto copy = [=](auto step) {
     for (Index i = 0; i < rows; ++i) {
-      for (Index j = 0; j < columns; ++j) {
+      for (Index b = 0; rows > 1 && step == sizeof(T) && b < columns * step; b += 64)
+        simd::prefetch(from, (i + 8) * row_bytes + b);
+      Index j = 0;
+#ifdef __F16C__
+      for (; std::is_same_v<T, HalfFloat> && step == sizeof(T) && j + 8 <= columns; j += 8) {
+        float values[8];
+        _mm256_storeu_ps(values, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(
+                                     from + i * row_bytes + j * step))));
+        for (Index v = 0; v < 8; v += kW)
+          store(out + i * out_row + j + v, load_as<double>(values + v));
+      }
+#endif
+      for (; j < columns; ++j) {
         T value;
         std::memcpy(&value, from + i * row_bytes + j * step, sizeof value);
         out[i * out_row + j] = static_cast<double>(value);
@@ -52,6 +64,12 @@ constexpr decltype(&convert<float>) kConverters[] = {
     convert<float>,         convert<double>,        convert<std::int8_t>,  convert<std::int16_t>,
     convert<std::int32_t>,  convert<std::int64_t>,  convert<std::uint8_t>, convert<std::uint16_t>,
     convert<std::uint32_t>, convert<std::uint64_t>, convert<HalfFloat>,    convert<BrainFloat>};
+
+Index total_rows(const std::vector<DenseRows>& chunks) {
+  Index total = 0;
+  for (const DenseRows& chunk : chunks) total += chunk.count;
+  return total;
+}
 
 template <class T>
 void copy_rows(const T* from, Index row_step, Index rows, Index columns, double* out,
@@ -76,7 +94,7 @@ void transpose_rows(const T* from, Index column_step, Index rows, Index columns,
       Square<double> square;
       FISHERLDA_UNROLL
       for (Index v = 0; v < kW; ++v) {
-        prefetch(column[v] + i, ahead * Index(sizeof(T)));
+        simd::prefetch(column[v] + i, ahead * Index(sizeof(T)));
         square.packet[v] = load_as<double>(column[v] + i);
       }
       transpose(square);
@@ -144,6 +162,24 @@ Vector DenseRows::coarse_columns() const {
   return Vector::Ones(type_ == Scalar::f32 || type_ >= Scalar::f16 ? width : 0);
 }
 
+ByteRows DenseRows::bytes() const {
+  if ((type_ != Scalar::i8 && type_ != Scalar::u8) || column_bytes_ != 1) return {};
+  return {reinterpret_cast<const std::uint8_t*>(data_), row_bytes_, type_ == Scalar::i8};
+}
+
+bool DenseRows::fits_single() const {
+  return type_ != Scalar::f64 && type_ != Scalar::i32 && type_ != Scalar::i64 &&
+         type_ != Scalar::u32 && type_ != Scalar::u64;
+}
+
+void DenseRows::prefetch(Span rows, Span columns) const {
+  const Index bytes = rows.size() == 1 ? columns.size() * column_bytes_
+                      : width == 1     ? rows.size() * row_bytes_
+                                       : 0;
+  const Index start = rows.begin * row_bytes_ + columns.begin * column_bytes_;
+  for (Index b = 0; b < std::min<Index>(bytes, 4096); b += 64) simd::prefetch(data_, start + b);
+}
+
 InPlace DenseRows::in_place() const {
   if (type_ != Scalar::f32 && type_ != Scalar::f64) return {};
   const int log_size = type_ == Scalar::f32 ? 2 : 3;
@@ -174,32 +210,86 @@ void DenseRows::read(Span rows, Span columns, double* out, Index out_row) const 
 }
 
 void DenseRows::read_column(Span rows, double* out) const {
-  kConverters[static_cast<int>(type_)](address(rows.begin), 0, row_bytes_, 1, rows.size(), out, 0);
+  const char* const from = data_ + rows.begin * row_bytes_;
+  const auto whole = [&](auto value) {
+    using T = decltype(value);
+    typedef T Packed __attribute__((vector_size(kW * sizeof(T))));
+    if (row_bytes_ != sizeof(T)) return Index(0);
+    const Index count = rows.size() / kW * kW;
+    for (Index i = 0; i < count; i += kW) {
+      Packed cells;
+      std::memcpy(&cells, from + i * sizeof(T), sizeof cells);
+      if constexpr (std::is_same_v<T, float>) {
+        store(out + i, widen(cells));
+      } else {
+        store(out + i, Vec<double>(__builtin_convertvector(cells, Vec<double>)));
+      }
+    }
+    return count;
+  };
+  const Index done = type_ == Scalar::f64   ? whole(double())
+                     : type_ == Scalar::f32 ? whole(float())
+                     : type_ == Scalar::i64 ? whole(std::int64_t())
+                     : type_ == Scalar::i32 ? whole(std::int32_t())
+                                            : 0;
+  if (done == rows.size()) return;
+  kConverters[static_cast<int>(type_)](from + done * row_bytes_, 0, row_bytes_, 1,
+                                       rows.size() - done, out + done, 0);
 }
 
-ColumnRows::ColumnRows(std::vector<DenseRows> columns)
-    : Rows(columns.at(0).count, Index(columns.size())), columns_(std::move(columns)) {
-  for (const DenseRows& column : columns_)
-    require(column.count == count && column.width == 1, "The columns differ in length.");
+ColumnRows::ColumnRows(std::vector<std::vector<DenseRows>> columns)
+    : Rows(total_rows(columns.at(0)), Index(columns.size())), columns_(std::move(columns)) {
+  for (const auto& chunks : columns_) {
+    require(!chunks.empty() && total_rows(chunks) == count, "The columns differ in length.");
+    Indices& ends = ends_.emplace_back();
+    for (const DenseRows& chunk : chunks)
+      ends.push_back((ends.empty() ? 0 : ends.back()) + chunk.count);
+  }
+}
+
+// Calls visit(chunk, its rows, how many came before) for the chunks of a column that hold these
+// rows.
+template <class Visit>
+void ColumnRows::for_chunks(Index j, Span rows, const Visit& visit) const {
+  if (columns_[j].size() == 1) return visit(columns_[j][0], rows, 0);
+  const Indices& ends = ends_[j];
+  Index c = std::upper_bound(ends.begin(), ends.end(), rows.begin) - ends.begin();
+  for (Index i = rows.begin; i < rows.end; i = ends[c++]) {
+    const Index start = ends[c] - columns_[j][c].count;
+    visit(columns_[j][c], Span{i - start, std::min(rows.end, ends[c]) - start}, i - rows.begin);
+  }
+}
+
+void ColumnRows::prefetch(Span rows, Span columns) const {
+  for (Index j = columns.begin; j < columns.end; ++j) {
+    for_chunks(j, rows,
+               [](const DenseRows& chunk, Span own, Index) { chunk.prefetch(own, {0, 1}); });
+  }
 }
 
 // A few columns at a time are converted, and then transposed.
 void ColumnRows::read(Span rows, Span columns, double* out, Index out_row) const {
   constexpr Index kRun = 128;
-  double converted[kW * kRun];
+  alignas(64) double converted[kW * kRun];
   for (Index first = rows.begin; first < rows.end; first += kRun, out += kRun * out_row) {
     const Span run{first, std::min(first + kRun, rows.end)};
     const Index whole = run.size() / kW * kW;
     for (Index j = 0; j < columns.size(); j += kW) {
       const Index some = std::min(kW, columns.size() - j);
       for (Index v = 0; v < some; ++v) {
-        const DenseRows& column = columns_[columns.begin + j + v];
-        const Index bytes = column.address(run.end) - column.address(run.begin);
-        for (Index b = 0; b < std::min<Index>(bytes, 8 * kRun); b += 64)
-          prefetch(column.address(run.end), b);
-        column.read_column(run, converted + v * kRun);
+        for_chunks(columns.begin + j + v, run, [&](const DenseRows& chunk, Span own, Index before) {
+          chunk.read_column(own, converted + v * kRun + before);
+        });
       }
-      if (whole > 0) transpose_rows(converted, kRun, whole, some, out + j, out_row);
+      for (Index i = 0; i < whole; i += kW) {
+        Square<double> square;
+        FISHERLDA_UNROLL
+        for (Index v = 0; v < kW; ++v)
+          square.packet[v] = load(converted + std::min(v, some - 1) * kRun + i);
+        transpose(square);
+        FISHERLDA_UNROLL
+        for (Index v = 0; v < kW; ++v) store(out + (i + v) * out_row + j, square.packet[v]);
+      }
       for (Index i = whole; i < run.size(); ++i) {
         for (Index v = 0; v < some; ++v) out[i * out_row + j + v] = converted[v * kRun + i];
       }
@@ -209,8 +299,13 @@ void ColumnRows::read(Span rows, Span columns, double* out, Index out_row) const
 
 Vector ColumnRows::coarse_columns() const {
   Vector coarse(width);
-  for (Index j = 0; j < width; ++j) coarse[j] = double(columns_[j].coarse_columns().size());
+  for (Index j = 0; j < width; ++j) coarse[j] = double(columns_[j][0].coarse_columns().size());
   return coarse.any() ? coarse : Vector();
+}
+
+bool ColumnRows::fits_single() const {
+  return std::all_of(columns_.begin(), columns_.end(),
+                     [](const auto& chunks) { return chunks[0].fits_single(); });
 }
 
 void SparseRows::read(Span rows, Span span, double* out, Index out_row) const {
@@ -227,6 +322,7 @@ void SparseRows::read(Span rows, Span span, double* out, Index out_row) const {
 void SelectedRows::read(Span rows, Span columns, double* out, Index out_row) const {
   for (Index i = rows.begin, run; i < rows.end; i += run, out += run * out_row) {
     for (run = 1; i + run < rows.end && chosen_[i + run] == chosen_[i] + run;) ++run;
+    if (i + 4 < count) all_.prefetch({chosen_[i + 4], chosen_[i + 4] + 1}, columns);
     all_.read({chosen_[i], chosen_[i] + run}, columns, out, out_row);
   }
 }

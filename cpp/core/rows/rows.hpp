@@ -30,6 +30,13 @@ struct InPlace {
   }
 };
 
+// Contiguous rows of one-byte integers.
+struct ByteRows {
+  const std::uint8_t* data = nullptr;
+  Index row_step = 0;
+  bool is_signed = false;
+};
+
 class SparseRows;
 
 class Rows {
@@ -40,6 +47,14 @@ class Rows {
   // Writes a block as float64. Each row of `out` has room for simd::padded(columns.size()).
   virtual void read(Span rows, Span columns, double* out, Index out_row) const = 0;
   virtual InPlace in_place() const { return {}; }
+
+  // Starts to fetch these cells, where a kernel cannot do so by `in_place`.
+  virtual void prefetch(Span, Span) const {}
+
+  virtual ByteRows bytes() const { return {}; }
+
+  // Whether float32 holds every value exactly.
+  virtual bool fits_single() const { return false; }
 
   // The storage, if it is sparse. Row i is its row number(i).
   virtual const SparseRows* sparse() const { return nullptr; }
@@ -70,11 +85,12 @@ class DenseRows final : public Rows {
   // Writes some of the first column, contiguously.
   void read_column(Span rows, double* out) const;
 
-  // Where the first column's row i is.
-  const char* address(Index i) const { return data_ + i * row_bytes_; }
+  void prefetch(Span rows, Span columns) const override;
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   InPlace in_place() const override;
+  ByteRows bytes() const override;
+  bool fits_single() const override;
   Vector coarse_columns() const override;
 
  private:
@@ -86,14 +102,20 @@ class DenseRows final : public Rows {
 // Columns that lie apart, each with a type of its own, as in a data frame.
 class ColumnRows final : public Rows {
  public:
-  // Each is one column wide, and they are all as long.
-  explicit ColumnRows(std::vector<DenseRows> columns);
+  // Each column is a list of chunks that are one column wide, and they are all as long.
+  explicit ColumnRows(std::vector<std::vector<DenseRows>> columns);
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   Vector coarse_columns() const override;
+  bool fits_single() const override;
+  void prefetch(Span rows, Span columns) const override;
 
  private:
-  std::vector<DenseRows> columns_;
+  template <class Visit>
+  void for_chunks(Index j, Span rows, const Visit& visit) const;
+
+  std::vector<std::vector<DenseRows>> columns_;
+  std::vector<Indices> ends_;  // of each column's chunks
 };
 
 // Compressed sparse rows with ascending column numbers.
@@ -124,6 +146,7 @@ class SelectedRows final : public Rows {
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   const SparseRows* sparse() const override { return all_.sparse(); }
   Vector coarse_columns() const override { return all_.coarse_columns(); }
+  bool fits_single() const override { return all_.fits_single(); }
   Index number(Index i) const override { return all_.number(chosen_[i]); }
 
  private:

@@ -1,12 +1,13 @@
 #include "core/statistics/accumulate.hpp"
 
-#include "core/algebra/cholesky.hpp"
+#include "core/algebra/linalg.hpp"
 #include "core/algebra/moments.hpp"
-#include "core/algebra/probes.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
 #include "core/statistics/fill_values.hpp"
+#include "core/statistics/single_precision.hpp"
+#include "core/statistics/sparse_statistics.hpp"
 
 namespace fisherlda {
 namespace {
@@ -94,10 +95,8 @@ struct Pass {
   bool underflows_single = false;
 };
 
-template <class T>
-Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
+Pass dense_pass(Moments m, const Sample& sample, const Matrix& shifts, bool per_class) {
   const Index d = sample.rows.width;
-  Moments m = moments<T>(sample, shifts, per_class);
   Pass pass;
   Statistics& s = pass.statistics;
   s.counts = m.counts;
@@ -111,11 +110,14 @@ Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
 
   for (std::size_t k = 0; k < m.products.size(); ++k) {
     checkpoint();
-    const Vector shifted = m.products[k].diagonal().transpose();
+    const Vector shifted = m.products[k].diagonal().head(d).transpose();
     Matrix scatter = mirrored(std::move(m.products[k]), d);
     m.products[k] = Matrix();
-    scatter -= per_class ? cross_product(offsets.row(k), &s.counts[k])
-                         : cross_product(offsets, s.counts.data());
+    const Matrix excess = per_class ? cross_product(offsets.row(k), &s.counts[k])
+                                    : cross_product(offsets, s.counts.data());
+    parallel_rows(d, d, [&](Span r) {
+      scatter.middleRows(r.begin, r.size()) -= excess.middleRows(r.begin, r.size());
+    });
     for (Index j = 0; j < d; ++j) {
       if (shifted[j] <= pass.cancellation * scatter(j, j)) continue;
       pass.cancellation = scatter(j, j) > 0 ? shifted[j] / scatter(j, j) : kInfinity;
@@ -131,35 +133,9 @@ Pass dense_pass(const Sample& sample, const Matrix& shifts, bool per_class) {
   return pass;
 }
 
-// Rounding leaves an error of about 2e-7 in each entry of the scatter R, scaled by the sums of
-// squares. That moves a contested score by about 2e-6 sqrt(|inv(R)| tr(inv(R))), and a
-// probability by a quarter of it. Both factors are estimated from a few random probes.
-// That is for means up to 25 standard deviations apart; beyond, the error grows with the gap.
-bool single_precision_suffices(const Pass& pass) {
-  if (!pass.finite || pass.underflows_single) return false;
-  const auto squares = pass.shifted_squares.array();
-  const Vector scale = (squares > 0).select(squares.rsqrt(), 0.0);
-  const Cholesky factor(pass.statistics.scatters[0].dense(scale), 1e-6);
-  if (factor.rank() == 0 || factor.rank() < (squares > 0).count()) return false;
-
-  Matrix probes = random_signs(8, factor.rank());
-  double trace = 0, norm = 0;
-  for (int step = 0; step < 3; ++step) {
-    const double before = probes.norm();
-    factor.solve(probes);
-    if (step == 0) trace = probes.squaredNorm() / double(probes.rows());
-    factor.solve_transposed(probes);
-    norm = probes.norm() / before;
-  }
-  const Statistics& s = pass.statistics;
-  const Matrix means = s.centred_means(s.centre(s.counts)) * scale.asDiagonal();
-  const double squared_gap = 4 * norm * s.counts.sum() * means.rowwise().squaredNorm().maxCoeff();
-  return norm * trace * std::max(squared_gap / (25 * 25), 1.0) < 500 * 500;
-}
-
 Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool per_class,
                             bool allow_single) {
-  const Index n = sample.rows.count, d = sample.rows.width;
+  const Index d = sample.rows.width;
   require_square_memory(per_class ? 2 * double(sample.classes) + 4 : 5, d);
   Matrix shifts = zeros(sample.classes, simd::padded(d));
   for (Index k = 0; k < sample.classes; ++k) {
@@ -167,31 +143,29 @@ Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool p
     if (row >= 0) sample.rows.read({row, row + 1}, {0, d}, shifts.row(k).data(), shifts.cols());
   }
 
-  if (allow_single && !per_class && sample.rows.in_place().single && d >= 128 && n >= 32 * d) {
-    Pass pass = dense_pass<float>(sample, shifts, false);
-    if (single_precision_suffices(pass)) return std::move(pass.statistics);
+  if (!per_class && suits_bytes(sample)) {
+    // Whole numbers near the means are exact shifts that leave nothing to cancel.
+    Pass pass = dense_pass(byte_moments(sample, shifts), sample, shifts, false);
+    if (pass.cancellation > kMostCancellation) {
+      shifts.leftCols(d) = pass.statistics.means.array().round();
+      pass = dense_pass(byte_moments(sample, shifts), sample, shifts, false);
+    }
+    pass.statistics.arithmetic = Arithmetic::integer;
+    return std::move(pass.statistics);
   }
-  Pass pass = dense_pass<double>(sample, shifts, per_class);
+  if (allow_single && !per_class && worth_trying_single(sample)) {
+    Pass pass = dense_pass(moments<float>(sample, shifts, false), sample, shifts, false);
+    if (pass.finite && !pass.underflows_single &&
+        settle_single(pass.statistics, pass.shifted_squares, sample))
+      return std::move(pass.statistics);
+  }
+  Pass pass = dense_pass(moments<double>(sample, shifts, per_class), sample, shifts, per_class);
   if (!pass.finite) sample.rows.reject();
   if (pass.cancellation > kMostCancellation) {  // go again about the means
     shifts.leftCols(d) = pass.statistics.means;
-    pass = dense_pass<double>(sample, shifts, per_class);
+    pass = dense_pass(moments<double>(sample, shifts, per_class), sample, shifts, per_class);
   }
   return std::move(pass.statistics);
-}
-
-// Sets the sample sizes. Weights are divided by their class's total, so that no square overflows.
-void count_rows(const Sample& sample, Statistics& s) {
-  s.rows = double(sample.rows.count);
-  s.kish = s.counts;
-  if (!sample.weights) return;
-  Vector squares = Vector::Zero(s.classes());
-  for (Index i = 0; i < sample.rows.count; ++i) {
-    const double weight = sample.weights[i], share = weight / s.counts[sample.label(i)];
-    squares[sample.label(i)] += share * share;
-    s.relative |= weight != std::floor(weight);
-  }
-  s.kish = (s.counts.array() > 0).select(squares.cwiseInverse(), 0.0);
 }
 
 }  // namespace
@@ -203,14 +177,29 @@ Statistics accumulate(const Sample& sample, const Gathering& how) {
     return accumulate(*Subsample::weighty(sample), how);
   }
   const Anchors anchors(sample);
-  Statistics s = n - anchors.present < sample.rows.width
+  Statistics s = suits_sparse(sample.rows) ? sparse_statistics(sample, how.per_class)
+                 : n - anchors.present < sample.rows.width
                      ? factored_statistics(sample, anchors, how.per_class)
                      : dense_statistics(sample, anchors, how.per_class, how.allow_single);
   s.per_class = how.per_class;
-  s.coarse = sample.rows.coarse_columns();
-  count_rows(sample, s);
+  describe_rows(sample, s);
   if (!how.derived) refuse_fill_values(s, sample);
   return s;
+}
+
+// Weights are divided by their class's total, so that no square overflows.
+void describe_rows(const Sample& sample, Statistics& s) {
+  s.rows = double(sample.rows.count);
+  s.coarse = sample.rows.coarse_columns();
+  s.kish = s.counts;
+  if (!sample.weights) return;
+  Vector squares = Vector::Zero(s.classes());
+  for (Index i = 0; i < sample.rows.count; ++i) {
+    const double weight = sample.weights[i], share = weight / s.counts[sample.label(i)];
+    squares[sample.label(i)] += share * share;
+    s.relative |= weight != std::floor(weight);
+  }
+  s.kish = (s.counts.array() > 0).select(squares.cwiseInverse(), 0.0);
 }
 
 }  // namespace fisherlda

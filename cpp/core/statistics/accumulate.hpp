@@ -20,4 +20,7 @@ struct Gathering {
 // Rows of weight zero are not read.
 Statistics accumulate(const Sample& sample, const Gathering& how = {});
 
+// Sets the sample sizes and the coarse columns, once the counts are known.
+void describe_rows(const Sample& sample, Statistics& s);
+
 }  // namespace fisherlda

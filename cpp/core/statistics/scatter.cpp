@@ -1,7 +1,6 @@
 #include "core/statistics/scatter.hpp"
 
 #include "core/algebra/linalg.hpp"
-#include "core/algebra/probes.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 
@@ -11,26 +10,7 @@ namespace {
 // Adding rows to a matrix costs a pass over it, however few they are, so this many wait.
 Index most_waiting_rows(Index d) { return std::min<Index>(d / 8, 128); }
 
-// A factor's direction that is shorter than this share of the whole is the rounding of the others.
-constexpr double kNoDirection = 1e-13;
-
 }  // namespace
-
-Matrix Factor::reduce(MatrixIn x) const {
-  Matrix y = product_nt(x, unweighted());
-  y.array().rowwise() *= roots.array();
-  return y;
-}
-
-Matrix Factor::expand(Matrix y) const {
-  y.array().rowwise() *= roots.array();
-  return product(y, unweighted());
-}
-
-Matrix Factor::products(const Vector& units) const {
-  const Vector squares = units.cwiseAbs2();
-  return rescaled(gram(unweighted(), squares.data()), roots);
-}
 
 Scatter Scatter::of_matrix(Matrix m) {
   Scatter s;
@@ -56,33 +36,82 @@ Scatter Scatter::of_rows(Matrix rows) {
   return of_rows(share(std::move(rows)), all);
 }
 
+Scatter Scatter::of_groups(std::vector<SparseGroup> groups, Vector diagonal) {
+  Scatter s;
+  s.diagonal_ = std::move(diagonal);
+  s.set_groups(std::move(groups));
+  return sum({s});
+}
+
+void Scatter::set_groups(std::vector<SparseGroup> groups) {
+  groups_ = std::move(groups);
+  groups_scale_ = 1;
+  sparse_ = {};
+  if (groups_.empty()) return;
+  sparse_ = decltype(sparse_)([groups = groups_, d = features()] {
+    return std::make_shared<const SparseFactor>(groups, d);
+  });
+}
+
+bool Scatter::holds_all_rows(double weight) const {
+  constexpr double kRounding = 1e-9;
+  double held = 0;
+  for (const SparseGroup& group : groups_)
+    held += group.owner < 0 ? kInfinity : group.scale * group.rows->weights.sum();
+  return !matrix_ && blocks_.empty() &&
+         std::abs(held * groups_scale_ - weight) <= kRounding * weight;
+}
+
+Scatter Scatter::recentred(const Scatter& a, const Scatter& b, const SharedMatrix& means,
+                           const Vector& gained) {
+  std::vector<SparseGroup> groups;
+  for (const Scatter* const side : {&a, &b}) {
+    for (const SparseGroup& g : side->groups_)
+      groups.push_back({g.rows, g.scale * side->groups_scale_, g.owner, means, g.owner});
+  }
+  return of_groups(std::move(groups), a.diagonal_ + b.diagonal_ + gained);
+}
+
+Scatter Scatter::relabelled(const std::vector<Label>& positions) const {
+  Scatter s = *this;
+  for (SparseGroup& group : s.groups_) group.owner = group.owner < 0 ? -1 : positions[group.owner];
+  return s;
+}
+
 Scatter Scatter::sum(const std::vector<Scatter>& terms) {
   const Index d = terms[0].features();
   Scatter total(d);
   std::vector<const Scatter*> squares;
+  std::vector<SparseGroup> groups;
   for (const Scatter& term : terms) {
     total.diagonal_ += term.diagonal_;
     total.blocks_.insert(total.blocks_.end(), term.blocks_.begin(), term.blocks_.end());
     if (term.matrix_) squares.push_back(&term);
+    for (const SparseGroup& group : term.groups_)
+      groups.push_back(group), groups.back().scale *= term.groups_scale_;
   }
+  total.set_groups(std::move(groups));
   require(std::isfinite(total.diagonal_.sum()),
           "The scatter overflows float64. Rescale the columns of X.");
-  const Index rows = total.block_rows();
-  if (squares.empty() && rows < d) return total;
-  if (squares.size() == 1 && rows <= most_waiting_rows(d)) {
+  // A stored cell is kept three times over, with its place.
+  double numbers = 4.5 * double(total.sparse_cells());
+  for (const Block& block : total.blocks_) numbers += double(block.span.size() * d);
+  if (squares.empty() && numbers < double(d) * double(d)) return total;
+  if (squares.size() == 1 && total.factor_rows() <= most_waiting_rows(d)) {
     total.matrix_ = squares[0]->matrix_;
     total.scale_ = squares[0]->scale_;
     return total;
   }
   require_square_memory(2, d);
-  const Factor f = total.blocks_as_factor();
-  Matrix m = cross_product(f.unweighted(), Vector(f.roots.cwiseAbs2()).data());
+  Matrix m = total.blocks_as_factor().cross_product();
   parallel_rows(d, d * Index(squares.size()), [&](Span s) {
     for (const Scatter* const term : squares) {
       m.middleRows(s.begin, s.size()) +=
           term->scale_ * term->matrix_->middleRows(s.begin, s.size());
     }
   });
+  if (total.is_sparse())
+    m.diagonal() = total.diagonal_.transpose();  // which nothing was subtracted from
   return of_matrix(std::move(m));
 }
 
@@ -90,19 +119,43 @@ Scatter Scatter::scaled(double factor) const {
   if (factor == 0) return Scatter(features());
   Scatter s = *this;
   s.scale_ *= factor;
+  s.groups_scale_ *= factor;
   s.diagonal_ *= factor;
   for (Block& block : s.blocks_) block.weight *= factor;
   return s;
 }
 
-Index Scatter::block_rows() const {
+Index Scatter::factor_rows() const {
   Index rows = 0;
   for (const Block& block : blocks_) rows += block.span.size();
+  for (const SparseGroup& group : groups_) rows += group.rows->cells.rows();
   return rows;
 }
 
+Index Scatter::sparse_cells() const {
+  Index cells = 0;
+  for (const SparseGroup& group : groups_) cells += group.rows->cells.starts.back();
+  return cells;
+}
+
+Index Scatter::smaller_order() const {
+  return matrix_ ? features() : std::min(factor_rows(), features());
+}
+
+// A stored cell's multiplication takes as long as a dozen dense ones, and so does a step of a
+// solver for each feature.
+double Scatter::product_cost() const {
+  const double d = double(features());
+  double cost = 24 * double(sparse_cells()) + 100 * d + (matrix_ ? d * d : 0);
+  for (const Block& block : blocks_) cost += 2 * double(block.span.size()) * d;
+  return cost;
+}
+
 Factor Scatter::blocks_as_factor() const {
-  Factor f{nullptr, {0, block_rows()}, Vector(block_rows())};
+  Index count = 0;
+  for (const Block& block : blocks_) count += block.span.size();
+  Factor f{
+      nullptr, {0, count}, Vector(count), sparse_ ? *sparse_ : nullptr, std::sqrt(groups_scale_)};
   std::vector<const double*> rows;
   bool adjacent = !blocks_.empty();
   for (const Block& block : blocks_) {
@@ -112,10 +165,13 @@ Factor Scatter::blocks_as_factor() const {
     for (Index i = block.span.begin; i < block.span.end; ++i)
       rows.push_back(block.storage->row(i).data());
   }
-  if (adjacent)
-    return {blocks_[0].storage, {blocks_[0].span.begin, blocks_.back().span.end}, f.roots};
-  Matrix stack = uninitialized(f.rows(), features());
-  parallel_rows(f.rows(), features(), [&](Span s) {
+  if (adjacent) {
+    f.storage = blocks_[0].storage;
+    f.span = {blocks_[0].span.begin, blocks_.back().span.end};
+    return f;
+  }
+  Matrix stack = uninitialized(count, features());
+  parallel_rows(count, features(), [&](Span s) {
     for (Index i = s.begin; i < s.end; ++i) std::copy_n(rows[i], features(), stack.row(i).data());
   });
   f.storage = share(std::move(stack));
@@ -123,7 +179,7 @@ Factor Scatter::blocks_as_factor() const {
 }
 
 std::optional<Factor> Scatter::factor() const {
-  if (matrix_) return std::nullopt;
+  if (smaller_order() == features()) return std::nullopt;
   return blocks_as_factor();
 }
 
@@ -143,13 +199,13 @@ Matrix Scatter::dense() const { return dense(Vector::Ones(features())); }
 
 Matrix Scatter::dense(const Vector& units) const {
   require_square_memory(2, features());
-  if (blocks_.empty())
+  if (factor_rows() == 0)
     return matrix_ ? rescaled(*matrix_, units, scale_) : zeros(features(), features());
-  const Factor f = blocks_as_factor();
-  Matrix m = cross_product(f.unweighted(), Vector(f.roots.cwiseAbs2()).data());
+  Matrix m = blocks_as_factor().cross_product();
   parallel_rows(features(), features(), [&](Span rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (matrix_) m.row(i) += scale_ * matrix_->row(i);
+      m(i, i) = diagonal_[i];
       m.row(i) = units[i] * m.row(i).cwiseProduct(units);
     }
   });
@@ -163,44 +219,34 @@ Matrix Scatter::times(MatrixIn x) const {
   return result;
 }
 
+Matrix Scatter::times_columns(const Matrix& x) const {
+  if (!is_sparse() || matrix_ || !blocks_.empty()) return transposed(times(transposed(x)));
+  Matrix y = (*sparse_)->times(x);
+  y *= groups_scale_;
+  return (*sparse_)->transposed_times(y);
+}
+
 Matrix Scatter::columns(const Indices& chosen) const {
-  const auto all = Eigen::placeholders::all;
+  Matrix picks = zeros(Index(chosen.size()), features());
+  for (Index i = 0; i < picks.rows(); ++i) picks(i, chosen[i]) = 1;
+  if (!matrix_) return times(picks);
   const Factor f = blocks_as_factor();
-  Matrix result = f.expand(f.unweighted()(all, chosen).transpose() * f.roots.asDiagonal());
-  if (matrix_) result += scale_ * (*matrix_)(chosen, all);
-  return result;
+  return f.expand(f.reduce(picks)) + scale_ * (*matrix_)(chosen, Eigen::placeholders::all);
 }
 
 Matrix Scatter::smaller_square(const Vector& units) const {
-  return matrix_ ? dense(units) : blocks_as_factor().products(units);
+  const std::optional<Factor> z = factor();
+  return z ? z->products(units) : dense(units);
 }
 
 Matrix Scatter::stored() const {
-  if (matrix_) return dense();
-  const Factor f = blocks_as_factor();
-  return canonical_rows(Matrix(f.roots.asDiagonal() * f.unweighted()));
+  const std::optional<Factor> z = factor();
+  return z ? canonical_rows(z->dense()) : dense();
 }
 
 Scatter Scatter::restored(Matrix stored) {
   require(stored.rows() <= stored.cols(), "A stored scatter has too many rows.");
   return stored.rows() == stored.cols() ? of_matrix(std::move(stored)) : of_rows(std::move(stored));
-}
-
-// Any two factors differ by a rotation, O F. So do their products with fixed probes, and the Q of a
-// QR decomposition of those undoes it.
-Matrix canonical_rows(MatrixIn f) {
-  constexpr Index kSpareProbes = 8, kProbesAtOnce = 96;
-  const Index d = f.cols(), count = f.rows() + kSpareProbes;
-  Vector squares = Vector::Zero(d);
-  for (Index i = 0; i < f.rows(); ++i) squares += f.row(i).cwiseAbs2();
-  const Vector units = (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
-  Matrix sketch = uninitialized(count, f.rows());
-  for (Index b = 0; b * kProbesAtOnce < count; ++b) {
-    const Span rows = piece(b, kProbesAtOnce, count);
-    sketch.middleRows(rows.begin, rows.size()) =
-        product_nt(Matrix(probes(rows, d) * units.asDiagonal()), f);
-  }
-  return product(orthonormal_in_order(std::move(sketch), kNoDirection * std::sqrt(double(d))), f);
 }
 
 }  // namespace fisherlda

@@ -3,32 +3,31 @@
 
 #include <optional>
 
-#include "core/machine/types.hpp"
+#include "core/machine/lazy.hpp"
+#include "core/statistics/factor.hpp"
 
 namespace fisherlda {
 
-// Rows Z = diag(roots) F whose products Z'Z make a scatter. They are applied without being formed.
-struct Factor {
-  SharedMatrix storage;
-  Span span;  // F is these rows of the storage
-  Vector roots;
-
-  Index rows() const { return span.size(); }
-  auto unweighted() const { return storage->middleRows(span.begin, span.size()); }
-
-  Matrix reduce(MatrixIn x) const;             // x Z'
-  Matrix expand(Matrix y) const;               // y Z
-  Matrix products(const Vector& units) const;  // Z diag(units)^2 Z'
-};
-
-// A value that never changes, and whose copies share their numbers. It is a d x d matrix, or rows
-// whose products make one, or the sum of a matrix and a few rows that wait to be added to it.
+// A value that never changes, and whose copies share their numbers. It is a d x d matrix, or dense
+// or sparse rows whose products make one, or the sum of a matrix and a few rows that wait to be
+// added to it.
 class Scatter {
  public:
   explicit Scatter(Index features = 0) : diagonal_(Vector::Zero(features)) {}
   static Scatter of_matrix(Matrix m);
   static Scatter of_rows(SharedMatrix storage, Span rows);
   static Scatter of_rows(Matrix rows);
+
+  static Scatter of_groups(std::vector<SparseGroup> groups, Vector diagonal);
+
+  // If the scatter is of nothing but sparse rows of this total weight, they can be centred anew
+  // when others join them. `gained` is what that adds to the diagonal.
+  bool holds_all_rows(double weight) const;
+  static Scatter recentred(const Scatter& a, const Scatter& b, const SharedMatrix& means,
+                           const Vector& gained);
+
+  // With class k numbered positions[k], which is negative for one that has gone.
+  Scatter relabelled(const std::vector<Label>& positions) const;
 
   // There must be a term.
   static Scatter sum(const std::vector<Scatter>& terms);
@@ -42,12 +41,19 @@ class Scatter {
   Matrix dense(const Vector& units) const;
 
   Matrix times(MatrixIn x) const;               // x S
+  Matrix times_columns(const Matrix& x) const;  // S x, for rows of whole vectors
   Matrix columns(const Indices& chosen) const;  // one to a row
 
   // The smaller of that scaled matrix and its factor's products, which have the same spectrum.
   Matrix smaller_square(const Vector& units) const;
 
-  // Only if there are rows and no matrix. Rows that lie apart are copied; `gathered` does it once.
+  // The order of that square, and the multiplications in a product with one vector.
+  Index smaller_order() const;
+  double product_cost() const;
+  bool is_sparse() const { return !groups_.empty(); }
+
+  // Only if there are fewer rows than features, and no matrix. Rows that lie apart are copied;
+  // `gathered` does it once.
   std::optional<Factor> factor() const;
   Scatter gathered() const;
 
@@ -63,16 +69,18 @@ class Scatter {
     double weight;
   };
 
-  Index block_rows() const;
+  Index factor_rows() const;
+  Index sparse_cells() const;
+  void set_groups(std::vector<SparseGroup> groups);
   Factor blocks_as_factor() const;
 
   SharedMatrix matrix_;
   double scale_ = 1;  // of the matrix
   std::vector<Block> blocks_;
+  std::vector<SparseGroup> groups_;
+  double groups_scale_ = 1;
+  Lazy<std::shared_ptr<const SparseFactor>> sparse_;  // of the groups, unscaled
   Vector diagonal_;
 };
-
-// Rows G with G'G = F'F, no more than its rank, which are the same for every such F.
-Matrix canonical_rows(MatrixIn f);
 
 }  // namespace fisherlda

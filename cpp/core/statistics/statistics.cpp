@@ -110,23 +110,34 @@ Statistics merged(const Statistics& a, const Statistics& b) {
   require(std::isfinite(s.counts.sum()), "The sum of the weights overflows float64.");
   s.rows += b.rows;
   s.relative |= b.relative;
+  s.arithmetic = b.arithmetic;
   for (Index k = 0; k < s.classes(); ++k)
     s.kish[k] = joint_kish(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
   if (b.coarse.size() > 0) s.coarse = a.coarse.size() > 0 ? a.coarse.cwiseMax(b.coarse) : b.coarse;
 
   Indices shared;
   Matrix gaps = merge_means(s, a, b, shared);
+  SharedMatrix means;
+  const auto joined = [&](Index k, double weight_a, double weight_b, Matrix rows) {
+    const Scatter &ours = a.scatters[k], &theirs = b.scatters[k];
+    if (!(ours.is_sparse() || theirs.is_sparse()) || !ours.holds_all_rows(weight_a) ||
+        !theirs.holds_all_rows(weight_b)) {
+      return Scatter::sum({ours, theirs, Scatter::of_rows(std::move(rows))});
+    }
+    if (!means) means = share(Matrix(s.means));
+    return Scatter::recentred(ours, theirs, means, Scatter::of_rows(std::move(rows)).diagonal());
+  };
   if (s.per_class) {
     for (Index k = 0; k < s.classes(); ++k) {
       if (a.counts[k] == 0) s.scatters[k] = b.scatters[k];
     }
     for (Index i = 0; i < gaps.rows(); ++i) {
       checkpoint();
-      const Index k = shared[i];
-      s.scatters[k] = Scatter::sum({a.scatters[k], b.scatters[k], Scatter::of_rows(gaps.row(i))});
+      s.scatters[shared[i]] =
+          joined(shared[i], a.counts[shared[i]], b.counts[shared[i]], gaps.row(i));
     }
   } else {
-    s.scatters[0] = Scatter::sum({a.scatters[0], b.scatters[0], Scatter::of_rows(std::move(gaps))});
+    s.scatters[0] = joined(0, a.counts.sum(), b.counts.sum(), std::move(gaps));
   }
   refuse_fill_values(s, a);
   refuse_fill_values(s, b);
@@ -149,11 +160,12 @@ Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, 
     moved.counts[to] = s.counts[k];
     moved.kish[to] = s.kish[k];
     moved.means.row(to) = s.means.row(k);
-    if (s.per_class) moved.scatters[to] = s.scatters[k];
+    if (s.per_class) moved.scatters[to] = s.scatters[k].relabelled(positions);
   }
-  if (!s.per_class && moved.rows < s.rows) {
-    moved.scatters[0] = s.scatters[0].scaled(moved.counts.sum() / s.counts.sum());
-  }
+  if (s.per_class) return moved;
+  moved.scatters[0] = s.scatters[0].relabelled(positions);
+  if (moved.rows < s.rows)
+    moved.scatters[0] = moved.scatters[0].scaled(moved.counts.sum() / s.counts.sum());
   return moved;
 }
 

@@ -6,6 +6,10 @@
 
 namespace fisherlda {
 
+// How the products of the rows were taken. `mixed` is float32, with the weakest directions in
+// float64.
+enum class Arithmetic { float64, float32, mixed, integer, sparse };
+
 struct Statistics {
   Vector counts;  // total weight of each class; a class may be empty
   Matrix means;   // classes x features
@@ -18,6 +22,8 @@ struct Statistics {
   bool relative = false;  // some weight is fractional, so that only their ratios count
   Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
   Vector coarse;          // see Rows::coarse_columns
+
+  Arithmetic arithmetic = Arithmetic::float64;  // of the last rows; it is not stored
 
   // What is stored, beside the scatters.
   template <class Self, class Visit>

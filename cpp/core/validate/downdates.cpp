@@ -19,7 +19,7 @@ Downdates::Downdates(const Statistics& s, const Spec& spec, const Scatter& a, Or
     spectrum_.values = spectrum_.values.cwiseMax(0.0);
     return;
   }
-  const CovarianceModel& c = unridged_.emplace(s, Covariance(a), spec.tol);
+  const CovarianceModel& c = unridged_.emplace(s, Covariance(a), spec.tol, false);
   spectrum_.values = Vector::Ones(c.rank());
   const bool usable = !c.has_flat_separation() && c.rank() > 0 && c.headroom() > 0 &&
                       (!spec.quadratic || c.rank() == s.features());

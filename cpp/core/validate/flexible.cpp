@@ -149,7 +149,10 @@ Trained train_flexible(const Sample& distinct, const FeatureMap& basis, Spec spe
   if (std::isnan(smoothing)) smoothing = choose_smoothing(sample, s, roughness);
   spec.regularisation.penalty = roughness.scaled(smoothing);
   trained.model = fit(s, spec);
-  if (spec.calibrate) calibrate(trained, sample);
+  if (spec.calibrate) {
+    const Subsample some = calibration_rows(distinct, s);
+    calibrate(trained, some->with(MappedRows(some->rows, basis)));
+  }
   trained.model.kind = Kind::mapped;
   trained.model.map = basis.definition;
   return trained;

@@ -71,7 +71,8 @@ HeldOut quadratic(const Sample& rows, const Statistics& s, const Model& fresh) {
 
 Matrix residuals(const Sample& rows, const Statistics& s) {
   Matrix x = uninitialized(rows.rows.count, s.features());
-  const Index step = std::max<Index>(ceil_div(1 << 16, s.features()), 32);
+  const Index step =
+      std::max<Index>(ceil_div(1 << 16, s.features()), s.features() > 1 << 13 ? 8 : 240);
   parallel_for(ceil_div(x.rows(), step), [&](Index b) {
     const Span span = piece(b, step, x.rows());
     const Matrix block = rows.rows.copy(span);

@@ -27,6 +27,31 @@ class WhitenedRows final : public Rows {
   const Cholesky& factor_;
 };
 
+// Changing the basis of a scatter leaves errors of up to this, over the smallest pivot. Where the
+// ridge would not cover them, each row's basis is changed instead.
+constexpr double kChangeOfBasisError = 1e-12;
+
+// For rows that are costly to read but for all their columns at once.
+Statistics in_chunks(const Sample& sample) {
+  const Index step = 4096;
+  Statistics total;
+  for (Index b = 0; b * step < sample.rows.count; ++b) {
+    const Span span = piece(b, step, sample.rows.count);
+    Matrix x = uninitialized(span.size(), sample.rows.width);
+    parallel_for(ceil_div(span.size(), 512), [&](Index p) {
+      const Span part = piece(p, 512, span.size());
+      x.middleRows(part.begin, part.size()) =
+          sample.rows.copy({span.begin + part.begin, span.begin + part.end});
+    });
+    Statistics s =
+        accumulate({DenseRows(x), sample.labels + span.begin,
+                    sample.weights ? sample.weights + span.begin : nullptr, sample.classes},
+                   kOfFeatures);
+    total = b ? merged(total, s) : std::move(s);
+  }
+  return total;
+}
+
 }  // namespace
 
 Matrix landmark_products(const FeatureMap& map) {
@@ -46,8 +71,8 @@ Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index*
   // With the landmarks' kernel matrix U'U, k(x) inv(U) are orthonormal coordinates in feature
   // space.
   Matrix products = landmark_products(map);
-  const double threshold =
-      (landmark_of ? kExactPivot : kStreamedPivot) * products.diagonal().maxCoeff();
+  const double scale = products.diagonal().maxCoeff(),
+               threshold = (landmark_of ? kExactPivot : kStreamedPivot) * scale;
   const auto factor = std::make_shared<const Cholesky>(std::move(products), threshold);
   require(factor->rank() > 0, "The kernel is zero on every row of X.");
   const Matrix root = factor->root();
@@ -56,15 +81,20 @@ Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index*
   const MappedRows values(distinct.rows, map);
   const WhitenedRows streamed(values, *factor);
 
-  Trained trained{
-      accumulate(landmark_of ? distinct.with(exact) : distinct.with(values), kOfFeatures), {}};
+  const double size = kish_size(distinct);
+  Trained trained;
   Statistics& s = trained.statistics;
-  Matrix scatter = s.scatters[0].dense();
-  if (!landmark_of) {
+  if (landmark_of) {
+    s = accumulate(distinct.with(exact), kOfFeatures);
+  } else if (ridge > 0 &&
+             ridge / size * factor->smallest_pivot() < kChangeOfBasisError * scale * scale) {
+    s = in_chunks(distinct.with(streamed));
+  } else {
+    s = accumulate(distinct.with(values), kOfFeatures);
     s.means = factor->whiten(s.means);
-    scatter = factor->whiten_scatter(scatter);
+    s.scatters = {Scatter::of_matrix(factor->whiten_scatter(s.scatters[0].dense()))};
   }
-  s.scatters = {Scatter::of_matrix(std::move(scatter))};
+  if (s.scatters[0].factor()) s.scatters = {Scatter::of_matrix(s.scatters[0].dense())};
 
   // Shrink as if every landmark had a coordinate, so that the cut in rank leaves no trace.
   Regularisation& how = spec.regularisation;
@@ -72,11 +102,15 @@ Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index*
   if (ridge > 0) {
     const double mean_variance =
         s.scatters[0].diagonal().sum() / s.counts.sum() / double(how.dimension);
-    how.intensity = 1 / (1 + std::max(mean_variance, 0.0) * kish_size(distinct) / ridge);
+    how.intensity = 1 / (1 + std::max(mean_variance, 0.0) * size / ridge);
   }
   Model& m = trained.model = fit(s, spec);
-  if (spec.calibrate)
-    calibrate(trained, landmark_of ? distinct.with(exact) : distinct.with(streamed));
+  if (spec.calibrate && landmark_of) {
+    calibrate(trained, *calibration_rows(distinct.with(exact), s));
+  } else if (spec.calibrate) {
+    const Subsample some = calibration_rows(distinct, s);
+    calibrate(trained, some->with(WhitenedRows(MappedRows(some->rows, map), *factor)));
+  }
 
   m.kind = Kind::mapped;
   m.map = map.definition;

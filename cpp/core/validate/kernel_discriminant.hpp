@@ -21,7 +21,9 @@ struct KernelChoice {
 
 // By calibrated leave-one-out scores on a sample of the rows, with one decomposition for each
 // width. A gamma of NaN in `map`, whose points are not read, is chosen. So is a shrinkage of NaN.
-KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage);
+// The fit will have at most so many landmarks.
+KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage,
+                         Index landmarks);
 
 // The kernel matrix of a map's landmarks.
 Matrix landmark_products(const FeatureMap& map);

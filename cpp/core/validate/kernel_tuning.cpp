@@ -19,12 +19,19 @@ constexpr int kRidges = 13;
 // Losses within this share of each other are a tie, which the smoother model wins.
 constexpr double kTie = 1e-4;
 
+// The best bandwidth of a smoother falls as a small power of the rows, and gamma is its inverse
+// square.
+constexpr double kNarrowing = 0.2;
+
 struct Candidate {
   double loss = kInfinity, ridge = 1, freedom = 0;
 };
 
-Index tuning_rows(const Sample& sample) {
-  return std::clamp<Index>(std::max(sample.rows.count / 12, 8 * sample.classes), 700, 1400);
+// The sample's model is exact, so it must not see much more detail than the landmarks can hold.
+Index tuning_rows(const Sample& sample, Index landmarks) {
+  const Index affordable =
+      std::clamp<Index>(std::max(sample.rows.count / 12, 8 * sample.classes), 600, 1400);
+  return std::min(affordable, std::max<Index>(3 * landmarks / 2, 200));
 }
 
 // The best ridge for one kernel. In the scatter's eigenbasis each ridge only rescales the columns.
@@ -65,8 +72,9 @@ Candidate best_ridge(const Sample& rows, const FeatureMap& map, double shrinkage
 
 }  // namespace
 
-KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage) {
-  const Subsample rows = thinned(distinct, tuning_rows(distinct));
+KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage,
+                         Index landmarks) {
+  const Subsample rows = thinned(distinct, tuning_rows(distinct, landmarks));
   map.points = rows->rows.copy({0, rows->rows.count});
   require(map.parameters.size() == 4, "The feature map is not valid.");
   const double given = map.parameters[1];
@@ -103,10 +111,21 @@ KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrin
         next.push_back(beyond);
     }
   }
-  // More rows resolve more of the kernel's spectrum.
-  const double growth = std::sqrt(double(distinct.rows.count) / double(rows->rows.count));
-  return {gamma(tried[best].loss < kInfinity ? best : 0), tried[best].ridge,
-          tried[best].freedom * growth};
+  if (tried[best].loss == kInfinity) return {gamma(0), tried[best].ridge, 0};
+
+  // More rows resolve more of the kernel's spectrum, and bear a narrower kernel. The sample's width
+  // is then taken between the steps, from a parabola through the best three.
+  const double growth = double(distinct.rows.count) / double(rows->rows.count);
+  double narrowing = 1;
+  if (growth > 1 && tried.count(best - 1) && tried.count(best + 1)) {
+    const double wider = tried[best - 1].loss - tried[best].loss,
+                 narrower = tried[best + 1].loss - tried[best].loss;
+    const double shift = (wider - narrower) / (2 * (wider + narrower));
+    narrowing = std::exp2(std::isfinite(shift) ? std::clamp(shift, -0.5, 0.5) : 0) *
+                std::pow(growth, kNarrowing);
+  }
+  return {gamma(best) * narrowing, tried[best].ridge,
+          tried[best].freedom * std::sqrt(growth) * narrowing};
 }
 
 }  // namespace fisherlda

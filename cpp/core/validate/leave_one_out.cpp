@@ -4,6 +4,7 @@
 #include "core/machine/parallel.hpp"
 #include "core/models/linear.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/statistics/sparse_statistics.hpp"
 #include "core/validate/downdates.hpp"
 
 namespace fisherlda {
@@ -127,8 +128,12 @@ void quadratic_scores(const Problem& p, Index k, bool own, const Scatter& within
   }
 }
 
-// About the columns' medians.
+// About the columns' medians, or for sparse rows their means.
 Matrix inner_products(const Rows& rows) {
+  if (suits_sparse(rows) && rows.count < rows.width) {
+    if (const auto z = accumulate({rows}).scatters[0].factor())
+      return z->products(Vector::Ones(rows.width));
+  }
   Matrix x = rows.copy({0, rows.count});
   x.rowwise() -= column_medians(x);
   return gram(x);

@@ -52,9 +52,11 @@ std::shared_ptr<const Model> path_model(const Statistics& s, const Spec& spec,
   Axes all;
   all.axes = path_weights(s, spec, means, shrinkages);
   all.origin.resize(all.kept = all.axes.rows());
+  // A shrinkage that could not be solved for gets no weights, and scores of NaN.
   for (Index r = 0; r < all.kept; ++r) {
     const Index k = r % s.classes();
     all.origin[r] = s.counts[k] > 0 ? -0.5 * all.axes.row(r).dot(means.row(k)) : -kInfinity;
+    if (all.axes.row(r).hasNaN()) all.axes.row(r).setZero();
   }
   m.axes = Lazy<Axes>::of(std::move(all));
   return std::make_shared<const Model>(std::move(m));
@@ -89,6 +91,10 @@ Vector ShrinkagePath::mean_scores(Matrix scores, const Sample& rows, Index first
   Vector means = Vector::Zero(scores.rows() / classes), top, total, column;
   for (Index a = 0; a < means.size(); ++a) {
     const auto own = scores.middleRows(a * classes, classes);
+    if (own.col(0).hasNaN()) {
+      means[a] = kNaN;
+      continue;
+    }
     if (scoring_ != Scoring::neg_log_loss) {
       for (Index i = 0; i < n; ++i) {
         column = own.col(i).transpose();
@@ -117,7 +123,8 @@ ShrinkagePath::Outcome ShrinkagePath::score(const Fold& fold) const {
   outcome.log_priors = spec_.priors_for(s.counts).array().log();
   if (spec_.calibrate) {
     const double part = std::min(double(kMostKept) / double(test_rows_ * count * s.classes()), 1.0);
-    const Subsample kept = thinned(fold.test, Index(std::ceil(part * double(n))));
+    const Subsample distinct = distinct_rows(fold.test),
+                    kept = thinned(*distinct, Index(std::ceil(part * double(n))));
     outcome.likelihoods = likelihoods_of(path, kept->rows, {0, kept->rows.count});
     for (Index i = 0; i < kept->rows.count; ++i)
       outcome.labels.push_back(kept->label(i)), outcome.weights.push_back(kept->weight(i));

@@ -1,7 +1,9 @@
 #include "core/validate/training.hpp"
 
+#include "core/covariance/class_pass.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/statistics/sparse_statistics.hpp"
 #include "core/validate/temperature.hpp"
 
 namespace fisherlda {
@@ -15,9 +17,16 @@ constexpr Index kMostForClasses = 1 << 23;
 // The logarithm of a tuned temperature is good to about 0.6.
 constexpr double kTunedInformation = 3;
 
-// So many held-out rows fix a temperature to a few per cent; fewer, if they are very large.
-Index calibration_rows(Index classes, Index features) {
-  return std::clamp<Index>((1 << 22) / std::max(classes, features), 200, 5000);
+Trained calibrated(Trained trained, const Sample& sample, const Spec& spec) {
+  if (spec.calibrate)
+    calibrate(trained, *calibration_rows(*distinct_rows(sample), trained.statistics));
+  return trained;
+}
+
+Trained train_class_by_class(const Sample& sample, const Spec& spec) {
+  auto [s, covariance] = ledoit_wolf_pass(sample, spec.regularisation);
+  Model m = fit(s, spec, {std::move(covariance)});
+  return calibrated({std::move(s), std::move(m)}, sample, spec);
 }
 
 }  // namespace
@@ -26,8 +35,10 @@ Trained train(const Sample& sample, const Spec& spec, bool wants_classes) {
   const Index d = sample.rows.width, classes = sample.classes;
   wants_classes |= spec.pool_by_priors;
   const bool by_class = wants_classes || spec.regularisation.shrinkage == Shrinkage::ledoit_wolf;
-  const bool affordable =
-      double(classes) * double(d) * double(d) <= kMostForClasses || sample.rows.count - classes < d;
+  const bool affordable = double(classes) * double(d) * double(d) <= kMostForClasses ||
+                          sample.rows.count - classes < d || suits_sparse(sample.rows);
+  if (!spec.quadratic && !wants_classes && by_class && !affordable)
+    return train_class_by_class(sample, spec);
   Trained trained = train(
       sample, accumulate(sample, {spec.quadratic || (by_class && affordable), !spec.quadratic}),
       spec);
@@ -38,18 +49,22 @@ Trained train(const Sample& sample, const Spec& spec, bool wants_classes) {
 
 Trained train(const Sample& sample, Statistics s, const Spec& spec) {
   Model m = fit(s, spec, estimate_covariances(s, spec, &sample));
-  Trained trained{std::move(s), std::move(m)};
-  if (spec.calibrate) calibrate(trained, *distinct_rows(sample));
-  return trained;
+  return calibrated({std::move(s), std::move(m)}, sample, spec);
 }
 
-void calibrate(Trained& trained, const Sample& distinct) {
+Subsample calibration_rows(const Sample& distinct, const Statistics& s) {
+  return thinned(distinct,
+                 std::clamp<Index>((1 << 22) / std::max(s.classes(), s.features()), 200, 5000));
+}
+
+void calibrate(Trained& trained, const Sample& rows) {
   const Statistics& s = trained.statistics;
-  const Subsample rows = thinned(distinct, calibration_rows(s.classes(), s.features()));
-  const HeldOut scores = held_out(*rows, s, trained.model);
-  const Index scored = rows->rows.count - scores.likelihoods.col(0).array().isNaN().count();
+  const auto& first = trained.model.covariances[0];
+  if ((trained.needs_refits = first && first->is_iterative())) return;
+  const HeldOut scores = held_out(rows, s, trained.model);
+  const Index scored = rows.rows.count - scores.likelihoods.col(0).array().isNaN().count();
   trained.needs_refits = scores.singular > scored;
-  const Calibration found = best_temperature(scores.likelihoods, *rows, s.shares());
+  const Calibration found = best_temperature(scores.likelihoods, rows, s.shares());
   if (std::isnan(found.temperature)) return;
   // Tuned shrinkage has an estimate of its own, which steadies that from a few rows.
   const double own = trained.model.temperature;

@@ -17,7 +17,11 @@ Trained train(const Sample& sample, const Spec& spec, bool wants_classes = false
 // The same from the statistics of `sample`.
 Trained train(const Sample& sample, Statistics s, const Spec& spec);
 
-// Tempers a fresh model by the held-out scores of its distinct rows.
-void calibrate(Trained& trained, const Sample& distinct);
+// Enough of the distinct rows to fix a temperature to a few per cent; fewer, if the statistics'
+// features or classes are very many.
+Subsample calibration_rows(const Sample& distinct, const Statistics& s);
+
+// Tempers a fresh model by the held-out scores of those rows.
+void calibrate(Trained& trained, const Sample& rows);
 
 }  // namespace fisherlda

@@ -18,6 +18,8 @@ def encode_labels(y: Any, n: int | None = None) -> tuple[Array, Array]:
     """The sorted classes, and the index of each label among them."""
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "T":
         labels = np.ascontiguousarray(y)
+    elif (encoded := _encode_arrow_text(y, n)) is not None:
+        return encoded
     elif hasattr(y, "factorize") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
         return _encode_pandas(y, n)
     else:
@@ -64,17 +66,43 @@ def _as_labels(y: Any) -> Array:
     return labels.ravel()
 
 
+def _encode_arrow_text(y: Any, n: int | None) -> tuple[Array, Array] | None:
+    """Text, plain or categorical, that polars, pyarrow or pandas holds in Arrow's layout."""
+    is_pandas = getattr(getattr(y, "dtype", None), "storage", None) == "pyarrow"
+    if (
+        not hasattr(y, "__arrow_c_stream__")
+        or not (is_pandas or hasattr(y, "null_count"))
+        or not hasattr(y, "__len__")
+    ):
+        return None
+    _check_length(len(y), n)
+    if (found := core.arrow_labels(y.__arrow_c_stream__(), len(y))) is None:
+        return None
+    codes, texts, has_unused = found
+    values = np.array(texts, dtype=object)
+    if has_unused:
+        used, codes = encode_labels(codes)
+        values = values[used]
+    return _sort(values if is_pandas else _as_fixed_text(values), codes)
+
+
 def _encode_pandas(y: Any, n: int | None) -> tuple[Array, Array]:
     """Categorical, string and nullable columns encode themselves faster than they convert."""
     _check_length(len(y), n)
-    codes, found = y.factorize()
+    if hasattr(categorical := getattr(y, "array", y), "categories"):
+        used, codes = encode_labels(np.asarray(categorical.codes))
+        if len(used) and used[0] < 0:
+            raise _missing(codes.argmin())
+        found = categorical.categories[used]
+    else:
+        codes, found = y.factorize()
     if len(codes) and codes.min() < 0:
         raise _missing(codes.argmin())
     values = np.asarray(found)
     if values.dtype == object and getattr(found.dtype, "kind", "O") in "biuf":  # pandas before 2.2
         values = values.astype(found.dtype.numpy_dtype)
     _check_values(values, None)
-    return _sort(values, codes.astype(np.int32))
+    return _sort(values, codes.astype(np.int32, copy=False))
 
 
 def _check_length(length: int, n: int | None) -> None:

@@ -9,6 +9,7 @@ from .._util import Array, frozen
 
 _IN_PLACE = frozenset(np.dtype(code) for code in "efd?bhilqBHILQ")
 _FLOAT32 = np.dtype(np.float32)
+_HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned there
 
 
 class Inputs(NamedTuple):
@@ -17,7 +18,9 @@ class Inputs(NamedTuple):
     single: bool  # float32 in, float32 out
 
     def take(self, chosen: Array) -> "Inputs":
-        return Inputs(core.selected_rows(self.rows, chosen), self.names, self.single)
+        return Inputs(
+            core.selected_rows(self.rows, np.ascontiguousarray(chosen)), self.names, self.single
+        )
 
 
 def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
@@ -27,6 +30,8 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
         inputs = _from_sparse(X)
     elif hasattr(X, "column_names") or (hasattr(X, "columns") and hasattr(X, "dtypes")):
         inputs = _from_frame(X)
+    elif (bits := _bfloat16_bits(X)) is not None and bits.ndim == 2:
+        inputs = Inputs(core.bfloat16_rows(bits), None, True)
     else:
         rows = to_numbers(X, "X")
         inputs = Inputs(rows, None, rows.dtype == _FLOAT32)
@@ -46,6 +51,30 @@ def _not_two_dimensional(shape: tuple[int, ...]) -> ValueError:
     )
 
 
+def _is_tensor(values: Any) -> bool:
+    return (
+        hasattr(values, "__dlpack_device__")
+        and not isinstance(values, np.ndarray)
+        and not hasattr(values, "null_count")
+    )
+
+
+def _from_tensor(tensor: Any) -> tuple[Array, bool]:
+    """A view of its memory, and whether that holds the bits of bfloat16."""
+    if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
+        raise TypeError(
+            f"This {type(tensor).__name__} is on a GPU or another device. Move it to the CPU "
+            "first, with .cpu(), .get() or the like."
+        )
+    return core.from_dlpack((tensor.detach() if hasattr(tensor, "detach") else tensor).__dlpack__())
+
+
+def _bfloat16_bits(values: Any) -> Array | None:
+    if "bfloat16" not in str(getattr(values, "dtype", "")):
+        return None
+    return _from_tensor(values)[0] if _is_tensor(values) else np.asarray(values).view(np.uint16)
+
+
 def as_array(values: Any) -> Array:
     """`np.asarray`, except that nulls stay missing and that text is not padded to one width."""
     if hasattr(values, "null_count") and hasattr(values, "to_numpy"):  # Arrow's, or polars's
@@ -53,6 +82,12 @@ def as_array(values: Any) -> Array:
             values = values.cast(values.type.value_type)
         is_arrow = hasattr(values, "type")
         return np.asarray(values.to_numpy(zero_copy_only=False) if is_arrow else values.to_numpy())
+    if type(values) is np.ndarray and values.dtype.kind != "V":
+        return values
+    if (bits := _bfloat16_bits(values)) is not None:
+        return (bits.astype(np.uint32) << 16).view(np.float32)
+    if _is_tensor(values):
+        return _from_tensor(values)[0]
     if isinstance(values, (list, tuple)) and not all(isinstance(v, np.ndarray) for v in values):
         cells = np.array(values, dtype=object)
         if any(issubclass(kind, (str, bytes)) for kind in set(map(type, cells.flat))):
@@ -148,10 +183,11 @@ def _from_frame(frame: Any) -> Inputs:
         _from_column(column, f"Column {title!r}")
         for title, column in zip(titles, series, strict=True)
     ]
-    return Inputs(core.column_rows(columns), names, all(c.dtype == _FLOAT32 for c in columns))
+    return Inputs(core.column_rows(columns), names, all(c[0].dtype == _FLOAT32 for c in columns))
 
 
-def _from_column(column: Any, what: str) -> Array:
+def _from_column(column: Any, what: str) -> list[Array]:
+    """Its chunks, which Arrow and polars may keep apart."""
     kind = getattr(getattr(column, "dtype", None), "numpy_dtype", None)
     if kind is not None and kind.kind in "fiub":  # pandas's nullable and Arrow types
         column = (
@@ -159,10 +195,15 @@ def _from_column(column: Any, what: str) -> Array:
             if column.hasnans
             else column.to_numpy(kind)
         )
-    numbers = to_numbers(column, what)
-    if numbers.ndim != 1:
+    elif isinstance(getattr(column, "dtype", None), np.dtype):
+        column = column.to_numpy()
+    chunks = (
+        column.get_chunks() if hasattr(column, "get_chunks") else getattr(column, "chunks", None)
+    )
+    arrays = [to_numbers(chunk, what) for chunk in chunks or [column]]
+    if arrays[0].ndim != 1:
         raise ValueError(f"{what} holds arrays. Stack them into a matrix first.")
-    return numbers
+    return arrays
 
 
 def _from_sparse(matrix: Any) -> Inputs:
@@ -171,8 +212,9 @@ def _from_sparse(matrix: Any) -> Inputs:
     if matrix.shape[1] >= 2**31:
         raise core.TooLargeError(f"X has {matrix.shape[1]} columns, and the limit is 2**31 - 1.")
     csr = matrix.tocsr()
-    if not csr.has_sorted_indices:
-        csr = csr.sorted_indices()
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
     rows = core.sparse_rows(
         np.require(to_numbers(csr.data, "X"), np.float64, ["C", "A"]),
         np.require(csr.indices, np.int32, ["C", "A"]),

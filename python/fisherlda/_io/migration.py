@@ -121,4 +121,5 @@ def _fit(old: State, quadratic: bool) -> State:
         "settings": old["settings"] | {"quadratic": quadratic},
         "given": old["given"] and [_covariance(c) for c in old["given"]],
         "declared": old["declared"],
+        "whole": True,
     }

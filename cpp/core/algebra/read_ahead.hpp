@@ -1,0 +1,71 @@
+// Where the streaming kernel prefetches X from, so that reading overlaps with the arithmetic.
+#pragma once
+
+#include "core/machine/tile.hpp"
+#include "core/rows/sample.hpp"
+
+namespace fisherlda {
+
+// Up to this width threads take rows of their own. Beyond it there is room for few d x d
+// accumulators, so threads may instead share each panel and divide the triangle.
+constexpr Index kNarrow = 320;
+
+class ReadAhead {
+  static constexpr Index kW = simd::kLanes<double>;
+
+ public:
+  // For panels of `height` rows.
+  ReadAhead(const Sample& sample, Index height)
+      : place_(sample.rows.in_place()),
+        rows_(sample.rows.count),
+        d_(sample.rows.width),
+        height_(height) {
+    const bool shared = d_ > 2 * kW && d_ <= 4 * kW && !sample.weights && place_.packed(d_);
+    early_rows_ = shared ? 3 * height / 8 : 0;
+    leads_.resize(height);
+    for (Index i = 0; i < height; ++i) leads_[i] = lead(i);
+  }
+
+  Index bytes(Index row, Index column) const {
+    return (row * place_.row_step + column * place_.column_step) * (place_.single ? 4 : 8);
+  }
+
+  // Where a panel starts in X, and how far from there each of its rows prefetches as it is packed.
+  const void* start(Span rows, Span columns) const {
+    if (!place_.data) return this;
+    return static_cast<const char*>(place_.data) + bytes(rows.begin, columns.begin);
+  }
+  bool while_packing() const { return place_.by_row() ? d_ > kNarrow : place_.by_column(); }
+  const Index* leads() const { return leads_.data(); }
+
+  // For the tiles in these columns of the triangle: as much of the next panel as they have of it.
+  Lookahead for_tiles(Span rows, Span columns, Index strip) const {
+    const auto beyond = [&](Index j) {
+      return rows.end + height_ * (d_ - j) * (d_ - j) / (d_ * d_);
+    };
+    const Span next{beyond(columns.end) + early_rows_, beyond(columns.begin)};
+    if (!place_.packed(d_) || next.begin >= rows_) return {};
+    Index tiles = 0;
+    for (Index i = 0; i < d_ - columns.begin; i += kTileRows)
+      tiles += std::min(i, columns.size() - 1) / strip + 1;
+    return Lookahead::over(start(next, {0, 0}), bytes(next.size(), 0), tiles * height_);
+  }
+
+ private:
+  // In a wide row soon to come, in the next panel of narrow rows, or in the next panel of a column,
+  // where columns take turns.
+  Index lead(Index i) const {
+    if (early_rows_ > 0) return bytes(height_, 0) + bytes(i, 0) * early_rows_ / height_;
+    if (place_.by_row()) return bytes(i + (d_ > kNarrow ? 8 : height_), 0);
+    return bytes(height_ + i / kW * kW, i % kW);
+  }
+
+  InPlace place_;
+  Index rows_, d_, height_;
+  // Rows of three or four vectors take as long to pack as to multiply, so the two steps share the
+  // reading of the next panel: packing prefetches this many of its rows, and the tiles the rest.
+  Index early_rows_;
+  Indices leads_;
+};
+
+}  // namespace fisherlda

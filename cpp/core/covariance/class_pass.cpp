@@ -1,0 +1,132 @@
+#include "core/covariance/class_pass.hpp"
+
+#include "core/algebra/linalg.hpp"
+#include "core/algebra/moments.hpp"
+#include "core/covariance/rank_rule.hpp"
+#include "core/covariance/shrinkage.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
+#include "core/statistics/accumulate.hpp"
+#include "core/statistics/fill_values.hpp"
+#include "core/statistics/single_precision.hpp"
+
+namespace fisherlda {
+namespace {
+
+// float32 holds the squares of spreads in this range.
+constexpr double kLeastSquare = 1e-24, kMostSquare = 1e30;
+// With less shrinkage than this, the weak directions that were mended in Sw alone would show.
+constexpr double kLeastForMixed = 1e-3;
+
+// Lower triangles of the sums over some classes: of their scatters, and of what shrinkage leaves.
+struct Totals {
+  explicit Totals(Index d) : plain(zeros(d, d)), shrunk(zeros(d, d)), ridge(Vector::Zero(d)) {}
+
+  Matrix plain, shrunk;
+  Vector ridge;
+  bool fits_single = true;
+};
+
+// From sums about the first row, so that it is exact for a constant.
+Vector mean_of(const Sample& own, double weight) {
+  const Index d = own.rows.width, height = 16;
+  Matrix x(height, simd::padded(d));
+  const Vector origin = own.rows.copy({0, 1});
+  Vector sum = Vector::Zero(d);
+  for (Index first = 0; first < own.rows.count; first += height) {
+    const Index count = std::min(height, own.rows.count - first);
+    own.rows.read({first, first + count}, {0, d}, x.data(), x.cols());
+    for (Index i = 0; i < count; ++i) sum += own.weight(first + i) * (x.row(i).head(d) - origin);
+  }
+  if (!sum.allFinite()) own.rows.reject();
+  return origin + sum / weight;
+}
+
+// Returns the class's shrinkage.
+template <class T>
+double add_class(const Sample& own, Statistics& s, Index k, Totals& totals) {
+  const Index d = s.features();
+  Matrix shift = Matrix::Zero(1, simd::padded(d));
+  shift.leftCols(d) = s.means.row(k) = mean_of(own, s.counts[k]);
+  const Matrix lower = std::move(moments<T>(own, shift, false).products[0]);
+  const Vector variances = lower.diagonal().head(d).transpose() / s.counts[k];
+  if (!variances.allFinite() && std::is_same_v<T, double>) own.rows.reject();
+  totals.fits_single &= (variances.array() < kMostSquare &&
+                         (variances.array() > kLeastSquare || variances.array() == 0))
+                            .all();
+
+  const Vector units = class_units(variances, s, k), scales = units / std::sqrt(s.counts[k]);
+  double energy = double((units.array() > 0).count());
+  for (Index i = 1; i < d; ++i)
+    energy += 2 * (scales[i] * lower.row(i).head(i).cwiseProduct(scales.head(i))).squaredNorm();
+  const double amount = LedoitWolf::intensity(
+      energy, fourth_moments(own, s.means.row(k), units)[0] / s.counts[k], units, s.size(k));
+  for (Index i = 0; i < d; ++i) {
+    totals.plain.row(i).head(i + 1) += lower.row(i).head(i + 1);
+    totals.shrunk.row(i).head(i + 1) += (1 - amount) * lower.row(i).head(i + 1);
+  }
+  totals.ridge +=
+      s.counts[k] * amount * LedoitWolf::target((units.array() > 0).select(variances, 0.0));
+  return amount;
+}
+
+template <class T>
+Totals add_classes(const Sample& sample, Statistics& s, Vector& amounts) {
+  const Index d = s.features(), count = d > 2048 ? 1 : 4;
+  require_square_memory(3 * double(count) + 3, d);
+  const std::vector<Indices> members = sample.members();
+  std::vector<std::optional<Totals>> parts(count);
+  parallel_for(count, [&](Index p) {
+    const MemoryReuse reuse;
+    Totals& totals = parts[p].emplace(d);
+    for (Index k = p; k < s.classes(); k += count) {
+      if (members[k].empty()) continue;
+      checkpoint();
+      const Subsample own(sample, members[k]);
+      amounts[k] = add_class<T>({own->rows, nullptr, own->weights}, s, k, totals);
+    }
+  });
+  Totals& all = *parts[0];
+  for (Index p = 1; p < count; ++p) {
+    all.plain += parts[p]->plain, all.shrunk += parts[p]->shrunk, all.ridge += parts[p]->ridge;
+    all.fits_single &= parts[p]->fits_single;
+  }
+  s.scatters = {Scatter::of_matrix(mirrored(std::move(all.plain), d))};
+  return std::move(all);
+}
+
+}  // namespace
+
+std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Regularisation& how) {
+  const Subsample weighty = Subsample::weighty(all);
+  const Sample& sample = weighty->rows.count < all.rows.count ? *weighty : all;
+  Statistics s;
+  s.counts = Vector::Zero(sample.classes);
+  s.means = zeros(sample.classes, sample.rows.width);
+  for (Index i = 0; i < sample.rows.count; ++i) s.counts[sample.label(i)] += sample.weight(i);
+  describe_rows(sample, s);
+
+  Vector amounts = Vector::Zero(sample.classes);
+  std::optional<Totals> totals;
+  if (worth_trying_single(sample)) {
+    totals = add_classes<float>(sample, s, amounts);
+    const bool settled =
+        totals->fits_single && settle_single(s, Vector(s.scatters[0].diagonal()), sample) &&
+        (s.arithmetic == Arithmetic::float32 || amounts.dot(s.shares()) >= kLeastForMixed);
+    if (!settled) totals.reset(), s.arithmetic = Arithmetic::float64;
+  }
+  if (!totals) totals = add_classes<double>(sample, s, amounts);
+  refuse_fill_values(s, sample);
+
+  const double weight = 1 / how.divisor(s.counts.sum(), s.size(), s.present_classes());
+  Covariance c(
+      Scatter::of_matrix(mirrored(std::move(totals->shrunk), s.features())).scaled(weight));
+  c.ridge = weight * totals->ridge;
+  c.weights = weight * (1 - amounts.array());
+  c.shrinkage = amounts;
+  if (how.ridge > 0) c.blend(how.ridge, Vector::Ones(s.features()));
+  return {std::move(s), std::move(c)};
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,84 @@
+#include "core/statistics/factor.hpp"
+
+#include "core/algebra/linalg.hpp"
+#include "core/algebra/probes.hpp"
+#include "core/machine/simd.hpp"
+
+namespace fisherlda {
+namespace {
+
+// A factor's direction that is shorter than this share of the whole is the rounding of the others.
+constexpr double kNoDirection = 1e-13;
+
+Matrix as_columns(MatrixIn x) { return transposed(x, simd::padded(x.rows())); }
+
+}  // namespace
+
+Matrix Factor::reduce(MatrixIn x) const {
+  Matrix y = product_nt(x, unweighted());
+  y.array().rowwise() *= roots.array();
+  if (!sparse) return y;
+  y.conservativeResize(Eigen::NoChange, rows());
+  y.rightCols(sparse->rows()) =
+      sparse_root * transposed(sparse->times(as_columns(x)).leftCols(x.rows()));
+  return y;
+}
+
+Matrix Factor::expand(Matrix y) const {
+  y.leftCols(span.size()).array().rowwise() *= roots.array();
+  Matrix x = product(y.leftCols(span.size()), unweighted());
+  if (sparse)
+    x += sparse_root *
+         transposed(
+             sparse->transposed_times(as_columns(y.rightCols(sparse->rows()))).leftCols(y.rows()));
+  return x;
+}
+
+Matrix Factor::products(const Vector& units) const {
+  const Vector squares = units.cwiseAbs2();
+  if (!sparse) return rescaled(gram(unweighted(), squares.data()), roots);
+  Matrix corner = sparse->row_products(squares * (sparse_root * sparse_root));
+  if (span.size() == 0) return corner;
+  Matrix all = uninitialized(rows(), rows());
+  all.bottomRightCorner(corner.rows(), corner.cols()) = corner;
+  all.leftCols(span.size()) =
+      transposed(reduce(Matrix(roots.asDiagonal() * unweighted() * squares.asDiagonal())));
+  return mirrored(std::move(all), rows());
+}
+
+Matrix Factor::cross_product() const {
+  const auto of_dense = [&] {
+    return fisherlda::cross_product(unweighted(), Vector(roots.cwiseAbs2()).data());
+  };
+  if (!sparse) return of_dense();
+  Matrix m = sparse->column_products();
+  m *= sparse_root * sparse_root;
+  if (span.size() > 0) m += of_dense();
+  return m;
+}
+
+Matrix Factor::dense() const {
+  Matrix z = uninitialized(rows(), storage->cols());
+  z.topRows(span.size()) = roots.asDiagonal() * unweighted();
+  if (sparse) z.bottomRows(sparse->rows()) = sparse_root * sparse->dense();
+  return z;
+}
+
+// Any two factors differ by a rotation, O F. So do their products with fixed probes, and the Q of a
+// QR decomposition of those undoes it.
+Matrix canonical_rows(MatrixIn f) {
+  constexpr Index kSpareProbes = 8, kProbesAtOnce = 96;
+  const Index d = f.cols(), count = f.rows() + kSpareProbes;
+  Vector squares = Vector::Zero(d);
+  for (Index i = 0; i < f.rows(); ++i) squares += f.row(i).cwiseAbs2();
+  const Vector units = (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
+  Matrix sketch = uninitialized(count, f.rows());
+  for (Index b = 0; b * kProbesAtOnce < count; ++b) {
+    const Span rows = piece(b, kProbesAtOnce, count);
+    sketch.middleRows(rows.begin, rows.size()) =
+        product_nt(Matrix(probes(rows, d) * units.asDiagonal()), f);
+  }
+  return product(orthonormal_in_order(std::move(sketch), kNoDirection * std::sqrt(double(d))), f);
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,29 @@
+// Rows Z whose products Z'Z make a scatter. They are applied without being formed.
+#pragma once
+
+#include "core/statistics/sparse_factor.hpp"
+
+namespace fisherlda {
+
+// diag(roots) F, and below that any sparse rows, times `sparse_root`.
+struct Factor {
+  SharedMatrix storage;
+  Span span;  // F is these rows of the storage
+  Vector roots;
+  std::shared_ptr<const SparseFactor> sparse;
+  double sparse_root = 1;
+
+  Index rows() const { return span.size() + (sparse ? sparse->rows() : 0); }
+  auto unweighted() const { return storage->middleRows(span.begin, span.size()); }
+
+  Matrix reduce(MatrixIn x) const;             // x Z'
+  Matrix expand(Matrix y) const;               // y Z
+  Matrix products(const Vector& units) const;  // Z diag(units)^2 Z'
+  Matrix cross_product() const;                // Z'Z
+  Matrix dense() const;                        // Z
+};
+
+// Rows G with G'G = F'F, no more than its rank, which are the same for every such F.
+Matrix canonical_rows(MatrixIn f);
+
+}  // namespace fisherlda
