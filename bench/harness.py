@@ -66,24 +66,21 @@ class Time(float):
         return least
 
 
-def best_times(jobs, seconds=1.0):
+def best_times(jobs, seconds=1.0, turns=TURNS):
     """Each job's least time. They take turns, so that a slow spell hits them alike."""
-    turns = {name: [] for name in jobs}
-    for turn in range(TURNS):
+    times = {name: [] for name in jobs}
+    for turn in range(turns):
         for name, job in jobs.items():
-            if (
-                turn
-                and min(turns[name]) * turn > 4
-                and min(turns[name]) > 3 * min(map(min, turns.values()))
-            ):
+            least = min(times[name], default=0)
+            if least * turn > 4 and (len(jobs) == 1 or least > 3 * min(map(min, times.values()))):
                 continue  # long enough to span a slow spell, and no contender
             time.sleep(0.12)  # BLAS threads spin for a while after a call, and would slow the next
             best, begun = inf, time.perf_counter()
-            while (start := time.perf_counter()) - begun < seconds / TURNS:
+            while (start := time.perf_counter()) - begun < seconds / turns:
                 job()
                 best = min(best, time.perf_counter() - start)
-            turns[name].append(best)
-    return {name: Time.of(times) for name, times in turns.items()}
+            times[name].append(best)
+    return {name: Time.of(own) for name, own in times.items()}
 
 
 def call_time(statement, **names):

@@ -1,21 +1,28 @@
-"""Far more features than rows, as with genes or spectra: shrinkage is what makes LDA work."""
+"""Far more features than rows, as with genes or spectra: the default tunes its own shrinkage.
 
-import numpy as np
+Give it two CSV files, to train and to test, with the class in the last column: the SRBCT tumours of
+Khan and others, for example, with 2,308 genes.
+"""
+
+import sys
+
+import pandas as pd
 from fisherlda import LinearDiscriminantAnalysis, LinearDiscriminantAnalysisCV
+from sklearn.metrics import log_loss
 
-# Simulated: 5,000 features that share ten sources of noise, of which 250 differ between classes.
-random = np.random.default_rng(0)
-y = np.arange(1080) % 4
-X = random.normal(size=(1080, 5000)) + random.normal(size=(1080, 10)) @ random.normal(
-    size=(10, 5000)
+(X, y), (X_test, y_test) = (
+    (frame.iloc[:, :-1], frame.iloc[:, -1]) for frame in map(pd.read_csv, sys.argv[1:3])
 )
-X[:, :250] += 0.5 * random.normal(size=(4, 250))[y]
-
 for model in (
     LinearDiscriminantAnalysis(),
-    LinearDiscriminantAnalysis(shrinkage="auto"),
+    LinearDiscriminantAnalysis(shrinkage=0),
     LinearDiscriminantAnalysis(shrinkage="oas"),
     LinearDiscriminantAnalysisCV(),
 ):
-    print(f"accuracy {model.fit(X[:80], y[:80]).score(X[80:], y[80:]):.3f}  {model}")
-print(f"The search chose a shrinkage of {model.shrinkage_:.3f}.")
+    accuracy, loss = (
+        model.fit(X, y).score(X_test, y_test),
+        log_loss(y_test, model.predict_proba(X_test)),
+    )
+    print(
+        f"accuracy {accuracy:.2f}, log loss {loss:.2f}, shrinkage {model.shrinkage_:.2f}  {model}"
+    )

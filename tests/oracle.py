@@ -119,3 +119,12 @@ def kernel_lda(kernel, landmarks, X, y, shrinkage):
     target = np.trace(covariance) / len(landmarks) * np.eye(kept.sum())
     shrunk = (1 - shrinkage) * covariance + shrinkage * target
     return discriminant(s.means, shrunk, s.counts / len(y)), features
+
+
+def wilks(X, y):
+    residuals, centred = X.copy(), X - X.mean(axis=0)
+    for label in np.unique(y):
+        residuals[y == label] -= X[y == label].mean(axis=0)
+    return np.exp(
+        np.linalg.slogdet(residuals.T @ residuals)[1] - np.linalg.slogdet(centred.T @ centred)[1]
+    )

@@ -8,6 +8,11 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c
 from golden.write import cases
+from shipped import SHIPPED, shipping_data
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, Normalizer
 from support import ROOT, blobs, close, run, run_python
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_include()]
@@ -72,9 +77,82 @@ def test_what_cannot_be_exported_is_refused():
     X, y = blobs()
     with pytest.raises(ValueError, match="C identifier"):
         to_c(LDA().fit(X, y), "a;b")
-    for model in (fisherlda.KernelDiscriminantAnalysis, fisherlda.FlexibleDiscriminantAnalysis):
-        with pytest.raises(ValueError, match="only LDA and QDA"):
-            to_c(model().fit(X, y), "m")
+    for step in (Normalizer(), MinMaxScaler(clip=True)):
+        with pytest.raises(ValueError, match=type(step).__name__):
+            to_c(make_pipeline(step, LDA()).fit(X, y), "m")
+    for m in (fisherlda.KernelDiscriminantAnalysis().fit(X, y), LDA().fit(X, y).predictor()):
+        with pytest.raises(ValueError, match="distances"):
+            to_c(m, "m", distances=True)
+
+
+def run_generated(m, rows, folder, *flags, distances=False):
+    (folder / "model.h").write_text(to_c(m, "m", distances))
+    rows.astype(np.float32).tofile(folder / "rows")
+    flags = ["-std=c99", "-Wdouble-promotion", "-Wshadow", *flags, *["-DDISTANCES"] * distances]
+    run("cc", *flags, *STRICT, "-I.", ROOT / "tests/native/generated.c", "-lm", cwd=folder)
+    return np.loadtxt(run(folder / "a.out", cwd=folder).splitlines())
+
+
+def run_both(m, rows, folder, distances=False):
+    m.save(folder / "model", distances)
+    (folder / "model.h").write_text(to_c(m, "m", distances))
+    rows.tofile(folder / "rows")
+    run(
+        "cc",
+        "-O2",
+        *STRICT,
+        *["-DDISTANCES"] * distances,
+        "-I.",
+        ROOT / "tests/native/predict.c",
+        "-lm",
+        cwd=folder,
+    )
+    return np.loadtxt(run(folder / "a.out", "model", "rows", cwd=folder).splitlines()[1:])
+
+
+@pytest.mark.parametrize("m", SHIPPED, ids=str)
+def test_every_model_ships(m, tmp_path):
+    X, y, new = shipping_data()
+    m = clone(m).fit(X, y)
+    for real, tol in (("double", 1e-6), ("float", 2e-2)):
+        found = run_generated(m, new, tmp_path, f"-Dm_REAL={real}")
+        clear = np.diff(np.sort(m.predict_proba(new)))[:, -1] > tol
+        assert found[clear, 0].tolist() == m.predict(new)[clear].tolist()
+        close(found[:, 1:], m.predict_proba(new), tol)
+    if not hasattr(m, "steps"):
+        found = run_both(m, new, tmp_path)
+        assert found[:, 0].tolist() == m.predict(new).tolist()
+        close(found[:, 2:5], m.predict_proba(new), 1e-7)
+        if hasattr(m, "transform"):
+            close(found[:, 8:], m.transform(new), 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("m", "shape"),
+    [
+        (LDA(), (400, 7, 40)),
+        (LDA(), (20, 60, 3)),
+        (LDA(shrinkage=0), (20, 60, 3)),
+        (QDA(calibrate=True), (200, 5, 3)),
+        (QDA(reg_param=0.5), (12, 20, 3)),
+    ],
+    ids=str,
+)
+def test_novelty_in_c(m, shape, tmp_path):
+    X, y = blobs(*shape)
+    new = (X + np.random.default_rng(0).normal(size=X.shape)).astype(np.float32).astype(np.float64)
+    expected = m.fit(X, y).mahalanobis(new).min(axis=1)
+    found = run_both(m, new, tmp_path, distances=True)
+    assert (found[:, :2] == m.predict(new)[:, None]).all()
+    close(found[:, 2 + 2 * shape[2]], expected, 1e-8)
+    close(found[:, 3 + 2 * shape[2]], expected, 1e-6)
+    for steps in ([MinMaxScaler()], [MinMaxScaler(), PCA(min(shape[0] - 2, shape[1]))]):
+        whole = make_pipeline(*steps, clone(m)).fit(X, y)
+        close(
+            run_generated(whole, new, tmp_path, distances=True)[:, -1],
+            whole[-1].novelty(whole[:-1].transform(new)),
+            1e-6,
+        )
 
 
 def test_export_works_beside_a_broken_skl2onnx(tmp_path):

@@ -17,7 +17,11 @@ EXAMPLES = {
     "wine": "9.08174",
     "watermelon watermelon.csv": "0.19454125 0.98089434",
     "text_columns stars.csv": "LinearDiscriminantAnalysis: accuracy 0.9",
-    "wide": "chose a shrinkage",
+    "wide srbct_train.csv srbct_test.csv": "accuracy 0.",
+    "few_shot quotes.npz": "AUROC of rejection 0.",
+    "emg emg.npz": "adapting: accuracy 0.",
+    "epochs": " 0.3 ",
+    "report": "selection cross-validated is 0.0",
     "fisherfaces": "dimensions: 0.9",
     "boundaries": "Kernel: cross-validated accuracy 0.9",
     "realtime": "step 200: adapting 1.00",
@@ -33,7 +37,7 @@ def code_of(page):
 @pytest.mark.parametrize("command", EXAMPLES)
 def test_example(command, tmp_path):
     name, *arguments = command.split()
-    arguments = [shared_path(a) if a.endswith(".csv") else a for a in arguments]
+    arguments = [shared_path(a) if a.endswith((".csv", ".npz")) else a for a in arguments]
     assert EXAMPLES[command] in run(
         sys.executable, ROOT / f"examples/{name}.py", *arguments, cwd=tmp_path
     )

@@ -11,6 +11,8 @@ import skl2onnx
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_onnx
+from shipped import SHIPPED, shipping_data
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -70,14 +72,13 @@ def test_the_default_zipmap_output():
     close([[row[0], row[1]] for row in session.run(None, {"X": X})[1]], m.predict_proba(X), 1e-6)
 
 
-@pytest.mark.parametrize(
-    "model", [fisherlda.KernelDiscriminantAnalysis, fisherlda.FlexibleDiscriminantAnalysis]
-)
-def test_non_linear_models_are_refused(model):
-    X, y = blobs()
-    for convert in (to_onnx, lambda m: skl2onnx.to_onnx(m, X[:1])):
-        with pytest.raises(ValueError, match="only LDA and QDA"):
-            convert(model().fit(X, y))
+@pytest.mark.parametrize("m", SHIPPED, ids=str)
+def test_every_model_ships(m):
+    X, y, new = shipping_data()
+    m = clone(m).fit(X, y)
+    assert_agrees(to_onnx(m), m, new.astype(np.float32), 1e-4 if hasattr(m, "steps") else 1e-6)
+    if not hasattr(m, "steps"):
+        assert_agrees(skl2onnx.to_onnx(m, X[:1], options={"zipmap": False}), m, new, 1e-8)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,18 @@ from support import ROOT, run, run_python
 
 X86 = ["baseline", "avx2", "avx512"]
 ISA = fisherlda.build_info()["isa"]
-NUMERICAL = ["statistics", "linear", "quadratic", "pitfalls", "predictor", "non_linear", "golden"]
+NUMERICAL = [
+    "statistics",
+    "linear",
+    "quadratic",
+    "pitfalls",
+    "predictor",
+    "non_linear",
+    "golden",
+    "fast_paths",
+    "decisions",
+    "decoding",
+]
 
 
 def test_build_info():

@@ -10,6 +10,8 @@ from fisherlda import plot
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import confusion_matrix
 from support import blobs, close
 
 X, y = blobs()
@@ -62,7 +64,7 @@ def test_regions_have_the_colour_of_the_prediction(model):
     columns, rows = (
         ((X[:, :2] - [left, bottom]) / [right - left, top - bottom] * len(image)).astype(int).T
     )
-    tints = 0.8 + 0.2 * np.array([to_rgb(points.get_facecolor()[0]) for points in ax.collections])
+    tints = 0.7 + 0.3 * np.array([to_rgb(points.get_facecolor()[0]) for points in ax.collections])
     assert np.isclose(image[rows, columns], tints[m.predict(X[:, :2])]).all(axis=1).mean() > 0.95
 
 
@@ -104,3 +106,50 @@ def test_many_classes_and_rows():
     ax = plot.projection(LDA().fit(rows, labels), rows, labels)
     assert sum(len(points.get_offsets()) for points in ax.collections) < 10_000
     assert len({(h.get_color(), h.get_marker()) for h in ax.get_legend().legend_handles}) == 26
+
+
+def test_confusion_shows_the_counts():
+    m = fisherlda.LinearDiscriminantAnalysis().fit(X, y)
+    counts = confusion_matrix(y, m.predict(X))
+    assert [int(text.get_text()) for text in plot.confusion(m, X, y).texts] == counts[
+        counts > 0
+    ].tolist()
+
+
+def test_calibration_shows_how_often_the_model_is_right():
+    m = fisherlda.LinearDiscriminantAnalysis().fit(X, y)
+    seen, said = calibration_curve(
+        m.predict(X) == y, m.predict_proba(X).max(axis=1), n_bins=10, strategy="quantile"
+    )
+    close(
+        plot.calibration(m, X, y).containers[0].lines[0].get_xydata(), np.column_stack([said, seen])
+    )
+
+
+def test_decoding_marks_the_significant_times():
+    trials = np.random.default_rng(0).normal(size=(300, 5, 6))
+    trials[..., 4] = X
+    m, times = fisherlda.LinearDiscriminantAnalysis(), np.arange(6) / 10
+    ax = plot.decoding(fisherlda.decoding.sliding(m, trials, y, permutations=99), times, alpha=0.01)
+    assert ax.lines[-1].get_xdata().tolist() == [0.4]
+    image = plot.decoding(fisherlda.decoding.generalizing(m, trials, y), times).collections[0]
+    assert image.get_array().argmax() == 4 * 6 + 4
+
+
+@pytest.mark.parametrize("draw", [plot.projection, plot.decision_regions])
+def test_many_long_names_stay_apart(draw):
+    rows, codes = blobs(900, 6, 22)
+    labels = np.array([f"a long name, no. {k}" for k in range(22)])[codes]
+    ax = draw(fisherlda.LinearDiscriminantAnalysis().fit(rows, labels), rows, labels)
+    ax.figure.draw_without_rendering()
+    boxes = [Text.get_window_extent(text) for text in ax.texts]
+    assert len(boxes) > 10
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert len({tuple(points.get_facecolor()[0]) for points in ax.collections}) == 22
+
+
+def test_direction_fills_the_view_in_any_units():
+    rows = X[y < 2, :2] * [1e4, 1e-3]
+    ax = plot.direction(fisherlda.LinearDiscriminantAnalysis().fit(rows, y[y < 2]), rows, y[y < 2])
+    ax.figure.draw_without_rendering()
+    assert (np.ptp(rows, axis=0) > np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1) / 3).all()

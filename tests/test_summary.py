@@ -1,12 +1,18 @@
 """The summary and the diagnostics, against R and SciPy."""
 
+import fisherlda
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import diagnostics
 from scipy import stats
+from scipy.special import softmax
+from sklearn import discriminant_analysis as theirs
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import cross_val_predict
 from support import blobs, close, r_results
 
 X, y = blobs()
@@ -53,7 +59,6 @@ def test_a_redundant_column_changes_no_test():
 @pytest.mark.parametrize(
     ("m", "reason"),
     [
-        (LDA(shrinkage=0.1).fit(X, y), "shrinkage"),
         (LDA(shrinkage=0).fit(*blobs(12, 30)), "too few rows"),
         (LDA().fit(X, y, np.full(300, 0.777)), "weights"),
     ],
@@ -109,3 +114,72 @@ def test_with_priors_every_table_is_about_the_same_axes():
     close(s.shares, ratios / ratios.sum())
     close(s.canonical_correlations, np.sqrt(ratios / (1 + ratios)))
     assert "by their counts" in str(s)
+
+
+def test_the_tests_do_not_depend_on_the_model():
+    expected = LDA().fit(X, y).summary()
+    for m in (LDA(shrinkage=0.3), LDA(shrinkage="tuned"), QDA()):
+        r = m.fit(X, y).summary()
+        close(list(r.tests.values()), list(expected.tests.values()))
+        close(r.f_to_remove, expected.f_to_remove)
+        assert ("Raw coefficients" in str(r)) == isinstance(m, LDA)
+
+
+@pytest.mark.parametrize(
+    "m",
+    [LDA(unbiased=True), LDA("eigen", priors=[0.2, 0.3, 0.5]), LDA(shrinkage=0.2, calibrate=True)],
+    ids=str,
+)
+def test_a_reader_can_apply_the_coefficients(m):
+    r = m.fit(X, y).summary()
+    close(
+        softmax(np.column_stack([X, np.ones(300)]) @ r.classification_functions.T, axis=1),
+        m.predict_proba(X),
+    )
+    scores = X @ r.coefficients + r.constants
+    close(r.centroids, [scores[y == k].mean(axis=0) for k in range(3)])
+    assert np.abs(scores.mean(axis=0)).max() < 1e-12
+
+
+def test_each_feature_against_determinants():
+    r, everything = LDA().fit(X, y).summary(), oracle.wilks(X, y)
+    close(r.feature_wilks, [oracle.wilks(X[:, [j]], y) for j in range(5)])
+    without = np.array([oracle.wilks(np.delete(X, j, axis=1), y) for j in range(5)])
+    close(r.wilks_without, without)
+    close(r.f_to_remove, (without / everything - 1) * (300 - 3 - 4) / 2)
+    close(r.remove_pvalues, stats.f.sf(r.f_to_remove, 2, 293))
+
+
+@pytest.mark.parametrize("name", ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"])
+def test_the_rows_add_the_classification_tables(name):
+    peer, r = getattr(theirs, name)(), getattr(fisherlda, name)().fit(X, y).summary(X, y, cv=4)
+    close(r.confusion, confusion_matrix(y, peer.fit(X, y).predict(X)))
+    close(r.cv_confusion, confusion_matrix(y, cross_val_predict(peer, X, y, cv=4)))
+    close(r.expected_cost, 1 - peer.score(X, y))
+    assert r.box_m == diagnostics.box_m(X, y)
+    frames = r.to_frames()
+    assert all(title in str(r) for title in frames)
+    close(frames["Classification by resubstitution"]["error"], 1 - np.diag(r.confusion) / r.counts)
+
+
+def test_a_wide_summary_prints_its_leading_features():
+    rows, labels = blobs(30, 3000)
+    rows[:, 2345] += 20 * labels
+    r = LDA().fit(rows, labels).summary(rows, labels)
+    assert len(str(r).splitlines()) < 220
+    assert "x2345" in str(r)
+    assert len(r.to_frames()["Raw coefficients"]) == 3001
+
+
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_typicality_is_uniform_in_small_samples(model):
+    random, labels = np.random.default_rng(0), np.repeat([0, 1], [5, 7])
+    found = [
+        model()
+        .fit(random.normal(size=(12, 3)) + labels[:, None], labels)
+        .typicality(random.normal(size=(1, 3)))[0, 0]
+        for _ in range(2000)
+    ]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+    with pytest.raises(ValueError, match="novelty"):
+        model(shrinkage=0.1).fit(X, y).typicality(X)

@@ -22,6 +22,7 @@ void register_labels(py::module_& m);
 void register_statistics(py::module_& m);
 void register_models(py::module_& m);
 void register_validation(py::module_& m);
+void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
 void register_model_file(py::module_& m);
 

@@ -3,6 +3,7 @@
 
 #include "core/algebra/eigensolver.hpp"
 #include "core/models/canonical.hpp"
+#include "core/models/stepwise.hpp"
 #include "fields.hpp"
 
 namespace fisherlda::bindings {
@@ -108,6 +109,16 @@ py::dict canonical(const Statistics& s, const Spec& spec, const Model& fresh, bo
   return fields;
 }
 
+py::tuple select(const Statistics& s, bool enters, bool removes, double p_enter, double p_stay,
+                 Index most) {
+  const Selection found =
+      released([&] { return stepwise(s, {enters, removes, p_enter, p_stay, most}); });
+  py::list steps;
+  for (const Step& step : found.steps)
+    steps.append(py::make_tuple(step.feature, step.entered, step.f, step.pvalue, step.wilks));
+  return py::make_tuple(found.features, steps);
+}
+
 void register_enums(py::module_& m) {
   py::native_enum<Kind>(m, "Kind", "enum.IntEnum")
       .value("LINEAR", Kind::linear)
@@ -209,6 +220,7 @@ void register_models(py::module_& m) {
   m.def("background", [](const Statistics& s, const Spec& spec, const Model& fresh) {
     return released([&] { return background(s, spec, fresh); });
   });
+  m.def("stepwise", &select);
   m.def("canonical_analysis", &canonical);
   m.def("eigenpairs", &spectrum_of, "a"_a, "b"_a = py::none(), "solver"_a = Eigensolver::by_order);
 }

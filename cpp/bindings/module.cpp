@@ -10,6 +10,7 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   register_statistics(m);
   register_models(m);
   register_validation(m);
+  register_decoding(m);
   register_predictor(m);
   register_model_file(m);
 }

@@ -1,4 +1,4 @@
-/* fisherlda.h: predictions from a saved fisherlda LDA or QDA model.
+/* fisherlda.h: predictions from a saved fisherlda model.
  *
  * One C99 header, usable from C++. It needs only libm, allocates nothing and keeps no state, so
  * any number of threads may share a model. The file format is in docs/model-format.md.
@@ -43,16 +43,19 @@ enum fisherlda_kind {
 
 /* The sections that this release knows, with their tags. The first two hold bytes and the others
  * float64. Version 1 has no tags, and holds those up to OWNERS in this order. */
-#define FISHERLDA_EACH_SECTION(X)                                                                 \
-  X(METADATA, metadata)                                                                           \
-  X(LABELS, labels)                                                                               \
-  X(CENTRE, centre)                                                                               \
-  X(BIAS, bias) X(WEIGHTS, weights) X(COMMON, common) X(AXES, axes) X(ORIGIN, origin)             \
-      X(MEANS, means) X(FACTORS, factors) X(PRECISIONS, precisions) X(PARAMETERS, parameters)     \
-          X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners) X(STANDARD, standard)               \
-              X(FLOORS, floors) X(SCALES, scales) X(COSTS, costs) X(SCATTERS, scatters)           \
-                  X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) X(RELATIVE, relative) \
-                      X(KISH, kish) X(COARSE, coarse)
+#define FISHERLDA_EACH_SECTION(X)                                                               \
+  X(METADATA, metadata)                                                                         \
+  X(LABELS, labels)                                                                             \
+  X(CENTRE, centre)                                                                             \
+  X(BIAS, bias)                                                                                 \
+  X(WEIGHTS, weights)                                                                           \
+  X(COMMON, common)                                                                             \
+  X(AXES, axes)                                                                                 \
+  X(ORIGIN, origin) X(MEANS, means) X(FACTORS, factors) X(PRECISIONS, precisions)               \
+      X(PARAMETERS, parameters) X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners)             \
+          X(STANDARD, standard) X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales)             \
+              X(COSTS, costs) X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) \
+                  X(ROWS, rows) X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse)
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
 enum fisherlda_section { FISHERLDA_EACH_SECTION(FISHERLDA_CONSTANT_) FISHERLDA_SECTIONS };
@@ -84,7 +87,7 @@ static inline const char* fisherlda_message(int status) {
     case FISHERLDA_DAMAGED:
       return "damaged file: its checksum, size or contents are wrong";
     case FISHERLDA_UNSUPPORTED:
-      return "unsupported: C reads only LDA and QDA models, and only LDA has a projection";
+      return "unsupported: the file holds statistics, or a model without a projection or distances";
     case FISHERLDA_NOT_FINITE:
       return "the row holds NaN or infinity, or values too large to score";
     default:
@@ -104,9 +107,19 @@ static inline uint64_t fisherlda_u64_(const unsigned char* p) {
 
 typedef char fisherlda_needs_a_64_bit_double_[sizeof(double) == 8 ? 1 : -1];
 
+static inline int fisherlda_is_little_endian_(void) {
+  const uint16_t one = 1;
+  return *(const unsigned char*)&one;
+}
+
 static inline double fisherlda_at_(const fisherlda_array* a, size_t index) {
-  const uint64_t bits = fisherlda_u64_(a->data + 8 * index);
+  uint64_t bits;
   double value;
+  if (fisherlda_is_little_endian_()) {
+    memcpy(&value, a->data + 8 * index, sizeof value);
+    return value;
+  }
+  bits = fisherlda_u64_(a->data + 8 * index);
   memcpy(&value, &bits, sizeof value);
   return value;
 }
@@ -115,8 +128,7 @@ static inline double fisherlda_at_(const fisherlda_array* a, size_t index) {
 static inline int fisherlda_is_finite_(double value) {
   volatile double held = value;
   const volatile unsigned char* const bytes = (const volatile unsigned char*)&held;
-  const uint16_t one = 1;
-  const int little = *(const unsigned char*)&one;
+  const int little = fisherlda_is_little_endian_();
   return (bytes[little ? 7 : 0] & 0x7F) != 0x7F || bytes[little ? 6 : 1] < 0xF0;
 }
 
@@ -272,7 +284,7 @@ static inline int fisherlda_model_fits_(const fisherlda_model* m, uint32_t* left
     (void)FISHERLDA_IS_(FACTORS, factors, d);
     (void)FISHERLDA_IS_(PRECISIONS, 1, d);
     (void)FISHERLDA_IS_(FLOORS, FISHERLDA_ROWS_(FLOORS), d);
-    if (!FISHERLDA_IS_(MEANS, classes, d)) return 0;
+    if (!FISHERLDA_IS_(MEANS, classes, d) || !FISHERLDA_IS_(PULLS, classes, d + 1)) return 0;
   }
   return FISHERLDA_IS_(WEIGHTS, classes, width) && FISHERLDA_IS_(AXES, m->n_axes, width) &&
          FISHERLDA_IS_(ORIGIN, 1, m->n_axes);
@@ -332,94 +344,354 @@ static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t
   return FISHERLDA_OK;
 }
 
-/* Validates a saved LDA or QDA model. Returns FISHERLDA_OK or a negative status. */
+/* ---- Feature maps. ---- */
+
+enum { FISHERLDA_RBF_ = 1, FISHERLDA_POLYNOMIAL_, FISHERLDA_SPLINES_, FISHERLDA_MONOMIALS_ };
+
+/* Classes or axes are worked out this many at a time, on the stack. */
+#define FISHERLDA_BLOCK_ 32
+
+/* Sums of weights times features, for rows `first` to `first + count` of the weights. */
+typedef struct {
+  const fisherlda_array *weights, *centre;
+  size_t first, count;
+  double* sums;
+} fisherlda_sums_;
+
+static inline void fisherlda_add_feature_(const fisherlda_sums_* s, size_t feature, double value) {
+  const double u = value - fisherlda_at_(s->centre, feature);
+  for (size_t k = 0; k < s->count; ++k)
+    s->sums[k] += u * fisherlda_at_(s->weights, (s->first + k) * s->weights->cols + feature);
+}
+
+static inline void fisherlda_add_kernels_(const fisherlda_model* m, const double* x,
+                                          const fisherlda_sums_* s) {
+  const fisherlda_array *p = &m->sections[FISHERLDA_PARAMETERS],
+                        *points = &m->sections[FISHERLDA_TABLE],
+                        *standard = &m->sections[FISHERLDA_STANDARD];
+  const size_t d = m->n_features;
+  const int rbf = (int)fisherlda_at_(p, 0) == FISHERLDA_RBF_, degree = (int)fisherlda_at_(p, 2);
+  for (size_t l = 0; l < points->rows; ++l) {
+    double sum = 0, value = 1;
+    for (size_t j = 0; j < d; ++j) {
+      const double z = fisherlda_at_(points, l * d + j),
+                   centre = standard->rows ? fisherlda_at_(standard, j) : 0;
+      const double scale = standard->rows ? fisherlda_at_(standard, d + j) : 1,
+                   gap = (x[j] - z) * scale;
+      sum += rbf ? gap * gap : ((x[j] - centre) * scale) * ((z - centre) * scale);
+    }
+    sum *= fisherlda_at_(p, 1);
+    for (int i = 0; i < degree && !rbf; ++i) value *= sum + fisherlda_at_(p, 3);
+    fisherlda_add_feature_(s, l, rbf ? exp(-sum) : value);
+  }
+}
+
+/* How many intervals column j's knots have. */
+static inline size_t fisherlda_intervals_(const fisherlda_array* knots, size_t j) {
+  size_t count = 0;
+  while (count + 1 < knots->cols && fisherlda_at_(knots, j * knots->cols + count + 1) >
+                                        fisherlda_at_(knots, j * knots->cols + count))
+    ++count;
+  return count;
+}
+
+static inline size_t fisherlda_spline_features_(size_t intervals, size_t degree) {
+  return intervals > 1 ? intervals + degree - 1 : intervals;
+}
+
+/* The Cox-de Boor recurrence, with the end knots repeated. Beyond them a spline goes straight on.
+ */
+static inline void fisherlda_add_splines_(const fisherlda_model* m, const double* x, size_t degree,
+                                          const fisherlda_sums_* s) {
+  const fisherlda_array* knots = &m->sections[FISHERLDA_TABLE];
+  size_t first = 0;
+  for (size_t j = 0; j < m->n_features; ++j) {
+    const size_t last = fisherlda_intervals_(knots, j),
+                 size = fisherlda_spline_features_(last, degree);
+#define FISHERLDA_KNOT_(i) fisherlda_at_(knots, j * knots->cols + ((i) < last ? (i) : last))
+    const double low = fisherlda_at_(knots, j * knots->cols), high = FISHERLDA_KNOT_(last);
+    const double within = x[j] < low ? low : x[j] > high ? high : x[j];
+    double b[6] = {1, 0, 0, 0, 0, 0};
+    size_t i = 0;
+    if (last == 0) continue;
+    while (i + 1 < last && within >= FISHERLDA_KNOT_(i + 1)) ++i;
+    for (size_t q = 1; q <= degree; ++q) {
+      double carried = 0;
+      for (size_t r = 0; r < q; ++r) {
+        const double from = i + r + 1 > q ? FISHERLDA_KNOT_(i + r + 1 - q) : low,
+                     to = FISHERLDA_KNOT_(i + r + 1), share = b[r] / (to - from);
+        b[r] = carried + (to - within) * share;
+        carried = (within - from) * share;
+      }
+      b[q] = carried;
+    }
+    if (x[j] < low) b[1] += (double)degree * (x[j] - low) / (FISHERLDA_KNOT_(1) - low);
+    if (x[j] > high)
+      b[degree - 1] -= (double)degree * (x[j] - high) / (high - FISHERLDA_KNOT_(last - 1));
+#undef FISHERLDA_KNOT_
+    fisherlda_add_feature_(s, first, (x[j] - low) / (high - low));
+    for (size_t f = 1; f < size; ++f)
+      fisherlda_add_feature_(s, first + f, f >= i && f <= i + degree ? b[f - i] : 0);
+    first += size;
+  }
+}
+
+/* The first column from j on that has a scale. */
+static inline size_t fisherlda_scaled_column_(const fisherlda_array* table, size_t j) {
+  while (j < table->cols && (fisherlda_u64_(table->data + 8 * (table->cols + j)) << 1) == 0) ++j;
+  return j;
+}
+
+/* The columns of each monomial count up like the digits of a number that never descend. */
+static inline void fisherlda_add_monomials_(const fisherlda_model* m, const double* x,
+                                            size_t degree, const fisherlda_sums_* s) {
+  const fisherlda_array* table = &m->sections[FISHERLDA_TABLE];
+  const size_t d = m->n_features;
+  size_t columns[64], feature = 0;
+  for (size_t order = 1; order <= degree; ++order) {
+    size_t place = 0, column = fisherlda_scaled_column_(table, 0);
+    while (column < d) {
+      double value = 1;
+      for (; place < order; ++place) columns[place] = column;
+      for (size_t i = 0; i < order; ++i)
+        value *= (x[columns[i]] - fisherlda_at_(table, columns[i])) *
+                 fisherlda_at_(table, d + columns[i]);
+      fisherlda_add_feature_(s, feature++, value);
+      for (column = d; column == d && place > 0;)
+        column = fisherlda_scaled_column_(table, columns[--place] + 1);
+    }
+  }
+}
+
+/* Whether the map is known, and has as many features as the weights. */
+static inline int fisherlda_map_fits_(const fisherlda_model* m) {
+  const fisherlda_array *p = &m->sections[FISHERLDA_PARAMETERS],
+                        *table = &m->sections[FISHERLDA_TABLE];
+  const size_t d = m->n_features, width = m->sections[FISHERLDA_CENTRE].cols;
+  const double map = fisherlda_at_(p, 0), degree = fisherlda_at_(p, 2);
+  uint64_t features = 0, varying = 0;
+  if (!(map >= 1 && map < 5 && degree >= 1 && degree <= 64)) return 0;
+  if (map < FISHERLDA_SPLINES_) return table->rows == width && table->cols == d;
+  if (map < FISHERLDA_MONOMIALS_) {
+    if (degree > 5 || table->rows != d) return 0;
+    for (size_t j = 0; j < d; ++j)
+      features += fisherlda_spline_features_(fisherlda_intervals_(table, j), (size_t)degree);
+  } else {
+    if (table->rows != 2 || table->cols != d) return 0;
+    for (size_t j = 0; (j = fisherlda_scaled_column_(table, j)) < d; ++j) ++varying;
+    for (uint64_t order = 1; order <= (uint64_t)degree && features <= width; ++order)
+      features = (features + 1) * (varying + order) / order - 1;
+  }
+  return (features ? features : 1) == width;
+}
+
+/* Validates a saved model. Returns FISHERLDA_OK or a negative status. */
 static inline int fisherlda_open(fisherlda_model* m, const void* buffer, size_t size) {
-  const int status = fisherlda_parse(m, buffer, size);
-  if (status != FISHERLDA_OK) return status;
-  return m->kind <= FISHERLDA_QUADRATIC ? FISHERLDA_OK : FISHERLDA_UNSUPPORTED;
+  int status = fisherlda_parse(m, buffer, size);
+  if (status == FISHERLDA_OK && m->kind == FISHERLDA_STATISTICS) status = FISHERLDA_UNSUPPORTED;
+  if (status == FISHERLDA_OK && m->kind == FISHERLDA_MAPPED && !fisherlda_map_fits_(m))
+    status = FISHERLDA_DAMAGED;
+  if (status != FISHERLDA_OK) m->kind = 0;
+  return status;
 }
 
 /* ---- Prediction. `x` holds n_features numbers. ---- */
 
-/* A row of `a` times x less a row of `origin`. Four sums hide the latency of addition. */
-static inline double fisherlda_dot_(const fisherlda_array* a, size_t row, const double* x,
-                                    const fisherlda_array* origin, size_t origin_row) {
-  const size_t d = a->cols;
-  double sums[4] = {0, 0, 0, 0};
+/* Four rows of `a`, or fewer, times x less a row of `origin`. Sixteen sums hide the latency of
+ * addition, and pair up in vector registers. */
+static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t count,
+                                   const double* x, size_t d, const fisherlda_array* origin,
+                                   size_t origin_row, double* out) {
+  const size_t r0 = row * a->cols, r1 = r0 + (count > 1) * a->cols, r2 = r1 + (count > 2) * a->cols,
+               r3 = r2 + (count > 3) * a->cols, o = origin_row * d;
+  double s0[4] = {0}, s1[4] = {0}, s2[4] = {0}, s3[4] = {0};
   size_t j = 0;
-#define FISHERLDA_TERM_(j) \
-  (fisherlda_at_(a, row * d + (j)) * (x[j] - fisherlda_at_(origin, origin_row * d + (j))))
-  for (; d - j >= 4; j += 4) {
-    for (size_t i = 0; i < 4; ++i) sums[i] += FISHERLDA_TERM_(j + i);
+#define FISHERLDA_TERMS_(i, lane) { const double u = x[j + i] - fisherlda_at_(origin, o + j + i); s0[lane] += u * fisherlda_at_(a, r0 + j + i), s1[lane] += u * fisherlda_at_(a, r1 + j + i); s2[lane] += u * fisherlda_at_(a, r2 + j + i), s3[lane] += u * fisherlda_at_(a, r3 + j + i); }
+  for (; j + 4 <= d; j += 4) {
+    for (size_t i = 0; i < 2; ++i) FISHERLDA_TERMS_(i, i)
+    for (size_t i = 2; i < 4; ++i) FISHERLDA_TERMS_(i, i)
   }
-  for (; j < d; ++j) sums[0] += FISHERLDA_TERM_(j);
-#undef FISHERLDA_TERM_
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  for (; j < d; ++j) FISHERLDA_TERMS_(0, 0)
+#undef FISHERLDA_TERMS_
+#define FISHERLDA_SUM_(s) ((s[0] + s[2]) + (s[1] + s[3]))
+  out[0] = FISHERLDA_SUM_(s0), out[1] = FISHERLDA_SUM_(s1), out[2] = FISHERLDA_SUM_(s2), out[3] = FISHERLDA_SUM_(s3);
+#undef FISHERLDA_SUM_
 }
 
-/* The score of class k without its bias. */
-static inline double fisherlda_score_(const fisherlda_model* m, const double* x, size_t k) {
+static inline size_t fisherlda_least_(size_t a, size_t b) { return a < b ? a : b; }
+
+/* Up to a block of rows of a section times the centred features. `out` has room for a block. */
+static inline void fisherlda_products_(const fisherlda_model* m, const double* x, int section,
+                                       size_t first, size_t count, double* out) {
+  const fisherlda_array *weights = &m->sections[section], *centre = &m->sections[FISHERLDA_CENTRE];
+  if (m->kind != FISHERLDA_MAPPED) {
+    for (size_t k = 0; k < count; k += 4)
+      fisherlda_dots_(weights, first + k, count - k, x, m->n_features, centre, 0, out + k);
+    return;
+  }
+  const fisherlda_sums_ s = {weights, centre, first, count, out};
+  const int map = (int)fisherlda_at_(&m->sections[FISHERLDA_PARAMETERS], 0);
+  const size_t degree = (size_t)fisherlda_at_(&m->sections[FISHERLDA_PARAMETERS], 2);
+  memset(out, 0, count * sizeof *out);
+  if (map == FISHERLDA_SPLINES_) {
+    fisherlda_add_splines_(m, x, degree, &s);
+  } else if (map == FISHERLDA_MONOMIALS_) {
+    fisherlda_add_monomials_(m, x, degree, &s);
+  } else {
+    fisherlda_add_kernels_(m, x, &s);
+  }
+}
+
+static inline double fisherlda_squares_(const fisherlda_model* m, const double* x, size_t k,
+                                        int section, size_t first, size_t count) {
+  double sum = 0, z[4];
+  for (size_t r = 0; r < count; r += 4) {
+    fisherlda_dots_(&m->sections[section], first + r, count - r, x, m->n_features,
+                    &m->sections[FISHERLDA_MEANS], k, z);
+    for (size_t i = 0; i < fisherlda_least_(4, count - r); ++i) sum += z[i] * z[i];
+  }
+  return sum;
+}
+
+/* The quadratic form of x less the mean of class k. */
+static inline double fisherlda_form_(const fisherlda_model* m, const double* x, size_t k) {
   const fisherlda_array* s = m->sections;
-  if (m->kind == FISHERLDA_LINEAR) {
-    return fisherlda_dot_(&s[FISHERLDA_WEIGHTS], k, x, &s[FISHERLDA_CENTRE], 0);
-  }
-  const size_t rows = s[FISHERLDA_FACTORS].rows / m->n_classes, d = m->n_features;
-  double q = 0;
-  for (size_t r = k * rows; r < (k + 1) * rows; ++r) {
-    const double z = fisherlda_dot_(&s[FISHERLDA_FACTORS], r, x, &s[FISHERLDA_MEANS], k);
-    q += z * z;
-  }
+  const int own = m->kind == FISHERLDA_QUADRATIC;
+  const size_t rows = s[FISHERLDA_FACTORS].rows / (own ? m->n_classes : 1), d = m->n_features,
+               group = own ? k : 0;
+  double q = fisherlda_squares_(m, x, k, FISHERLDA_FACTORS, group * rows, rows);
   if (s[FISHERLDA_PRECISIONS].rows) {
     q = -q;
     for (size_t j = 0; j < d; ++j) {
       const double u = x[j] - fisherlda_at_(&s[FISHERLDA_MEANS], k * d + j);
-      q += fisherlda_at_(&s[FISHERLDA_PRECISIONS], k * d + j) * u * u;
+      q += fisherlda_at_(&s[FISHERLDA_PRECISIONS], group * d + j) * u * u;
     }
   }
-  return -0.5 * q;
+  return q + fisherlda_squares_(m, x, k, FISHERLDA_FLOORS, 0, s[FISHERLDA_FLOORS].rows);
+}
+
+/* Not an infinity, which -ffast-math cannot compare. */
+#define FISHERLDA_IMPOSSIBLE_ (-1e300)
+
+/* The scores of the block of classes from `first`. Returns their number, or 0 if one is not finite.
+ */
+static inline size_t fisherlda_scores_(const fisherlda_model* m, const double* x, size_t first,
+                                       double* scores) {
+  const fisherlda_array* const bias = &m->sections[FISHERLDA_BIAS];
+  const size_t count = fisherlda_least_(FISHERLDA_BLOCK_, m->n_classes - first);
+  double total = 0;
+  if (m->kind == FISHERLDA_QUADRATIC) {
+    for (size_t k = 0; k < count; ++k) scores[k] = -0.5 * fisherlda_form_(m, x, first + k);
+  } else {
+    fisherlda_products_(m, x, FISHERLDA_WEIGHTS, first, count, scores);
+  }
+  for (size_t k = 0; k < count; ++k) {
+    total += scores[k];
+    scores[k] = fisherlda_is_minus_infinity_(bias, first + k)
+                    ? FISHERLDA_IMPOSSIBLE_
+                    : scores[k] + fisherlda_at_(bias, first + k);
+  }
+  return fisherlda_is_finite_(total) ? count : 0;
+}
+
+/* A feature map can hide a value that is not finite, so there the row itself is looked at. */
+static inline int fisherlda_check_(const fisherlda_model* m, const double* x) {
+  if (m->kind < FISHERLDA_LINEAR || m->kind > FISHERLDA_MAPPED) return FISHERLDA_UNSUPPORTED;
+  for (size_t j = 0; m->kind == FISHERLDA_MAPPED && j < m->n_features; ++j) {
+    if (!fisherlda_is_finite_(x[j])) return FISHERLDA_NOT_FINITE;
+  }
+  return FISHERLDA_OK;
+}
+
+/* The class of least expected cost. Without `probabilities` they are worked out again as needed. */
+static inline int fisherlda_cheapest_(const fisherlda_model* m, const double* x, double top,
+                                      const double* probabilities) {
+  const size_t classes = m->n_classes;
+  double scores[FISHERLDA_BLOCK_], expected[FISHERLDA_BLOCK_], least = 0;
+  size_t best = 0;
+  for (size_t j = 0; j < classes; j += FISHERLDA_BLOCK_) {
+    const size_t count = fisherlda_least_(FISHERLDA_BLOCK_, classes - j);
+    memset(expected, 0, sizeof expected);
+    for (size_t k = 0; k < classes; ++k) {
+      if (!probabilities && k % FISHERLDA_BLOCK_ == 0) fisherlda_scores_(m, x, k, scores);
+      const double odds =
+          probabilities ? probabilities[k] : exp(scores[k % FISHERLDA_BLOCK_] - top);
+      for (size_t i = 0; i < count; ++i)
+        expected[i] += odds * fisherlda_at_(&m->sections[FISHERLDA_COSTS], k * classes + j + i);
+    }
+    for (size_t i = 0; i < count; ++i) {
+      if (j + i == 0 || expected[i] < least) least = expected[i], best = j + i;
+    }
+  }
+  return (int)best;
 }
 
 /* Writes n_classes probabilities, unless `probabilities` is NULL. Returns the index into classes_
- * of the most probable class, or a negative status. */
+ * of the most probable class, or with costs of the cheapest, or a negative status. */
 static inline int fisherlda_predict_proba(const fisherlda_model* m, const double* x,
                                           double* probabilities) {
-  if (m->kind != FISHERLDA_LINEAR && m->kind != FISHERLDA_QUADRATIC) return FISHERLDA_UNSUPPORTED;
-  const double impossible = -1e300; /* not an infinity, which -ffast-math cannot compare */
-  int best = 0;
-  double top = impossible, total = 0;
-  for (size_t k = 0; k < m->n_classes; ++k) {
-    double score = fisherlda_score_(m, x, k);
-    if (!fisherlda_is_finite_(score)) return FISHERLDA_NOT_FINITE;
-    const fisherlda_array* const bias = &m->sections[FISHERLDA_BIAS];
-    score = fisherlda_is_minus_infinity_(bias, k) ? impossible : score + fisherlda_at_(bias, k);
-    if (probabilities) probabilities[k] = score;
-    if (score > top) {
-      top = score;
-      best = (int)k;
+  double scores[FISHERLDA_BLOCK_], top = FISHERLDA_IMPOSSIBLE_, total = 0;
+  int best = fisherlda_check_(m, x);
+  if (best != FISHERLDA_OK) return best;
+  for (size_t first = 0; first < m->n_classes; first += FISHERLDA_BLOCK_) {
+    const size_t count = fisherlda_scores_(m, x, first, scores);
+    if (count == 0) return FISHERLDA_NOT_FINITE;
+    for (size_t k = 0; k < count; ++k) {
+      best = scores[k] > top ? (int)(first + k) : best;
+      top = scores[k] > top ? scores[k] : top;
     }
+    if (probabilities) memcpy(probabilities + first, scores, count * sizeof *scores);
   }
-  if (!fisherlda_is_finite_(top) || top <= impossible) return FISHERLDA_NOT_FINITE;
-  if (!probabilities) return best;
-  for (size_t k = 0; k < m->n_classes; ++k) total += probabilities[k] = exp(probabilities[k] - top);
-  for (size_t k = 0; k < m->n_classes; ++k) probabilities[k] /= total;
-  return best;
+  if (!(top > FISHERLDA_IMPOSSIBLE_ && top < -FISHERLDA_IMPOSSIBLE_)) return FISHERLDA_NOT_FINITE;
+  for (size_t k = 0; probabilities && k < m->n_classes; ++k)
+    total += probabilities[k] = exp(probabilities[k] - top);
+  for (size_t k = 0; probabilities && k < m->n_classes; ++k) probabilities[k] /= total;
+  return m->sections[FISHERLDA_COSTS].rows ? fisherlda_cheapest_(m, x, top, probabilities) : best;
 }
 
-/* Returns the index into classes_ of the most probable class, or a negative status. */
+/* Returns the index into classes_ of the predicted class, or a negative status. */
 static inline int fisherlda_predict(const fisherlda_model* m, const double* x) {
   return fisherlda_predict_proba(m, x, NULL);
 }
 
-/* Writes the n_axes coordinates of an LDA model's projection. Returns a status. */
+/* Writes the n_axes coordinates of the projection, which QDA lacks. Returns a status. */
 static inline int fisherlda_transform(const fisherlda_model* m, const double* x, double* out) {
-  const fisherlda_array* s = m->sections;
-  if (m->kind != FISHERLDA_LINEAR) return FISHERLDA_UNSUPPORTED;
+  double block[FISHERLDA_BLOCK_];
+  const int status = m->n_axes ? fisherlda_check_(m, x) : FISHERLDA_UNSUPPORTED;
+  if (status != FISHERLDA_OK) return status;
   for (size_t a = 0; a < m->n_axes; ++a) {
-    out[a] = fisherlda_dot_(&s[FISHERLDA_AXES], a, x, &s[FISHERLDA_CENTRE], 0) +
-             fisherlda_at_(&s[FISHERLDA_ORIGIN], a);
+    if (a % FISHERLDA_BLOCK_ == 0)
+      fisherlda_products_(m, x, FISHERLDA_AXES, a,
+                          fisherlda_least_(FISHERLDA_BLOCK_, m->n_axes - a), block);
+    out[a] = block[a % FISHERLDA_BLOCK_] + fisherlda_at_(&m->sections[FISHERLDA_ORIGIN], a);
     if (!fisherlda_is_finite_(out[a])) return FISHERLDA_NOT_FINITE;
   }
   return FISHERLDA_OK;
+}
+
+/* Returns the squared Mahalanobis distance to the nearest class mean, or a negative status. The
+ * model must have been saved with distances=True. */
+static inline double fisherlda_novelty(const fisherlda_model* m, const double* x) {
+  const fisherlda_array *scales = &m->sections[FISHERLDA_SCALES],
+                        *pulls = &m->sections[FISHERLDA_PULLS];
+  double block[FISHERLDA_BLOCK_], least = 0;
+  size_t nearest = m->n_classes;
+  if (fisherlda_check_(m, x) != FISHERLDA_OK || scales->rows == 0) return FISHERLDA_UNSUPPORTED;
+  /* LDA's pulls put the classes in order, so that only the nearest needs its form. */
+  for (size_t k = 0; k < m->n_classes; ++k) {
+    if (pulls->rows && k % FISHERLDA_BLOCK_ == 0)
+      fisherlda_products_(m, x, FISHERLDA_PULLS, k,
+                          fisherlda_least_(FISHERLDA_BLOCK_, m->n_classes - k), block);
+    if (!(fisherlda_at_(scales, k) > 0)) continue;
+    const double remoteness =
+        pulls->rows ? -block[k % FISHERLDA_BLOCK_] - fisherlda_at_(pulls, (k + 1) * pulls->cols - 1)
+                    : fisherlda_at_(scales, k) * fisherlda_form_(m, x, k);
+    if (!fisherlda_is_finite_(remoteness)) return FISHERLDA_NOT_FINITE;
+    if (nearest == m->n_classes || remoteness < least) least = remoteness, nearest = k;
+  }
+  if (nearest == m->n_classes) return FISHERLDA_UNSUPPORTED;
+  if (pulls->rows) least = fisherlda_at_(scales, nearest) * fisherlda_form_(m, x, nearest);
+  return !fisherlda_is_finite_(least) ? (double)FISHERLDA_NOT_FINITE : least > 0 ? least : 0;
 }
 
 #endif /* FISHERLDA_H */

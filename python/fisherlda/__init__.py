@@ -16,6 +16,7 @@ from ._statistics import ClassStatistics
 
 if TYPE_CHECKING:
     from . import dask as dask
+    from . import decoding as decoding
     from . import diagnostics as diagnostics
     from . import export as export
     from . import plot as plot
@@ -24,8 +25,10 @@ if TYPE_CHECKING:
     from ._kernel import KernelDiscriminantAnalysis
     from ._linear import LinearDiscriminantAnalysis
     from ._linear_cv import LinearDiscriminantAnalysisCV
+    from ._permutation_test import permutation_test_score
     from ._quadratic import QuadraticDiscriminantAnalysis
     from ._sklearn import NotFittedError
+    from ._stepwise import StepwiseSelector
     from ._summary import Summary
 
 __all__ = [
@@ -37,6 +40,7 @@ __all__ = [
     "NotFittedError",
     "Predictor",
     "QuadraticDiscriminantAnalysis",
+    "StepwiseSelector",
     "Summary",
     "TooLargeError",
     "__version__",
@@ -44,6 +48,7 @@ __all__ = [
     "cross_val_predict",
     "get_include",
     "load",
+    "permutation_test_score",
 ]
 
 # These import scikit-learn where it is installed, which takes a second, so they load on first use.
@@ -54,10 +59,12 @@ _LAZY = {
     "LinearDiscriminantAnalysisCV": "._linear_cv",
     "NotFittedError": "._sklearn",
     "QuadraticDiscriminantAnalysis": "._quadratic",
+    "StepwiseSelector": "._stepwise",
+    "permutation_test_score": "._permutation_test",
     "Summary": "._summary",
     "cross_val_predict": "._cross_validation",
 }
-_SUBMODULES = ("dask", "diagnostics", "export", "plot")
+_SUBMODULES = ("dask", "decoding", "diagnostics", "export", "plot")
 
 
 def __getattr__(name: str) -> Any:

@@ -177,6 +177,35 @@ class ShrinkagePath:
     def add(self, folds: list[tuple[Statistics, Sample]], /) -> None: ...
     def result(self, shares: _Array, /) -> tuple[_Array, _Array]: ...
 
+class NotFinite(Exception): ...
+class NeedsRefits(Exception): ...
+
+class Decoding:
+    def __init__(
+        self,
+        x: _Array,
+        neighbours: tuple[_Array, _Array] | None,
+        folds: list[tuple[_Array, _Array]],
+        spec: Spec,
+        centres: bool,
+        scales: bool,
+        scoring: Scoring,
+        classes: int,
+        generalizes: bool,
+        /,
+    ) -> None: ...
+    def run(self, labels: _Array, first: int, end: int, averaged: bool, /) -> _Array: ...
+
+def judge(
+    scoring: Scoring, decisions: _Array, codes: _Array, classes: int, single: bool, /
+) -> _Array: ...
+def crossnobis(
+    x: _Array, cells: _Array, classes: int, partitions: int, precision: _Array | None, /
+) -> _Array: ...
+def stepwise(
+    s: Statistics, enters: bool, removes: bool, p_enter: float, p_stay: float, most: int, /
+) -> tuple[list[int], list[tuple[int, bool, float, float, float]]]: ...
+
 class Scorer:
     def __new__(cls, model: Model, classes: _Array, names: _Array | None, /) -> Self: ...
     @property

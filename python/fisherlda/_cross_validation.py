@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Discriminant
 from ._fits import Fit
-from ._gaussian import Streaming
 from ._gaussian_fit import GaussianFit, check_components
 from ._input import parameters as check
 from ._input.data import Data, check_classes, read_data
@@ -72,7 +70,7 @@ def cross_val_predict(
     dtype = np.float32 if data.inputs.single else np.float64
     binary = method == "decision_function" and len(classes) == 2
     shortcut = None
-    if isinstance(m, Streaming):
+    if hasattr(m, "fit_statistics"):
         settings = m._settings()
         spec = settings.spec(classes)
         check_components(settings, classes, data.inputs.rows.shape[1])
@@ -109,11 +107,11 @@ def _partition(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> li
     return splits
 
 
-def _fits(m: Discriminant, data: Data, splits: list[Split]) -> Iterator[Fit]:
+def _fits(m: Any, data: Data, splits: list[Split]) -> Iterator[Fit]:
     """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
     if not splits:
         return
-    if not isinstance(m, Streaming) or (settings := m._settings()).needs_rows:
+    if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs_rows:
         for split in splits:
             train = data.take(training_rows(split, len(data.codes)))
             check_classes(data.classes[train.counts() > 0], len(train.codes))

@@ -55,7 +55,7 @@ class Gaussian(Discriminant):
         return np.asarray(own - overall, dtype=np.float32 if inputs.single else np.float64)
 
     def typicality(self, X: Any) -> Array:
-        """The chance that a new member of each class lies farther from its mean than the row, (n, K).
+        """The chance that a new member of each class lies farther out than the row, (n, K).
 
         It is exact for Gaussian classes of any size, and needs an unregularised model and the
         ``stats`` extra.
@@ -64,6 +64,19 @@ class Gaussian(Discriminant):
 
         fit = self._gaussian()
         return typicality(fit, self._check_inputs(fit, read_inputs(X)))
+
+    def summary(self, X: Any = None, y: Any = None, cv: Any = "loo") -> Any:
+        """The tables of a classical analysis, as a `Summary`. It needs the ``stats`` extra.
+
+        The rows add Box's M and the classification tables. `cv` is as for `cross_val_predict`, and
+        None leaves that table out.
+        """
+        from ._summary import summarise, with_rows
+
+        if (X is None) != (y is None):
+            raise ValueError("Pass both X and y, or neither.")
+        summary = summarise(self._gaussian())
+        return summary if X is None else with_rows(summary, self, X, y, cv)
 
     def drop_classes(self: _Dropping, labels: Any) -> _Dropping:
         """Removes the classes with these labels, and returns the model.

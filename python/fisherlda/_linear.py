@@ -1,6 +1,6 @@
 """Linear discriminant analysis."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +12,9 @@ from ._input.rows import to_numbers
 from ._input.settings import Settings, read_settings
 from ._util import Array, frozen
 
-if TYPE_CHECKING:
-    from ._summary import Summary
-
 
 class Linear(Projecting, Gaussian):
     """The methods and attributes of LDA, however its shrinkage is chosen."""
-
-    def summary(self) -> "Summary":
-        """The tables of a classical discriminant analysis. It needs the ``stats`` extra."""
-        from ._summary import summarise
-
-        return summarise(self._gaussian())
 
     @property
     def xbar_(self) -> Array:

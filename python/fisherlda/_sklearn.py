@@ -15,6 +15,8 @@ __all__ = [
     "clone",
     "get_scorer",
     "routes_metadata",
+    "selector_mixin",
+    "their_permutation_test",
 ]
 
 
@@ -79,6 +81,22 @@ def clone(estimator: Any) -> Any:
 
 def routes_metadata() -> bool:
     return False
+
+
+def their_permutation_test(*arguments: Any, **options: Any) -> tuple[float, Any, float]:
+    from sklearn.model_selection import permutation_test_score
+
+    score, null, pvalue = permutation_test_score(*arguments, **options)
+    return score, null, pvalue
+
+
+def selector_mixin() -> Any:
+    """On demand, since `sklearn.feature_selection` is slow to import."""
+    try:
+        from sklearn.feature_selection import SelectorMixin
+    except ImportError:
+        return TransformerMixin
+    return SelectorMixin
 
 
 if not TYPE_CHECKING:

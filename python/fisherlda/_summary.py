@@ -1,21 +1,26 @@
-"""The tables of a classical discriminant analysis, from a model's statistics alone."""
+"""The tables of a classical discriminant analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ._cross_validation import cross_val_predict
 from ._gaussian_fit import GaussianFit
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
-from ._report.printout import Printout
+from ._report.confusion import confusion_counts
+from ._report.tables import tables
 from ._util import Array
+from .diagnostics import BoxM, box_m
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary:
-    """What ``LinearDiscriminantAnalysis.summary()`` returns. It prints as text, or as HTML.
+    """What LDA's and QDA's ``summary()`` returns. It prints as text, or as HTML.
 
-    There are K classes, d features and a = min(K - 1, d) axes.
+    There are K classes, d features and a = min(K - 1, d) axes. QDA has no axes. What does not
+    apply, or needs rows that were not given, is empty or None.
     """
 
     classes: Array
@@ -49,57 +54,43 @@ class Summary:
     feature_pvalues: Array
     which_axes: str = ""
     """Which axes the tables are about."""
+    constants: Array | None = None
+    """A row's coordinates are ``x @ coefficients + constants``, (a,)."""
+    centroids: Array | None = None
+    """The class means' coordinates, (K, a)."""
+    classification_functions: Array | None = None
+    """Fisher's, with the constant last, (K, d + 1). The highest is the likeliest class."""
+    feature_wilks: Array | None = None
+    """Each feature's own Wilks's lambda, (d,)."""
+    wilks_without: Array | None = None
+    """Wilks's lambda of all the other features, (d,)."""
+    f_to_remove: Array | None = None
+    """Each feature's partial F beside all the others, (d,). NaN for a redundant one."""
+    remove_pvalues: Array | None = None
+    box_m: BoxM | None = None
+    why_no_box_m: str = ""
+    confusion: Array | None = None
+    """The given rows as the model classifies them, (K, K), [true, predicted]."""
+    cv_confusion: Array | None = None
+    """The same, with each row classified by a model fitted without it."""
+    expected_cost: float | None = None
+    """Each class's mean cost in `confusion`, weighted by the priors. Without costs, the error."""
+    cv_expected_cost: float | None = None
 
     @property
     def wilks_lambdas(self) -> Array:
         """The statistic of each of `axis_tests`."""
         return np.array([test.statistic for test in self.axis_tests])
 
-    def _tables(self) -> list[Printout]:
-        axes = [f"LD{i + 1}" for i in range(len(self.eigenvalues))]
-        classes, features, stack = list(self.classes), self.feature_names, np.column_stack
-        absent = self.why_no_tests and f"The tests do not hold: {self.why_no_tests}."
-        bound = "Roy's F is an upper bound, so its p is a lower bound."
-        return [
-            Printout("Classes", ["count", "prior"], classes, stack([self.counts, self.priors])),
-            Printout("Class means", classes, features, self.means.T),
-            Printout(
-                "Discriminant axes",
-                ["eigenvalue", "share", "canonical correlation"],
-                axes,
-                stack([self.eigenvalues, self.shares, self.canonical_correlations]),
-                self.which_axes,
-            ),
-            Printout(
-                "Tests that the class means are equal",
-                ["statistic", "F", "df1", "df2", "p"],
-                list(self.tests),
-                list(self.tests.values()),
-                absent or bound,
-            ),
-            Printout(
-                "Tests of each axis and those after it",
-                ["Wilks's lambda", "chi-square", "df", "p"],
-                axes[: len(self.axis_tests)],
-                self.axis_tests,
-                absent,
-            ),
-            Printout("Raw coefficients", axes, features, self.coefficients, self.which_axes),
-            Printout("Standardised coefficients", axes, features, self.standardized_coefficients),
-            Printout("Structure matrix", axes, features, self.structure),
-            Printout(
-                "Each feature alone",
-                ["F", "p"],
-                features,
-                stack([self.feature_f, self.feature_pvalues]),
-            ),
-        ]
+    def to_frames(self) -> dict[str, Any]:
+        """Each table, whole, as a pandas DataFrame, by title."""
+        return {table.title: table.as_frame() for table in tables(self)}
 
     def __repr__(self) -> str:
-        return "\n\n".join(table.as_text() for table in self._tables())
+        return "\n\n".join(table.as_text() for table in tables(self))
 
     def _repr_html_(self) -> str:
-        return "<div>" + "".join(table.as_html() for table in self._tables()) + "</div>"
+        return "<div>" + "".join(table.as_html() for table in tables(self)) + "</div>"
 
 
 def summarise(fit: GaussianFit) -> Summary:
@@ -109,9 +100,7 @@ def summarise(fit: GaussianFit) -> Summary:
     n, q = float(s.counts.sum()), s.present_classes - 1
     error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c["rank"]
     tests, by_axis, reason = {}, [], ""
-    if regularised:
-        reason = "the covariance is regularised (shrinkage, reg_param or a covariance_estimator)"
-    elif not counted:
+    if not counted:
         reason = "the weights are not counts of rows (they are fractional, or have decayed)"
     elif p == 0:
         reason = "there are too few rows for the number of features"
@@ -124,6 +113,23 @@ def summarise(fit: GaussianFit) -> Summary:
         c["between"], c["within"], q, error_df if counted and error_df > 0 else np.nan
     )
     spreads = np.sqrt(c["within"] / (error_df if settings.unbiased else n))
+    with np.errstate(invalid="ignore"):
+        parts = {"feature_wilks": c["within"] / (c["within"] + c["between"])}
+    if not reason:
+        partial = c["partial_wilks"]
+        parts["wilks_without"] = tests["Wilks"].statistic / partial
+        parts["f_to_remove"], parts["remove_pvalues"] = feature_tests(
+            1 - partial, partial, q, error_df - p + 1
+        )
+    if settings.quadratic:
+        c |= {name: np.empty(0) for name in ("eigenvalues", "correlations")}
+        c |= {name: np.empty((0, s.features)) for name in ("axes", "structure")}
+    else:
+        parts |= {
+            "constants": c["constants"],
+            "centroids": c["centroids"].T,
+            "classification_functions": c["functions"],
+        }
     return Summary(
         classes=fit.classes,
         feature_names=[f"x{j}" for j in range(s.features)]
@@ -144,7 +150,28 @@ def summarise(fit: GaussianFit) -> Summary:
         feature_f=f,
         feature_pvalues=pvalues,
         which_axes=_which_axes(c["classical"], settings.priors is not None),
+        **parts,
     )
+
+
+def with_rows(summary: Summary, m: Any, X: Any, y: Any, cv: Any) -> Summary:
+    costs = m._gaussian().model["costs"]
+    costs = 1 - np.eye(len(summary.classes)) if costs is None else costs
+    predictions, parts = {"": m.predict(X)}, dict[str, Any]()
+    if cv is not None:
+        predictions["cv_"] = cross_val_predict(m, X, y, cv=cv)
+    for prefix, predicted in predictions.items():
+        counts = parts[f"{prefix}confusion"] = confusion_counts(y, predicted, summary.classes)
+        sizes = counts.sum(axis=1)
+        mean_costs = (counts * costs).sum(axis=1) / sizes.clip(1)
+        parts[f"{prefix}expected_cost"] = float(
+            summary.priors @ mean_costs / (summary.priors @ (sizes > 0))
+        )
+    try:
+        parts["box_m"] = box_m(X, y)
+    except ValueError as error:
+        parts["why_no_box_m"] = str(error)
+    return replace(summary, **parts)
 
 
 def _which_axes(classical: bool, has_priors: bool) -> str:

@@ -43,9 +43,9 @@ def box_m(X: Any, y: Any) -> BoxM:
     """
     data = read_data(X, y)
     check_classes(data.classes, len(data.codes))
+    _require_rows(data.classes, data.counts(), data.inputs.rows.shape[1])
     s = Tally.of(data, per_class=True).native
     count, d, freedom = len(data.classes), s.features, s.counts - 1
-    _require_rows(data.classes, s.counts, d)
 
     def log_determinant(scatter: Array, df: float, label: Any) -> float:
         return float(2 * np.log(np.diag(_root(scatter / df, label))).sum())

@@ -72,6 +72,8 @@ static void use(const fisherlda_model* m) {
   double* projection = malloc(m->n_axes * sizeof *x);
   if (fisherlda_predict_proba(m, x, probabilities) >= (int)m->n_classes) abort();
   fisherlda_transform(m, x, projection);
+  fisherlda_predict(m, x);
+  fisherlda_novelty(m, x);
   free(x), free(probabilities), free(projection);
 }
 

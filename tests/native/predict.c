@@ -25,6 +25,9 @@ int main(int argc, char** argv) {
       continue;
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.17g", out[k]);
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.9g", probabilities[k]);
+#ifdef DISTANCES
+    printf(" %.17g %.9g", fisherlda_novelty(&model, x), m_novelty(single));
+#endif
     if (fisherlda_transform(&model, x, out) != FISHERLDA_OK) continue;
     for (size_t a = 0; a < model.n_axes; ++a) printf(" %.17g", out[a]);
   }

@@ -113,7 +113,7 @@ Matrix mirrored(Matrix&& lower, Index d) {
     for (Index band = bands.begin; band < bands.end; ++band) {
       const Span rows = piece(band, kSide, d);
       for (Index i = rows.begin; i < rows.end && !in_place; ++i) {
-        full.row(i).head(i + 1) = from.row(i).head(i + 1);
+        std::copy_n(from.row(i).data(), i + 1, full.row(i).data());
       }
       for (Index j = rows.begin + 1; j < d; ++j) {
         for (Index i = rows.begin; i < std::min(rows.end, j); ++i) full(i, j) = from(j, i);

@@ -14,8 +14,6 @@ constexpr double kNearUnderflow = 1e-280, kSafeValue = 1e-120;
 
 // A column that was computed in float32 has several roundings in it.
 constexpr double kRoundingsInAColumn = 8;
-// It is redundant only if the others explain all but this share of its variance.
-constexpr double kMostUnexplained = 1e-2;
 
 // Weak directions are judged together, unless their variances are this far apart.
 constexpr double kBandGap = 1e3;

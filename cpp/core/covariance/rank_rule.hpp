@@ -9,6 +9,9 @@ namespace fisherlda {
 
 constexpr double kDefaultTol = 1e-4;
 
+// A float32 column is redundant but for rounding only if others explain all but this share of it.
+constexpr double kMostUnexplained = 1e-2;
+
 // One over each standard deviation, or zero where that is within the rounding of the means: of all
 // the classes, of class k, or as given.
 Vector column_units(const Vector& variances, const Statistics& s);

@@ -59,6 +59,11 @@ Model with_distances(Model m, const Model& fresh, const Statistics& s, double to
   m.factors = std::move(precision.factors);
   if (precision.diagonal.size() > 0) m.precisions = precision.diagonal;
   m.floors = covariance->floored();
+
+  // With one precision A for all, (u - m)'A(u - m) = u'A u - 2 (A m) . u + m'A m.
+  const Matrix means = s.centred_means(m.centre), pulls = covariance->solve(means);
+  m.pulls.resize(s.classes(), s.features() + 1);
+  m.pulls << pulls, -0.5 * pulls.cwiseProduct(means).rowwise().sum();
   return m;
 }
 

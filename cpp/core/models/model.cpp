@@ -22,7 +22,7 @@ void Model::check() const {
     fits &= is(means, k, d) && factors.size() > 0 && factors.rows() % k == 0 &&
             floors.size() == 0 && !axes;
   } else {
-    fits &= is(weights, k, d);
+    fits &= is(weights, k, d) && (scales.size() == 0 || is(pulls, k, d + 1));
   }
   if (axes.ready()) {
     const Index count = axes->axes.rows();

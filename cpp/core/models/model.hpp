@@ -44,6 +44,7 @@ struct Model {
   // rows of `factors` and `precisions`. For distances a linear model has one set of those, and q
   // gains |floors (x - means[k])|^2.
   Matrix means, factors, precisions, floors;
+  Matrix pulls;   // for those, q / 2 is that of u less pulls[k] . (u, 1)
   Vector scales;  // the squared distance is scales[k] q, and infinite for 0; empty for no distances
 
   Matrix costs;  // [true, predicted]
@@ -67,6 +68,7 @@ struct Model {
     visit("factors", m.factors, Use::predict);
     visit("precisions", m.precisions, Use::predict);
     visit("floors", m.floors, Use::predict);
+    visit("pulls", m.pulls, Use::predict);
     visit("scales", m.scales, Use::predict);
     visit("costs", m.costs, Use::predict);
     visit("priors", m.priors, Use::report);

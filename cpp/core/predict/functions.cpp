@@ -66,23 +66,14 @@ Functions<double> projection_functions(const Model& m) {
   return affine_functions(m, m.axes->axes.topRows(m.axes->kept), m.axes->origin.head(m.axes->kept));
 }
 
-// With one precision A for all, (u - m)'A(u - m) = u'A u - 2 (A m) . u + m'A m.
 Functions<double> distance_functions(const Model& m) {
   if (m.kind == Kind::quadratic) return quadratic_functions(m, Vector::Zero(m.classes()));
   const Index own = std::max<Index>(m.factors.rows(), 1);
   Matrix factors = zeros(own + m.floors.rows(), m.width());
   if (m.factors.size() > 0) factors.topRows(own) = m.factors;
   if (m.floors.size() > 0) factors.bottomRows(m.floors.rows()) = m.floors;
-  Matrix means = m.means.rowwise() - m.centre;
-  for (Index k = 0; k < m.classes(); ++k) {
-    if (m.scales[k] == 0) means.row(k).setZero();
-  }
-  Matrix whitened = product_nt(means, factors);
-  if (m.precisions.size() > 0) whitened.leftCols(own) *= -1;
-  Matrix pulls = product(whitened, factors);
-  if (m.precisions.size() > 0) pulls += means * m.precisions.row(0).asDiagonal();
   Functions<double> f =
-      affine_functions(m, pulls, -0.5 * pulls.cwiseProduct(means).rowwise().sum().transpose());
+      affine_functions(m, m.pulls.leftCols(m.width()), m.pulls.col(m.width()).transpose());
   add_forms(f, factors, m.precisions, Matrix::Zero(1, m.width()));
   f.added = m.floors.rows();
   return f;

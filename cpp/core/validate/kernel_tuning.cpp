@@ -21,7 +21,7 @@ constexpr double kTie = 1e-4;
 
 // The best bandwidth of a smoother falls as a small power of the rows, and gamma is its inverse
 // square.
-constexpr double kNarrowing = 0.2;
+constexpr double kNarrowing = 0.12;
 
 struct Candidate {
   double loss = kInfinity, ridge = 1, freedom = 0;
@@ -124,8 +124,7 @@ KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrin
     narrowing = std::exp2(std::isfinite(shift) ? std::clamp(shift, -0.5, 0.5) : 0) *
                 std::pow(growth, kNarrowing);
   }
-  return {gamma(best) * narrowing, tried[best].ridge,
-          tried[best].freedom * std::sqrt(growth) * narrowing};
+  return {gamma(best) * narrowing, tried[best].ridge, tried[best].freedom * std::sqrt(growth)};
 }
 
 }  // namespace fisherlda

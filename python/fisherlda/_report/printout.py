@@ -6,7 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-_MOST_ROWS, _MOST_COLUMNS = 40, 12
+import numpy as np
+
+_MOST_ROWS, _LEADING_ROWS, _MOST_COLUMNS = 40, 15, 12
 
 
 class Printout(NamedTuple):
@@ -15,16 +17,27 @@ class Printout(NamedTuple):
     names: Sequence[Any]
     rows: Any
     note: str = ""
+    whole: bool = False  # print every row
+    importance: Any = None  # of each row; a long table prints those that have most
+
+    def _shown(self) -> list[int]:
+        count = len(self.names)
+        if self.whole or count <= _MOST_ROWS:
+            return list(range(count))
+        if self.importance is None:
+            return list(range(_MOST_ROWS))
+        return list(np.argsort(-self.importance, kind="stable")[:_LEADING_ROWS])
 
     def cells(self) -> list[list[str]]:
         grid = [["", *map(printable, self.columns[:_MOST_COLUMNS])]]
-        for name, row in zip(self.names[:_MOST_ROWS], self.rows, strict=False):
-            grid.append([printable(name), *map(_number, row[:_MOST_COLUMNS])])
+        for i in self._shown():
+            grid.append([printable(self.names[i]), *map(_number, self.rows[i][:_MOST_COLUMNS])])
         return grid if len(grid) > 1 else []
 
     def notes(self) -> list[str]:
-        cut = len(self.names) > _MOST_ROWS or len(self.columns) > _MOST_COLUMNS
-        size = f"This is the corner of a table of {len(self.names)} by {len(self.columns)}."
+        cut = len(self._shown()) < len(self.names) or len(self.columns) > _MOST_COLUMNS
+        part = "corner" if self.importance is None else "leading part"
+        size = f"This is the {part} of a table of {len(self.names)} by {len(self.columns)}."
         return [text for text in (self.note, size * cut) if text]
 
     def as_text(self) -> str:
@@ -38,6 +51,12 @@ class Printout(NamedTuple):
             right = [pad + cell for pad, cell in zip(pads[1:], rest, strict=True)]
             lines.append("  ".join([first + pads[0], *right]).rstrip())
         return "\n".join(lines + self.notes())
+
+    def as_frame(self) -> Any:
+        import pandas as pd
+
+        values = np.array(self.rows, dtype=float).reshape(len(self.names), len(self.columns))
+        return pd.DataFrame(values, index=list(self.names), columns=list(self.columns))
 
     def as_html(self) -> str:
         rows = "".join(

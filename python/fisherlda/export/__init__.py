@@ -1,4 +1,4 @@
-"""LDA and QDA models as C source and as ONNX graphs.
+"""Models as C source and as ONNX graphs.
 
 Importing this module also registers the estimators with skl2onnx, where that is installed.
 """

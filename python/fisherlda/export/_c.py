@@ -7,134 +7,122 @@ from typing import Any
 
 import numpy as np
 
+from .._input import parameters as check
 from .._util import Array
-from ._model import as_bytes, exportable
+from . import _c_templates as templates
+from ._model import Recipe, as_bytes, read_recipe
 
-_HEADER = Template("""\
-/* A discriminant model, written by fisherlda.export.to_c. C99 or C++; it needs only libm.
- *
- * Both functions take ${name}_N_FEATURES floats and return an index into ${name}_classes, or -1
- * if the row is not finite. They work in double. For a processor that has only float, define
- * ${name}_REAL as float before including this file, and check the answers on your data.
- */
-#ifndef ${name}_FISHERLDA_MODEL_H
-#define ${name}_FISHERLDA_MODEL_H
-
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
-
-#ifndef ${name}_REAL
-#define ${name}_REAL double
-#endif
-#define ${name}_N_FEATURES $features
-#define ${name}_N_CLASSES $classes
-
-$constants
-
-/* By its bits, because -ffast-math takes every number to be finite. */
-static inline int ${name}_is_finite_(const float *x) {
-  uint32_t bits;
-  memcpy(&bits, x, sizeof bits);
-  return (bits & 0x7F800000u) != 0x7F800000u;
-}
-
-static inline ${name}_REAL ${name}_score_(const float *x, int k) {
-  ${name}_REAL sum = 0;
-$score
-}
-
-/* Also writes ${name}_N_CLASSES probabilities, unless the pointer is null. */
-static inline int ${name}_predict_proba(const float *x, float *probabilities) {
-  ${name}_REAL scores[${name}_N_CLASSES], total = 0;
-  int best = 0;
-  for (int j = 0; j < ${name}_N_FEATURES; ++j) {
-    if (!${name}_is_finite_(x + j)) return -1;
-  }
-  for (int k = 0; k < ${name}_N_CLASSES; ++k) {
-    scores[k] = ${name}_score_(x, k);
-    if (!isfinite(scores[k])) return -1;
-    scores[k] += ${name}_bias_[k];
-    if (scores[k] > scores[best]) best = k;
-  }
-  if (!probabilities) return best;
-  for (int k = 0; k < ${name}_N_CLASSES; ++k) {
-    probabilities[k] = expf((float)(scores[k] - scores[best]));
-    total += probabilities[k];
-  }
-  for (int k = 0; k < ${name}_N_CLASSES; ++k) probabilities[k] /= (float)total;
-  return best;
-}
-
-static inline int ${name}_predict(const float *x) { return ${name}_predict_proba(x, 0); }
-
-#endif
-""")
-
-_LINEAR = Template("""\
-  for (int j = 0; j < ${name}_N_FEATURES; ++j) {
-    sum += ${name}_weights_[k][j] * (x[j] - ${name}_centre_[j]);
-  }
-  return sum;""")
-
-_QUADRATIC = Template("""\
-  for (int r = k * $rows; r < (k + 1) * $rows; ++r) {
-    ${name}_REAL z = 0;
-    for (int j = 0; j < ${name}_N_FEATURES; ++j) {
-      z += ${name}_factors_[r][j] * (x[j] - ${name}_means_[k][j]);
-    }
-    sum += z * z;
-  }
-$low_rank  return -sum / 2;""")
-
-_LOW_RANK = Template("""\
-  sum = -sum;
-  for (int j = 0; j < ${name}_N_FEATURES; ++j) {
-    const ${name}_REAL u = x[j] - ${name}_means_[k][j];
-    sum += ${name}_precisions_[k][j] * u * u;
-  }
-""")
+# Up to this many classes each sum has a name, which keeps it in a register.
+_MOST_NAMED_SUMS = 16
 
 
-def to_c(m: Any, name: str) -> str:
-    """The source of a C header that holds an LDA or QDA model as constant arrays.
+def to_c(m: Any, name: str, distances: bool = False) -> str:
+    """The source of a C header that holds a model as constant arrays.
 
     It defines ``int NAME_predict(const float *x)``, which returns an index into ``classes_``, and
     ``int NAME_predict_proba(const float *x, float *probabilities)``.
 
     Parameters
     ----------
-    m : a fitted estimator or a `Predictor`
+    m : a fitted estimator, a `Predictor`, or a pipeline
+        A pipeline may start with scikit-learn's affine scalers and PCA.
     name : str
         The prefix of every name in the header: a C identifier that starts with a letter.
+    distances : bool, default False
+        For LDA and QDA, also define ``float NAME_novelty(const float *x)``.
     """
-    predictor = exportable(m, "C")
+    recipe = read_recipe(m, check.flag("distances", distances))
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
-    arrays, classes = predictor._model.fields(False), predictor.classes
-    if "weights" in arrays:
-        used, score = ["centre", "weights"], _LINEAR.substitute(name=name)
-    else:
-        used = [key for key in ("means", "factors", "precisions") if key in arrays]
-        low_rank = _LOW_RANK.substitute(name=name) if "precisions" in arrays else ""
-        rows = len(arrays["factors"]) // len(classes)
-        score = _QUADRATIC.substitute(name=name, rows=rows, low_rank=low_rank)
-
-    constants = [_strings(f"{name}_classes", classes)]
-    if predictor.feature_names is not None:
-        constants.append(_strings(f"{name}_features", predictor.feature_names))
-    for key in ("bias", *used):
-        shape = "".join(f"[{size}]" for size in arrays[key].shape)
-        constants.append(
-            f"static const {name}_REAL {name}_{key}_{shape} = {_numbers(arrays[key])};"
+    fields = recipe.fields
+    linear, arrays = "weights" in fields, dict(fields)
+    helpers = templates.EXP * ("costs" in fields or recipe.basis == "rbf")
+    if distances or not linear:
+        helpers += _form(recipe, arrays)
+    remoteness = templates.PULL if linear else templates.OWN_FORM
+    code = _fill(
+        templates.HEADER,
+        features=recipe.n_features,
+        classes=len(recipe.classes),
+        helpers=helpers,
+        scores=_linear_scores(recipe, arrays) if linear else templates.QUADRATIC,
+        costs=templates.COSTS * ("costs" in fields),
+        novelty=_fill(
+            templates.NOVELTY, remoteness=remoteness, distance=templates.NEAREST_FORM * linear
         )
-    return _HEADER.substitute(
-        name=name,
-        features=predictor.n_features,
-        classes=len(classes),
-        constants="\n\n".join(constants),
-        score=score,
+        * distances,
     )
+    constants = [_strings("@classes", recipe.classes)]
+    if recipe.names is not None:
+        constants.append(_strings("@features", recipe.names))
+    constants += [_array(key, array) for key, array in arrays.items() if f"@{key}_[" in code]
+    return _fill(code, constants="\n\n".join(constants)).replace("@", f"{name}_")
+
+
+def _fill(template: str, **parts: Any) -> str:
+    return Template(template).safe_substitute(parts)
+
+
+def _linear_scores(r: Recipe, arrays: dict[str, Array]) -> str:
+    steps, z, width = "", "x", r.n_features
+    for i, step in enumerate(r.steps):
+        turned = step.rotation is not None
+        scale = step.pulled_back(np.eye(len(step.scale))) if turned else step.scale
+        arrays |= {f"offset{i}": step.offset, f"scale{i}": scale, f"shift{i}": step.shift}
+        steps += _fill(
+            templates.ROTATE if turned else templates.SCALE,
+            step=i,
+            given=z,
+            out=f"z{i}",
+            inputs=width,
+            width=len(scale),
+        )
+        z, width = f"z{i}", len(scale)
+    weights = r.fields["weights"]
+    each = "for (int k = 0; k < @N_CLASSES; ++k) scores[k]"
+    start, add, end = f"{each} = 0;", f"{each} += @weights_[f][k] * u;", ""
+    if len(weights) <= _MOST_NAMED_SUMS:
+        # Only differences count, so the class with the smallest weights goes without.
+        base = int(np.abs(weights).sum(axis=1).argmin())
+        others = [k for k in range(len(weights)) if k != base]
+        weights = weights[others] - weights[base]
+        start = "@REAL " + ", ".join(f"s{k} = 0" for k in others) + ";"
+        add = "\n    ".join(f"s{k} += @weights_[f][{i}] * u;" for i, k in enumerate(others))
+        end = f"\n  scores[{base}] = 0;" + "".join(f"\n  scores[{k}] = s{k};" for k in others)
+    arrays |= {"weights": weights.T, "kernel": np.array([r.gamma, r.coef0])}
+    feature = _fill(templates.FEATURES[r.basis], z=z, width=width, degree=r.degree)
+    centre = "    u -= @centre_[f];\n" * (r.basis != "ramps")
+    return _fill(
+        templates.LINEAR,
+        steps=steps,
+        start=start,
+        count=len(arrays["weights"]),
+        feature=feature,
+        centre=centre,
+        add=add,
+        end=end,
+    )
+
+
+def _form(r: Recipe, arrays: dict[str, Array]) -> str:
+    """Only the length of a factor's product counts, so a rotation may make it triangular."""
+    own, groups = ("0", 1) if "weights" in r.fields else ("k", len(r.classes))
+    low_rank = "precisions" in r.fields
+    terms = _fill(templates.DIAGONAL, own=own) * low_rank
+    for key, sign in (("factors", "-" if low_rank else "+"), ("floors", "+")):
+        if key in r.fields:
+            triangles: Any = np.linalg.qr(r.fields[key].reshape(groups, -1, r.n_features), "r")
+            arrays[key] = triangles[(..., *np.triu_indices(triangles.shape[1], m=r.n_features))]
+            terms += f"  q {sign}= @squares_(@{key}_[{own}], {triangles.shape[1]}, x, k);\n"
+    return _fill(templates.FORM, terms=terms)
+
+
+def _array(key: str, array: Array) -> str:
+    kind, shape = (
+        "int" if array.dtype.kind == "i" else "@REAL",
+        "".join(f"[{size}]" for size in array.shape),
+    )
+    return f"static const {kind} @{key}_{shape} = {_numbers(array)};"
 
 
 def _numbers(array: Array) -> str:

@@ -1,14 +1,14 @@
 """A model as ONNX nodes. The arithmetic is in double, on centred rows, as in the library."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._native import __version__
-from .._predictor import Predictor
 from .._util import Array, needs_extra
-from ._model import as_bytes, exportable
+from ._model import Recipe, as_bytes, read_recipe
 
 if TYPE_CHECKING:
     import onnx
@@ -19,11 +19,11 @@ _OPSET, _IR_VERSION = 15, 8
 class Graph:
     """Collects nodes and constants. `unique` makes a fresh name from a hint."""
 
-    def __init__(self, predictor: Predictor, unique: Callable[[str], str]) -> None:
+    def __init__(self, recipe: Recipe, unique: Callable[[str], str]) -> None:
         with needs_extra("onnx"):
             import onnx
-        self._onnx, self._unique, self._arrays = onnx, unique, predictor._model.fields(False)
-        self.labels = onnx_labels(predictor.classes)
+        self._onnx, self._unique, self._arrays = onnx, unique, recipe.fields
+        self._recipe, self.labels = recipe, onnx_labels(recipe.classes)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -41,7 +41,39 @@ class Graph:
 
     def _centred(self, x: str) -> str:
         rows = self.add("Cast", x, to=self._onnx.TensorProto.DOUBLE)
-        return self.add("Sub", rows, self._arrays["centre"])
+        for step in self._recipe.steps:
+            rows = self.add("Sub", rows, step.offset)
+            rows = rows if step.rotation is None else self.add("MatMul", rows, step.rotation.T)
+            rows = self.add("Add", self.add("Mul", rows, step.scale), step.shift)
+        return self.add("Sub", self._features(rows), self._arrays["centre"])
+
+    def _features(self, z: str) -> str:
+        r, arrays = self._recipe, self._arrays
+        if r.basis == "rbf":
+            points = arrays["landmarks"]
+            own = self.add("MatMul", self.add("Mul", z, z), np.full((points.shape[1], 1), r.gamma))
+            crossed = self._affine(z, 2 * r.gamma * points, -r.gamma * (points**2).sum(axis=1))
+            return self.add("Exp", self.add("Sub", crossed, own))
+        if r.basis == "polynomial":
+            factors = [
+                self._affine(z, r.gamma * arrays["landmarks"], np.array([r.coef0]))
+            ] * r.degree
+        elif r.basis == "monomials":
+            factors = [
+                self._or_one(self.add("Gather", z, columns, axis=1), columns >= 0)
+                for columns in arrays["columns"].T
+            ]
+        elif r.basis == "ramps":
+            t = self.add("Sub", self.add("Gather", z, arrays["columns"], axis=1), arrays["starts"])
+            t = self.add("Max", self.add("Mul", t, arrays["slopes"]), np.zeros(1))
+            t = self.add("Min", t, arrays["limits"])
+            factors = [t, *(self._or_one(t, arrays["powers"] > i) for i in range(r.degree - 1))]
+        else:
+            return z
+        return reduce(lambda a, b: self.add("Mul", a, b), factors)
+
+    def _or_one(self, values: str, kept: Array) -> str:
+        return self.add("Add", self.add("Mul", values, 1.0 * kept), 1.0 - kept)
 
     def _affine(self, u: str, weights: Array, constants: Array) -> str:
         return self.add("Add", self.add("MatMul", u, weights.T), constants)
@@ -72,7 +104,10 @@ class Graph:
             scores = self._affine(u, arrays["weights"], arrays["bias"])
         else:
             scores = self._quadratic_scores(u)
-        best = self.add("ArgMax", scores, axis=1, keepdims=0)
+        merits = scores
+        if "costs" in arrays:
+            merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -arrays["costs"])
+        best = self.add("ArgMax", merits, axis=1, keepdims=0)
         self.add("Gather", self.labels, best, output=label, axis=0)
         if not decisions:
             scores = self.add("Softmax", scores, axis=1)
@@ -100,24 +135,23 @@ def onnx_labels(classes: Array) -> Array:
 
 
 def to_onnx(m: Any) -> "onnx.ModelProto":
-    """An LDA or QDA model as an ONNX graph. It needs the ``onnx`` extra.
+    """A model as an ONNX graph. It needs the ``onnx`` extra.
 
     The input is ``X``, float32 (n, d). The outputs are ``label``, (n,), which is int64 for numeric
     labels and text for others, and ``probabilities``, float32 (n, K).
 
     Parameters
     ----------
-    m : a fitted estimator or a `Predictor`
+    m : a fitted estimator, a `Predictor`, or a pipeline
+        A pipeline may start with scikit-learn's affine scalers and PCA.
     """
-    predictor = exportable(m, "ONNX")
-    graph: Graph = Graph(
-        predictor, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}"
-    )
+    recipe = read_recipe(m)
+    graph: Graph = Graph(recipe, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
     from onnx import TensorProto, helper
 
     graph.classify("X", "label", "probabilities", TensorProto.FLOAT)
     describe = helper.make_tensor_value_info
-    inputs = [describe("X", TensorProto.FLOAT, ["n", predictor.n_features])]
+    inputs = [describe("X", TensorProto.FLOAT, ["n", recipe.n_features])]
     outputs = [
         describe("label", helper.np_dtype_to_tensor_dtype(graph.labels.dtype), ["n"]),
         describe("probabilities", TensorProto.FLOAT, ["n", len(graph.labels)]),

@@ -16,7 +16,7 @@ from .._kernel import KernelDiscriminantAnalysis
 from .._linear import LinearDiscriminantAnalysis
 from .._linear_cv import LinearDiscriminantAnalysisCV
 from .._quadratic import QuadraticDiscriminantAnalysis
-from ._model import exportable
+from ._model import read_recipe
 from ._onnx import Graph, onnx_labels
 
 _OPTIONS = {
@@ -49,7 +49,7 @@ def _is_inner_step(scope: Any, model: Any) -> bool:
 
 
 def _parse_model(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
-    exportable(model, "ONNX")
+    model._fitted()
     options = dict(scope.get_options(model, {"transform": False, "zipmap": True, "nocl": False}))
     if options["transform"] or (isinstance(model, Projecting) and _is_inner_step(scope, model)):
         operator = scope.declare_local_operator(skl2onnx.get_model_alias(type(model)), model)
@@ -91,7 +91,7 @@ def _shapes(operator: Any) -> None:
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    graph = Graph(operator.raw_operator.predictor(), scope.get_unique_variable_name)
+    graph = Graph(read_recipe(operator.raw_operator), scope.get_unique_variable_name)
     element_type = TensorProto.DOUBLE if _is_double(operator) else TensorProto.FLOAT
     x, outputs = operator.inputs[0].full_name, operator.output_full_names
     if len(outputs) == 1:
@@ -118,7 +118,7 @@ for _estimator in (
     LinearDiscriminantAnalysis,
     LinearDiscriminantAnalysisCV,
     QuadraticDiscriminantAnalysis,
-    KernelDiscriminantAnalysis,  # these two so that they are refused by name
+    KernelDiscriminantAnalysis,
     FlexibleDiscriminantAnalysis,
 ):
     skl2onnx.update_registered_converter(

@@ -10,12 +10,17 @@ from .._util import needs_extra
 with needs_extra("plot"):
     import matplotlib as _matplotlib  # noqa: F401
 
+from ._decoding import decoding
 from ._distributions import feature_histograms, qq
+from ._performance import calibration, confusion
 from ._projection import explained_variance, projection
 from ._regions import decision_regions, direction
 
 __all__ = [
+    "calibration",
+    "confusion",
     "decision_regions",
+    "decoding",
     "direction",
     "explained_variance",
     "feature_histograms",

@@ -50,6 +50,10 @@ def projection(
         )
     style.name_axes(ax, *plane.titles)
     style.legend(ax, data.classes)
+    if style.is_crowded(data.classes) and len(data.classes) <= 60:
+        present = [k for k, rows in enumerate(data.members) if len(rows)]
+        means = np.array([plane.points[data.members[k]].mean(axis=0) for k in present])
+        style.name_places(ax, means, list(data.classes[present]))
     return ax
 
 
@@ -76,11 +80,6 @@ def _mean_and_ellipse(ax: Axes, points: Array, k: int, classes: Array, confidenc
     ax.plot(
         x, y, marker=style.marker(k), color=colour, markeredgecolor="black", markersize=8, zorder=4
     )
-    if crowded and len(classes) <= 60 and len(name := style.short(classes[k])) <= 12:
-        offset: dict[str, Any] = {"xytext": (5, 4), "textcoords": "offset points", "zorder": 5}
-        ax.annotate(
-            name, (x, y), fontsize="small", path_effects=style.HALO, **offset, **style.PLAIN
-        )
     if confidence and len(points) > 2:
         variances, directions = np.linalg.eigh(np.cov(points.T))
         # The quantile of a chi-square with two degrees of freedom is -2 log(1 - p).

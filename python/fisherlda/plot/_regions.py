@@ -66,9 +66,9 @@ def decision_regions(
 
     ax = style.axes_or_new(ax)
     drawn = points[style.scatter(ax, points, data.members)]
-    _paint(ax, drawn, classify, data.classes)
     style.name_axes(ax, *titles)
     style.legend(ax, data.classes)
+    _paint(ax, drawn, classify, data.classes)
     return ax
 
 
@@ -109,7 +109,7 @@ def _paint(ax: Axes, points: Array, classify: Callable[[Array], Array], classes:
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     xs, ys = np.meshgrid(*np.linspace(low, high, _GRID).T)
     winners = classify(np.column_stack([xs.ravel(), ys.ravel()])).reshape(xs.shape)
-    tints = 0.8 + 0.2 * np.array([to_rgb(style.colour(k)) for k in range(len(classes))])
+    tints = 0.7 + 0.3 * np.array([to_rgb(style.colour(k)) for k in range(len(classes))])
     image = tints[winners]
     image[:-1][winners[:-1] != winners[1:]] = image[:, :-1][winners[:, :-1] != winners[:, 1:]] = (
         0.35
@@ -117,11 +117,19 @@ def _paint(ax: Axes, points: Array, classify: Callable[[Array], Array], classes:
     ax.imshow(
         image, extent=(low[0], high[0], low[1], high[1]), origin="lower", aspect="auto", zorder=0
     )
-    for k in np.unique(winners) if style.is_crowded(classes) else ():
-        inside = winners == k
-        if inside.mean() > 0.002 and len(name := style.short(classes[k])) <= 12:
-            x, y = np.median(xs[inside]), np.median(ys[inside])
-            ax.text(x, y, name, ha="center", va="center", path_effects=style.HALO, **style.PLAIN)
+    if style.is_crowded(classes):
+        sizes = np.bincount(winners.ravel())
+        named = [k for k in np.argsort(-sizes)[:60] if sizes[k]]
+        places = [_inner_point(xs[winners == k], ys[winners == k], high - low) for k in named]
+        style.name_places(ax, np.array(places), list(classes[named]))
+
+
+def _inner_point(xs: Array, ys: Array, spans: Array) -> Array:
+    """The region's point nearest its middle, which a bent one may not contain."""
+    points = np.column_stack([xs, ys])
+    return np.asarray(
+        points[(((points - np.median(points, axis=0)) / spans) ** 2).sum(axis=1).argmin()]
+    )
 
 
 def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
@@ -132,15 +140,21 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
             f"direction needs LDA with two features and two classes; got {type(m).__name__} with "
             f"{fit.n_features} features and {len(fit.classes)} classes."
         )
-    if not (length := np.hypot(*m.coef_[0])):
+    if not m.coef_.any():
         raise ValueError("The class means are equal, so there is no direction to draw.")
     data = read_labelled(X, y, fit)
-    points, unit, centre = core.dense_copy(data.inputs.rows), m.coef_[0] / length, m.xbar_
+    points, centre = core.dense_copy(data.inputs.rows), m.xbar_
+    # Right angles mean nothing between unlike units, so then they are those of standardised axes.
+    spreads = points.std(axis=0)
+    units = spreads if spreads.max() > 4 * spreads.min() > 0 else np.ones(2)
+    length = np.hypot(*(m.coef_[0] * units))
+    normal = m.coef_[0] / length
+    unit = normal * units**2
     ax = style.axes_or_new(ax)
     style.scatter(ax, points, data.members)
     for k, rows in enumerate(data.members):
         shown = points[rows[:: -(-len(rows) // 100) or 1]]
-        feet = centre + np.outer((shown - centre) @ unit, unit)
+        feet = centre + np.outer((shown - centre) @ normal, unit)
         drops = list(np.stack([shown, feet], axis=1))
         ax.add_collection(LineCollection(drops, colors=style.colour(k), linewidths=0.6, alpha=0.4))
         ax.scatter(
@@ -159,16 +173,16 @@ def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     ]
     if np.isfinite(m.intercept_[0]):
         crossing = centre - unit * (m.coef_[0] @ centre + m.intercept_[0]) / length
-        across = crossing + np.array([-unit[1], unit[0]])
+        across = crossing + np.array([-normal[1], normal[0]]) * units.prod()
         lines.append(
             ax.axline(
                 crossing, across, color="black", linestyle="--", linewidth=1, label="boundary"
             )
         )
     ax.ignore_existing_data_limits = True  # the lines' own points are not data
-    ax.update_datalim(np.vstack([points, centre + np.outer((points - centre) @ unit, unit)]))
+    ax.update_datalim(np.vstack([points, centre + np.outer((points - centre) @ normal, unit)]))
     ax.autoscale_view()
-    ax.set_aspect("equal", adjustable="datalim")  # so that right angles look it
+    ax.set_aspect(units[0] / units[1], adjustable="datalim")  # so that right angles look it
     style.name_axes(ax, *data.names)
     style.legend(ax, data.classes, extra=lines)
     return ax

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
@@ -13,7 +14,6 @@ from .._report.printout import printable
 from .._util import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
-# Seven colours and eight markers make 56 different pairs.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
 _MARKERS = "os^DvPX*"
 _MOST_POINTS, _MOST_LEGEND_ENTRIES = 4000, 56
@@ -24,7 +24,14 @@ HALO = [withStroke(linewidth=2.5, foreground="white")]
 
 
 def colour(k: int) -> str:
-    return _COLOURS[k % len(_COLOURS)]
+    """Beyond the seven, hues go round by the golden angle, in three depths."""
+    if k < len(_COLOURS):
+        return _COLOURS[k]
+    return to_hex(
+        hsv_to_rgb(
+            (k * 0.381966 % 1, (0.85, 0.6, 1.0)[k % 3], (0.8, 0.55, 0.4)[k // 2 % 3])
+        ).tolist()
+    )
 
 
 def marker(k: int) -> str:
@@ -36,7 +43,7 @@ def line_style(k: int) -> Any:
 
 
 def is_crowded(classes: Array) -> bool:
-    """Whether colours repeat, so that classes need their names beside them."""
+    """Whether colours come close, so that classes need their names beside them."""
     return len(classes) > len(_COLOURS)
 
 
@@ -45,14 +52,48 @@ def short(name: Any, most: int = 40) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
-    return plt.subplots(figsize=(7.2, 5), layout="constrained")[1] if ax is None else ax
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7.2, 5)) -> Axes:
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
 
 def name_axes(ax: Axes, x: Any, y: Any) -> None:
     ax.set_xlabel(short(x), **PLAIN)
     ax.set_ylabel(short(y), **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def name_places(ax: Axes, places: Array, names: Sequence[Any]) -> None:
+    """Writes each name at the nearest clear spot, with a line to its place."""
+    ax.figure.draw_without_rendering()  # type: ignore[union-attr]
+    points = ax.transData.transform(places) * 72 / ax.figure.dpi
+    frame = ax.get_window_extent().get_points() * 72 / ax.figure.dpi
+    turns = np.arange(1500)  # a sunflower spiral, in points
+    offsets = (
+        5 * np.sqrt(turns)[:, None] * np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+    )
+    centres, halves = np.empty((0, 2)), np.empty((0, 2))
+    for place, point, name in zip(places, points, (short(name, 22) for name in names), strict=True):
+        half, spots = np.array([2.4 * len(name) + 2, 5.5]), point + offsets
+        clashes = (np.abs(spots[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
+        best = np.argmin(
+            clashes + ((spots - half < frame[0]) | (spots + half > frame[1])).any(axis=1)
+        )
+        centres, halves = np.vstack([centres, spots[best]]), np.vstack([halves, half])
+        line = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 0} if best else None
+        note = ax.annotate(
+            name,
+            place,
+            offsets[best],
+            textcoords="offset points",
+            arrowprops=line,
+            ha="center",
+            va="center",
+            fontsize=8,
+            zorder=6,
+            path_effects=HALO,
+            **PLAIN,
+        )
+        note.set_in_layout(False)
 
 
 def legend(
@@ -69,13 +110,13 @@ def legend(
     if not handles:
         return
     place = place or {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    columns = -(-len(handles) // 20)
+    columns = -(-len(handles) // 24)
     box = owner.legend(
         handles, ["-"] * len(handles), frameon=False, fontsize="small", ncols=columns, **place
     )
     # Set afterwards, because a legend drops names that start with an underscore.
     for text, name in zip(box.get_texts(), names + [a.get_label() for a in extra], strict=True):
-        text.set(text=short(name), **PLAIN)
+        text.set(text=short(name, 40 if columns == 1 else 22), **PLAIN)
 
 
 def scatter(ax: Axes, points: Array, members: list[Array]) -> Array:

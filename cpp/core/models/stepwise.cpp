@@ -1,0 +1,204 @@
+// Wilks's lambda is det(W) / det(T), for the within-class and total scatters of the chosen
+// features. Sweeping both on those leaves every other feature's residual sums of squares on the
+// diagonals, and their ratio is the factor by which it would change lambda.
+#include "core/models/stepwise.hpp"
+
+#include <set>
+
+#include "core/algebra/f_distribution.hpp"
+#include "core/covariance/rank_rule.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Ratios within this share of each other are a tie, which the first column wins.
+constexpr double kTie = 1e-10;
+
+// The swept matrix's diagonal, and its rows for the chosen features alone.
+class Sweeps {
+ public:
+  Sweeps(Scatter scatter, Vector units) : scatter_(std::move(scatter)), units_(std::move(units)) {
+    diagonal = scatter_.diagonal().cwiseProduct(units_.cwiseAbs2());
+  }
+
+  void enter(Index j, const Indices& chosen) {
+    const Vector original = units_[j] * scatter_.columns({j}).cwiseProduct(units_);
+    Vector row = original;
+    for (std::size_t s = 0; s < chosen.size(); ++s) row -= original[chosen[s]] * rows_[s];
+    for (std::size_t s = 0; s < chosen.size(); ++s) row[chosen[s]] = rows_[s][j];
+    row[j] = diagonal[j];
+    sweep(row, j, 1);
+    rows_.push_back(row / row[j]);
+    rows_.back()[j] = diagonal[j];
+  }
+
+  void remove(Index j, std::size_t place) {
+    const Vector row = std::move(rows_[place]);
+    rows_.erase(rows_.begin() + Index(place));
+    sweep(row, j, -1);
+  }
+
+  Vector diagonal;  // for a chosen feature, minus one over its residual on the others
+
+ private:
+  void sweep(const Vector& row, Index j, double sign) {
+    parallel_rows(Index(rows_.size()), row.size(), [&](Span span) {
+      for (Index s = span.begin; s < span.end; ++s) {
+        const double factor = rows_[s][j] / row[j];
+        rows_[s] -= factor * row;
+        rows_[s][j] = sign * factor;
+      }
+    });
+    diagonal -= row.cwiseAbs2() / row[j];
+    diagonal[j] = -1 / row[j];
+  }
+
+  Scatter scatter_;
+  Vector units_;
+  std::vector<Vector> rows_;
+};
+
+class Selector {
+ public:
+  Selector(const Statistics& s, const Scatter& within, const Scatter& total, const Vector& units)
+      : within_(within, units),
+        total_(total, units),
+        taken_(s.features()),
+        size_(s.size()),
+        classes_(double(s.present_classes())) {
+    // A feature is redundant if the chosen ones leave no more than the rank rule's share of it, or
+    // than the rounding of float32 input.
+    Vector noise = Vector::Zero(s.features());
+    if (s.coarse.size() > 0)
+      noise = s.counts.sum() *
+              (kSingleEpsilon * s.middle().cwiseProduct(units).cwiseProduct(s.coarse)).cwiseAbs2();
+    const auto least = [&](const Vector& whole) -> Vector {
+      return (kDefaultTol * kDefaultTol * whole + noise.cwiseMin(kMostUnexplained * whole))
+          .cwiseMax(rounding_variance(s.features()));
+    };
+    least_within_ = least(within_.diagonal), least_total_ = least(total_.diagonal);
+  }
+
+  const Indices& chosen() const { return chosen_; }
+  bool is_perfect() const { return wilks_ == 0; }
+  double spare_freedom() const { return size_ - classes_ - double(chosen_.size()); }
+
+  bool is_candidate(Index j) const {
+    return !taken_[j] &&
+           (within_.diagonal[j] > least_within_[j] || total_.diagonal[j] > least_total_[j]);
+  }
+
+  // The step that adding or removing feature j would be.
+  Step step(Index j) const {
+    const double ratio = partial_wilks(j), freedom = spare_freedom() + taken_[j];
+    const double f = (1 / ratio - 1) * freedom / (classes_ - 1);
+    return {j, !taken_[j], f, f_tail(f, classes_ - 1, freedom),
+            taken_[j] ? wilks_ / ratio : wilks_ * ratio};
+  }
+
+  // -1 if there is none.
+  Index strongest_candidate() const {
+    Index best = -1;
+    double least = kInfinity;
+    for (Index j = 0; j < Index(taken_.size()) && spare_freedom() >= 1; ++j) {
+      if (is_candidate(j) && partial_wilks(j) < least * (1 - kTie)) least = partial_wilks(best = j);
+    }
+    return best;
+  }
+
+  Index weakest_chosen() const {
+    Index worst = -1;
+    for (const Index j : chosen_) {
+      if (worst < 0 || partial_wilks(j) > partial_wilks(worst) * (1 - kTie)) worst = j;
+    }
+    return worst;
+  }
+
+  std::vector<bool> after(const Step& step) const {
+    std::vector<bool> taken = taken_;
+    taken[step.feature] = step.entered;
+    return taken;
+  }
+
+  void take(const Step& step) {
+    checkpoint();
+    const Index j = step.feature;
+    wilks_ = step.wilks;
+    taken_[j] = step.entered;
+    if (step.entered) {
+      require_memory(2, Index(chosen_.size()) + 1, Index(taken_.size()), "The swept rows",
+                     "Set max_features.");
+      if (!is_perfect()) within_.enter(j, chosen_), total_.enter(j, chosen_);
+      return chosen_.push_back(j);
+    }
+    const auto place = std::find(chosen_.begin(), chosen_.end(), j);
+    within_.remove(j, place - chosen_.begin()), total_.remove(j, place - chosen_.begin());
+    chosen_.erase(place);
+  }
+
+ private:
+  // Lambda with the feature over lambda without it. It is zero if that leaves the classes no
+  // spread.
+  double partial_wilks(Index j) const {
+    if (taken_[j]) return std::min(total_.diagonal[j] / within_.diagonal[j], 1.0);
+    return within_.diagonal[j] > least_within_[j]
+               ? std::min(within_.diagonal[j] / total_.diagonal[j], 1.0)
+               : 0;
+  }
+
+  Sweeps within_, total_;
+  Vector least_within_, least_total_;
+  Indices chosen_;
+  std::vector<bool> taken_;
+  double size_, classes_, wilks_ = 1;
+};
+
+void enter_all(Selector& selector, Index features) {
+  for (Index j = 0; j < features; ++j) {
+    if (!selector.is_candidate(j)) continue;
+    require(selector.spare_freedom() >= 1 && selector.step(j).wilks > 0,
+            "Backward selection starts from all the features, whose covariance within the classes "
+            "must be regular. "
+            "With more features than rows, or a column that codes the class, use "
+            "direction='forward' or 'both'.");
+    selector.take(selector.step(j));
+  }
+}
+
+}  // namespace
+
+Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
+  require(s.present_classes() > 1, "There must be two classes.");
+  const Scatter within = s.within_scatter().gathered(),
+                total = Scatter::sum({within, s.between_scatter()}).gathered();
+  require_representable(s, within.diagonal() / s.counts.sum());
+  Selector selector(s, within, total,
+                    column_units(total.diagonal() / s.counts.sum(), s) / std::sqrt(s.counts.sum()));
+  if (!spec.enters) enter_all(selector, s.features());
+
+  // No set of features is visited twice, so that no choice of levels can make it cycle.
+  std::set<std::vector<bool>> visited;
+  std::vector<Step> steps;
+  const auto attempt = [&](Index j, const auto& passes) {
+    if (j < 0) return false;
+    const Step step = selector.step(j);
+    if (!passes(step.pvalue) || !visited.insert(selector.after(step)).second) return false;
+    selector.take(step);
+    steps.push_back(step);
+    return true;
+  };
+  while (!selector.is_perfect()) {
+    const Index count = Index(selector.chosen().size());
+    if (spec.removes && attempt(selector.weakest_chosen(),
+                                [&](double p) { return p > spec.p_stay || count > spec.most; }))
+      continue;
+    if (!spec.enters || count >= spec.most ||
+        !attempt(selector.strongest_candidate(), [&](double p) { return p <= spec.p_enter; }))
+      break;
+  }
+  return {selector.chosen(), std::move(steps)};
+}
+
+}  // namespace fisherlda

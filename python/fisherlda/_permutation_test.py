@@ -1,0 +1,105 @@
+"""scikit-learn's permutation test, with the fits in the core."""
+
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ._input import parameters as check
+from ._input.data import check_classes
+from ._input.labels import encode_labels
+from ._input.rows import read_inputs
+from ._input.splits import is_stratified, read_splits, training_rows, uses_groups
+from ._input.trials import group_members, read_trials
+from ._sklearn import their_permutation_test
+from ._util import Array
+from .decoding._analyses import check_folds
+from .decoding._job import Job, native_parts, native_scoring
+
+
+def permutation_test_score(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    cv: Any = None,
+    n_permutations: int = 100,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    verbose: int = 0,
+    scoring: Any = None,
+    params: dict[str, Any] | None = None,
+) -> tuple[float, Array, float]:
+    """The cross-validated score, the scores under shuffled labels, and the p-value.
+
+    The arguments, the random stream and the numbers are those of scikit-learn's function of this
+    name, which makes new folds for each permutation. Models and scores that `decoding.sliding`
+    runs in the core run there; for others, and for sparse rows, it calls scikit-learn's.
+
+    Examples
+    --------
+    >>> from fisherlda import LinearDiscriminantAnalysis, permutation_test_score
+    >>> X, y = [[i + 50.0 * (i % 2)] for i in range(30)], [0, 1] * 15
+    >>> permutation_test_score(LinearDiscriminantAnalysis(), X, y, n_permutations=99)[::2]
+    (1.0, 0.01)
+    """
+    if (
+        params
+        or hasattr(X, "tocsr")
+        or not native_parts(estimator)
+        or native_scoring(scoring) is None
+    ):
+        return their_permutation_test(
+            estimator,
+            X,
+            y,
+            groups=groups,
+            cv=cv,
+            n_permutations=n_permutations,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+            scoring=scoring,
+            params=params,
+        )
+    count, n = check.integer("n_permutations", n_permutations, 1), read_inputs(X).rows.shape[0]
+    rows, (classes, codes) = read_trials(X), encode_labels(y, n)
+    check_classes(classes, n)
+    blocks = [np.arange(n)] if groups is None else group_members(groups, n)
+    random = (
+        np.random
+        if random_state is None
+        else random_state
+        if isinstance(random_state, np.random.RandomState)
+        else np.random.RandomState(random_state)
+    )
+    cv = cv if is_stratified(cv) or hasattr(cv, "split") else list(cv)
+
+    def draw(shuffled: bool) -> tuple[Array, list[tuple[Array, Array]]]:
+        labels = codes.copy()
+        for members in blocks if shuffled else ():
+            labels[members] = codes[random.permutation(members)]
+        splits = read_splits(cv, rows, classes, labels, groups if uses_groups(cv) else None)
+        return labels, [(training_rows(split, n), split[1]) for split in splits]
+
+    def means(labels: list[Array], folds: list[tuple[Array, Array]]) -> Array:
+        scores = Job(estimator, rows, classes, folds, scoring).scores(
+            np.array(labels), averaged=False
+        )
+        return np.array([np.mean(own) for own in scores])
+
+    folds = draw(False)[1]
+    check_folds(folds, classes, codes, scoring)
+    score, parts = float(means([codes], folds)[0]), []
+    # Permutations that have the same folds are run together.
+    for _, drawn in groupby(
+        (draw(True) for _ in range(count)),
+        lambda d: [side.tobytes() for fold in d[1] for side in fold],
+    ):
+        batch = []
+        for labels, folds in drawn:  # noqa: B007
+            batch.append(labels)
+        parts.append(means(batch, folds))
+    null = np.concatenate(parts)
+    return score, null, float((np.sum(null >= score) + 1) / (count + 1))

@@ -1,0 +1,67 @@
+"""Cross-validated Mahalanobis distances between conditions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._input.data import check_classes
+from .._input.labels import encode_labels
+from .._input.rows import to_numbers
+from .._input.trials import not_finite, read_trials
+from .._native import core
+from .._util import Array
+
+
+def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Array:
+    """The unbiased squared distance between each pair of classes, per feature, (K, K, *tasks).
+
+    It is the mean, over pairs of different partitions, of the product of the two gaps between the
+    class means. A pair of classes counts only the partitions that have both.
+
+    Parameters
+    ----------
+    X, y : trials (n, features, *tasks) and labels (n,)
+    partitions : array-like (n,)
+        Independent parts of the recording, such as runs.
+    precision : array-like (features, features), optional
+        By default the inverse of the "oas" covariance of the residuals within each class and
+        partition.
+    """
+    trials = read_trials(X)
+    n, d = trials.shape[:2]
+    classes, codes = encode_labels(y, n)
+    check_classes(classes, n)
+    if np.shape(partitions) != (n,):
+        raise ValueError(
+            f"partitions must have a value for each of {n} trials; got shape "
+            f"{np.shape(partitions)}."
+        )
+    names, parts = np.unique(partitions, return_inverse=True)
+    count = len(classes)
+    core.require_memory(
+        1, count * count, trials[0, 0].size, "The distances", "Use fewer classes or tasks."
+    )
+    cells = (codes * len(names) + parts).astype(np.int32)
+    present = (
+        (np.bincount(cells, minlength=count * len(names)) > 0).reshape(count, -1).astype(float)
+    )
+    shared = present @ present.T + 2 * np.eye(count)
+    for pair in np.argwhere(shared < 2)[:1]:
+        raise ValueError(
+            f"The classes {classes[pair].tolist()} are together in fewer than two partitions."
+        )
+    if precision is not None:
+        precision = to_numbers(precision, "precision").astype(np.float64)
+        if precision.shape != (d, d) or not np.isfinite(precision).all():
+            raise ValueError(
+                f"precision must be ({d}, {d}) and finite; got shape {precision.shape}."
+            )
+    elif present.sum() == n:
+        raise ValueError(
+            "With one trial to each class and partition there are no residuals. Pass a precision."
+        )
+    try:
+        distances = core.crossnobis(trials, cells, count, len(names), precision)
+    except core.NotFinite:
+        raise not_finite(trials) from None
+    return distances.reshape(count, count, *trials.shape[2:])

@@ -1,0 +1,190 @@
+"""MNE's estimators that hold a model for each task."""
+
+import copy
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._gaussian import Gaussian
+from .._input.labels import encode_labels, positions_of
+from .._input.trials import not_finite, read_trials
+from .._native import core
+from .._refits import is_ours
+from .._sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
+from .._util import Array
+from ._job import native_parts, native_scoring, scorer_of
+
+_Self = TypeVar("_Self", bound="SlidingEstimator")
+
+
+class SlidingEstimator(TransformerMixin, BaseEstimator):
+    """``mne.decoding.SlidingEstimator``: a clone of a model for each slice of the last axis.
+
+    Use it for the fitted models. For cross-validated scores alone, `sliding` is much faster.
+
+    Parameters
+    ----------
+    base_estimator : an estimator
+    scoring : str, or a function of (y_true, y_pred) or a scorer, optional
+        By default the estimator's own ``score``.
+    n_jobs, position, verbose
+        Accepted as in MNE, and not used.
+    allow_2d : bool, default False
+        Take (n, features) as one task.
+    axis : int, default -1
+        The axis of the tasks.
+    """
+
+    def __init__(
+        self,
+        base_estimator: Any,
+        scoring: Any = None,
+        n_jobs: int | None = None,
+        *,
+        position: int = 0,
+        allow_2d: bool = False,
+        axis: int = -1,
+        verbose: Any = None,
+    ) -> None:
+        self.base_estimator = base_estimator
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.position = position
+        self.allow_2d = allow_2d
+        self.axis = axis
+        self.verbose = verbose
+
+    def _tasks(self, X: Any) -> Array:
+        """(tasks, n, ...), as a view."""
+        trials = read_trials(X)
+        if trials.ndim == 2 and not self.allow_2d:
+            raise ValueError(f"X must have at least 3 dimensions; got shape {trials.shape}.")
+        if (
+            native_parts(self.base_estimator)
+            and not np.isfinite([trials.min(), trials.max()]).all()
+        ):
+            raise not_finite(trials)
+        return trials[None] if trials.ndim == 2 else np.moveaxis(trials, self.axis, 0)
+
+    def fit(self: _Self, X: Any, y: Any, **fit_params: Any) -> _Self:
+        """Fits a model to each task of (n, features, tasks), and returns the estimator."""
+        blank = clone(self.base_estimator)
+        fresh = copy.copy if is_ours(blank) else clone
+        fitted = [fresh(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
+        self.estimators_ = np.fromiter(fitted, object)
+        return self
+
+    def _models(self) -> Array:
+        if "estimators_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self.estimators_
+
+    def _pairs(self, tasks: Array) -> Any:
+        if len(tasks) != len(self._models()):
+            raise ValueError(
+                f"X has {len(tasks)} tasks, and there are {len(self.estimators_)} estimators."
+            )
+        return zip(self.estimators_, tasks, strict=True)
+
+    def _apply(self, X: Any, method: str) -> Array:
+        return np.stack([getattr(m, method)(x) for m, x in self._pairs(self._tasks(X))], axis=1)
+
+    def _score_each(self, X: Any, y: Any, scorer: Any) -> Array:
+        return np.array([scorer(m, x, y) for m, x in self._pairs(self._tasks(X))])
+
+    def _output(self, X: Any, method: str) -> Array:
+        values = self._apply(X, method)
+        return values[:, 0] if np.ndim(X) == 2 and method != "transform" else values
+
+    def predict(self, X: Any) -> Array:
+        """The labels, (n, tasks)."""
+        return self._output(X, "predict")
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probabilities, (n, tasks, K)."""
+        return self._output(X, "predict_proba")
+
+    def decision_function(self, X: Any) -> Array:
+        """The scores, (n, tasks, K); for two classes (n, tasks)."""
+        return self._output(X, "decision_function")
+
+    def transform(self, X: Any) -> Array:
+        """Each model's ``transform``, or its ``predict`` if it has none."""
+        return self._output(
+            X, "transform" if hasattr(self.base_estimator, "transform") else "predict"
+        )
+
+    def score(self, X: Any, y: Any) -> Array:
+        """The score of each task."""
+        parts, scoring = native_parts(self._models()[0]), native_scoring(self.scoring)
+        if parts and scoring is not None and parts[0]._settings().costs is None:
+            labels, codes = encode_labels(y, len(X))
+            count, places = len(self.classes_), positions_of(labels.tolist(), self.classes_)
+            if places == list(range(count)) and (count == 2 or scoring != core.Scoring.roc_auc):
+                values = self._apply(X, "decision_function")
+                planes = values[None] if count == 2 else np.moveaxis(values, -1, 0)
+                table = planes.reshape(len(planes) * len(codes), -1)
+                return (
+                    core.judge(scoring, table, codes, count, values.dtype == np.float32)
+                    .reshape(planes.shape[2:])
+                    .copy()
+                )
+        return self._score_each(X, y, self._scorer())
+
+    def _scorer(self) -> Any:
+        if getattr(self.scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
+            self.scoring, "__name__"
+        ):
+            return lambda m, x, y: self.scoring(y, m.predict(x))
+        return scorer_of(self.scoring)
+
+    @property
+    def classes_(self) -> Array:
+        """The sorted labels."""
+        return np.asarray(self._models()[0].classes_)
+
+    def _last_steps(self) -> list[Any]:
+        return [m.steps[-1][1] if hasattr(m, "steps") else m for m in self._models()]
+
+    @property
+    def coef_(self) -> Array:
+        """As ``get_coef(self, "coef_")``: (features, K, tasks), with 1 for K = 2."""
+        return np.transpose([m.coef_ for m in self._last_steps()])
+
+    @property
+    def patterns_(self) -> Array:
+        """Haufe's patterns, as MNE's ``LinearModel`` gives them: (features, K, tasks), or
+        (features, tasks) for two classes. After a scaler they are in its units."""
+        return np.transpose([_patterns(m) for m in self._last_steps()])
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), self.base_estimator.__sklearn_tags__()  # type: ignore[misc]
+        tags.estimator_type = inner.estimator_type
+        tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
+        return tags
+
+
+def _patterns(m: Any) -> Array:
+    if not isinstance(m, Gaussian):
+        return np.asarray(m.patterns_)
+    s, filters = m._gaussian().statistics, m.coef_  # type: ignore[attr-defined]
+    patterns: Array = filters @ (s.within_scatter() + s.between_scatter()) / (s.counts.sum() - 1)
+    return patterns[0] if len(patterns) == 1 else patterns
+
+
+class GeneralizingEstimator(SlidingEstimator):
+    """``mne.decoding.GeneralizingEstimator``: each task's model is applied to every task.
+
+    Its parameters are those of `SlidingEstimator`. Its results have two axes of tasks, training
+    and then test. For cross-validated scores alone, `generalizing` is much faster.
+    """
+
+    def _apply(self, X: Any, method: str) -> Array:
+        tasks = np.moveaxis(self._tasks(X), 0, 1)
+        rows = tasks.reshape(-1, *tasks.shape[2:])
+        values = (getattr(m, method)(rows) for m in self._models())
+        return np.stack([v.reshape(*tasks.shape[:2], *v.shape[1:]) for v in values], axis=1)
+
+    def _score_each(self, X: Any, y: Any, scorer: Any) -> Array:
+        tasks = self._tasks(X)
+        return np.array([[scorer(m, x, y) for x in tasks] for m in self._models()])

@@ -1,0 +1,181 @@
+"""The scores of one analysis under any labels: in the core where it can, and else by refits."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from .._gaussian import Streaming
+from .._gaussian_fit import check_components, singular
+from .._input.trials import Neighbours, not_finite
+from .._native import core
+from .._refits import is_ours, refit
+from .._sklearn import get_scorer
+from .._util import Array
+
+
+def native_scoring(scoring: Any) -> core.Scoring | None:
+    name = "accuracy" if scoring is None else scoring
+    return core.Scoring.__members__.get(name) if isinstance(name, str) else None
+
+
+def scorer_of(scoring: Any) -> Any:
+    return (lambda m, X, y: m.score(X, y)) if scoring is None else get_scorer(scoring)
+
+
+def native_parts(m: Any) -> tuple[Streaming, bool, bool] | None:
+    """LDA or QDA, and whether a StandardScaler before it centres and scales."""
+    is_pipeline = type(m).__module__ == "sklearn.pipeline" and hasattr(m, "steps")
+    *before, last = [step for _, step in m.steps] if is_pipeline else [m]
+    if not is_ours(last) or not isinstance(last, Streaming) or last._settings().estimated:
+        return None
+    if not before:
+        return last, False, False
+    kind = type(scaler := before[0])
+    if (
+        len(before) == 1
+        and kind.__name__ == "StandardScaler"
+        and kind.__module__.startswith("sklearn.")
+    ):
+        return last, bool(scaler.with_mean), bool(scaler.with_std)
+    return None
+
+
+def _watched() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def progress(steps: Any) -> Any:
+    """A bar appears after a second, where someone is watching."""
+    with suppress(ImportError):
+        if _watched():
+            from tqdm.auto import tqdm
+
+            return tqdm(steps, desc="Decoding", delay=1, leave=False)
+    return steps
+
+
+def _parts(count: int, least: int) -> Iterator[tuple[int, int]]:
+    edges = np.linspace(0, count, 1 + min(50, max(1, count // least))).astype(int).tolist()
+    yield from progress(list(pairwise(edges)))
+
+
+@dataclass
+class Job:
+    m: Any
+    trials: Array
+    classes: Array
+    folds: list[tuple[Array, Array]]
+    scoring: Any
+    groups: Any = None
+    neighbours: Neighbours | None = None
+    generalizes: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one fold's scores."""
+        centres = () if self.neighbours is None else (len(self.neighbours[0]) - 1,)
+        return (*centres, *self.trials.shape[2:] * (1 + self.generalizes))
+
+    def scores(self, labels: Array, averaged: bool) -> Array:
+        """For each row of class numbers, the scores of each fold or their mean."""
+        lead = (len(labels),) if averaged else (len(labels), len(self.folds))
+        core.require_memory(
+            1, prod(lead), prod(self.shape), "The scores", "Use fewer permutations or tasks."
+        )
+        if (native := self._native()) is not None:
+            try:
+                return self._run(native, labels, averaged).reshape(lead + self.shape)
+            except core.NotFinite:
+                raise self._not_finite() from None
+            except core.SingularClass as error:
+                raise singular(error, self.classes, self._width()) from None
+            except core.NeedsRefits:
+                pass
+        scores = np.zeros((len(labels), 1 if averaged else len(self.folds), *self.shape))
+        for turn in progress(range(len(labels) * len(self.folds))):
+            p, f = divmod(turn, len(self.folds))
+            scores[p, 0 if averaged else f] += self._refitted(labels[p], *self.folds[f])
+        return scores[:, 0] / len(self.folds) if averaged else scores
+
+    def _width(self) -> int:
+        return int(
+            self.trials.shape[1] if self.neighbours is None else np.diff(self.neighbours[0]).min()
+        )
+
+    def _not_finite(self) -> ValueError:
+        return not_finite(
+            self.trials, None if self.neighbours is None else np.unique(self.neighbours[1])
+        )
+
+    def _native(self) -> core.Decoding | None:
+        parts, scoring = native_parts(self.m), native_scoring(self.scoring)
+        if parts is None or scoring is None:
+            return None
+        settings = parts[0]._settings()
+        check_components(settings, self.classes, self._width())
+        return core.Decoding(
+            self.trials,
+            self.neighbours,
+            self.folds,
+            settings.spec(self.classes),
+            *parts[1:],
+            scoring,
+            len(self.classes),
+            self.generalizes,
+        )
+
+    def _run(self, native: core.Decoding, labels: Array, averaged: bool) -> Array:
+        tasks = self.shape[0] if self.generalizes else prod(self.shape)
+        if not _watched():
+            return native.run(labels, 0, tasks, averaged)
+        # In parts, for the bar's sake, that are large enough to keep every thread busy.
+        least = 4 * (os.cpu_count() or 1)
+        rows = 1 if averaged else len(self.folds)
+        scores = np.empty((len(labels) * rows, prod(self.shape)))
+        if self.generalizes:
+            for first, end in _parts(len(labels), least):
+                scores[first * rows : end * rows] = native.run(
+                    labels[first:end], 0, tasks, averaged
+                )
+        else:
+            for first, end in _parts(tasks, least if len(labels) > 1 else 8 * least):
+                scores[:, first:end] = native.run(labels, first, end, averaged)
+        return scores
+
+    def _rows(self, task: tuple[int, ...]) -> Array:
+        place: Any = (..., *task[self.neighbours is not None :])
+        rows: Array = self.trials[place]
+        if self.neighbours is None:
+            return rows
+        starts, columns = self.neighbours
+        return rows[:, columns[starts[task[0]] : starts[task[0] + 1]]]
+
+    def _refitted(self, codes: Array, train: Array, test: Array) -> Array:
+        scores, scorer, truth = (
+            np.empty(self.shape),
+            scorer_of(self.scoring),
+            self.classes[codes[test]],
+        )
+        for task in np.ndindex(self.shape[:1] if self.generalizes else self.shape):
+            rows = self._rows(task)
+            try:
+                fitted = refit(self.m, rows, self.classes, codes, train, self.groups)
+                tested = (
+                    np.moveaxis(self.trials[test], -1, 0) if self.generalizes else rows[test][None]
+                )
+                figures = [scorer(fitted, x, truth) for x in tested]
+            except (
+                ValueError
+            ) as error:  # another estimator may take missing values, so it goes first
+                if "NaN" in str(error) or "infinity" in str(error):
+                    raise self._not_finite() from error
+                raise
+            scores[task] = figures if self.generalizes else figures[0]
+        return scores

@@ -1,0 +1,132 @@
+"""Top k, costs, novelty and dropping classes."""
+
+import pickle
+
+import fisherlda
+import numpy as np
+import pandas as pd
+import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from scipy.spatial.distance import cdist
+from sklearn import discriminant_analysis as theirs
+from sklearn import model_selection
+from sklearn.base import clone
+from support import blobs, close
+
+X, y = blobs(400, 6, 5)
+MODELS = [
+    LDA(),
+    QDA(),
+    fisherlda.LinearDiscriminantAnalysisCV(),
+    fisherlda.KernelDiscriminantAnalysis(),
+    fisherlda.FlexibleDiscriminantAnalysis(),
+]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("k", [1, 5, 70])
+def test_top_k(k, dtype):
+    rows, labels = blobs(1500, 140, 70)
+    expected = theirs.LinearDiscriminantAnalysis().fit(rows, labels).predict_proba(rows)
+    found, probabilities = LDA().fit(rows, labels).predict_top_k(rows.astype(dtype), k)
+    tol = 1e-9 if dtype == np.float64 else 1e-3
+    np.testing.assert_allclose(probabilities, -np.sort(-expected)[:, :k], atol=tol)
+    np.testing.assert_allclose(probabilities, np.take_along_axis(expected, found, 1), atol=tol)
+
+
+@pytest.mark.parametrize("m", MODELS, ids=str)
+def test_costs_change_labels_alone(m, tmp_path):
+    names, costs = np.array(list("abcde")), 1 - np.eye(5)
+    costs[1, 0], costs[3, 2] = 9, 0.1
+    plain = clone(m).fit(X, names[y]).predict_proba(X)
+    expected = names[(plain @ costs).argmin(axis=1)]
+    assert (expected != names[plain.argmax(axis=1)]).any()
+    for given in (
+        costs,
+        {("b", "a"): 9, ("d", "c"): 0.1},
+        pd.DataFrame(costs, names, names).iloc[::-1],
+    ):
+        fitted = clone(m).set_params(costs=given).fit(X, names[y])
+        close(fitted.predict_proba(X), plain)
+        fitted.save(tmp_path / "model")
+        for model in (
+            fitted,
+            fisherlda.load(tmp_path / "model"),
+            pickle.loads(pickle.dumps(fitted)),
+        ):
+            assert np.array_equal(model.predict(X), expected)
+        assert list(map(fitted.predictor().predict_one, X)) == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("costs", "cause"),
+    [(np.ones((2, 2)), r"\(2, 2\)"), ({(0, 9): 1}, "9"), ({(0, 1): np.inf}, r"inf at \(0, 1\)")],
+)
+def test_bad_costs_are_named(costs, cause):
+    with pytest.raises(ValueError, match=cause):
+        LDA(costs=costs).fit(X, y)
+
+
+@pytest.mark.parametrize("cv", [4, model_selection.LeaveOneOut()], ids=str)
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_cross_validation_honours_costs(model, cv):
+    m = model(costs={(1, 0): 9, (2, 3): 5})
+    assert np.array_equal(
+        fisherlda.cross_val_predict(m, X, y, cv=cv),
+        model_selection.cross_val_predict(m, X, y, cv=cv),
+    )
+
+
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_novelty(model, tmp_path):
+    def squared(rows, covariance):
+        return (
+            cdist(X + 1, [rows.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(covariance))[:, 0]
+            ** 2
+        )
+
+    classes = [X[y == k] for k in range(5)]
+    pooled = sum(len(rows) * np.cov(rows.T, bias=True) for rows in classes) / len(X)
+    expected = np.min(
+        [squared(rows, pooled if model is LDA else np.cov(rows.T, bias=True)) for rows in classes],
+        axis=0,
+    )
+    m = model(calibrate=True).fit(X, y)
+    close(m.novelty(X + 1), expected)
+    close(m.novelty(X + 1, relative=True), expected - squared(X, np.cov(X.T, bias=True)))
+    m.save(tmp_path / "far", distances=True)
+    loaded = fisherlda.load(tmp_path / "far")
+    close(loaded.novelty(X + 1), expected)
+    close(list(map(loaded.novelty_one, X + 1)), expected)
+    with pytest.raises(ValueError, match="distances=True"):
+        m.predictor().novelty(X)
+
+
+def test_dropping_a_class():
+    kept = y != 2
+    close(
+        QDA(priors="equal").fit(X, y).drop_classes([2]).predict_proba(X),
+        theirs.QuadraticDiscriminantAnalysis(priors=[0.25] * 4)
+        .fit(X[kept], y[kept])
+        .predict_proba(X),
+    )
+    others = theirs.LinearDiscriminantAnalysis().fit(X, y).predict_proba(X)[:, [0, 1, 3, 4]]
+    close(
+        LDA().fit(X, y).drop_classes([2]).predict_proba(X),
+        others / others.sum(axis=1, keepdims=True),
+    )
+    s = fisherlda.ClassStatistics(per_class=True).update(X, y).drop([2])
+    close(
+        LDA().fit_statistics(s).predict_proba(X),
+        theirs.LinearDiscriminantAnalysis().fit(X[kept], y[kept]).predict_proba(X),
+    )
+    with pytest.raises(ValueError, match="7"):
+        LDA().fit(X, y).drop_classes([7])
+
+
+@pytest.mark.parametrize("priors", ["equal", dict(enumerate([0.1, 0.2, 0.3, 0.3, 0.1]))], ids=str)
+def test_classes_come_and_go_on_line(priors):
+    m = QDA(priors=priors).fit(X, y).drop_classes([1, 4])
+    m.partial_fit(X[y == 4], y[y == 4]).partial_fit(X[y == 1], y[y == 1])
+    close(m.predict_proba(X), QDA(priors=priors).fit(X, y).predict_proba(X))
