@@ -89,9 +89,9 @@ def call_time(statement, **names):
     return Time.of(np.array(timer.repeat(30, count)) / count)
 
 
-def race(ours, peers, seconds=1.5):
+def race(ours, peers, seconds=1.5, turns=TURNS):
     """Our time, and the name and time of the fastest peer."""
-    times = best_times({None: ours, **peers}, seconds)
+    times = best_times({None: ours, **peers}, seconds, turns)
     name = min(peers, key=times.get)
     return times[None], (name, times[name])
 

@@ -4,7 +4,18 @@ import argparse
 import os
 from importlib import import_module
 
-SUITES = ("fit", "models", "predict", "validation", "sweep", "scale")
+SUITES = (
+    "realistic",
+    "decoding",
+    "fit",
+    "models",
+    "predict",
+    "validation",
+    "eigensolver",
+    "quality",
+    "sweep",
+    "scale",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

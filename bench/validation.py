@@ -26,7 +26,9 @@ def rows():
     )
     yield versus("leave-one-out", time, (name, some * len(y) / REFITS), 2000)
 
-    m = fisherlda.LinearDiscriminantAnalysisCV(cv=10, shrinkages=np.linspace(0, 1, 20))
+    m = fisherlda.LinearDiscriminantAnalysisCV(
+        cv=10, shrinkages=np.linspace(0, 1, 20), calibrate=False
+    )
     searches = {
         f"GridSearchCV, {s}, n_jobs={jobs}": GridSearchCV(
             Theirs(s), {"shrinkage": m.shrinkages}, cv=10, scoring=m.scoring, n_jobs=jobs

@@ -1,4 +1,7 @@
-"""From mne.Epochs to a figure with corrected p-values. Give it an -epo.fif file, or it simulates one."""
+"""From mne.Epochs to a figure with corrected p-values.
+
+Give it an -epo.fif file, or it simulates a recording.
+"""
 
 import sys
 

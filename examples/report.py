@@ -1,4 +1,4 @@
-"""From a data frame with a text column and missing values to the classical report and its figures."""
+"""From a data frame with a text column and missing values to the report and its figures."""
 
 import numpy as np
 import pandas as pd

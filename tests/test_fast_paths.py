@@ -15,6 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
+from sklearn.preprocessing import StandardScaler
 from support import blobs, close
 
 
@@ -83,7 +84,7 @@ def test_a_tensor_is_read_through_dlpack():
 
     X, y = blobs()
     close(LDA().fit(Tensor(X, 1), y).predict_proba(X), Theirs().fit(X, y).predict_proba(X))
-    with pytest.raises((TypeError, ValueError), match="CPU|cpu"):
+    with pytest.raises((TypeError, ValueError), match=r"CPU|cpu"):
         LDA().fit(Tensor(X, 2), y)
 
 
@@ -143,7 +144,13 @@ def test_large_sparse_rows_are_solved_by_iteration():
     expected = softmax(X @ weights.T - (weights * means).sum(axis=1) / 2, axis=1)
     for model in (m, pickle.loads(pickle.dumps(m))):
         np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-6)
-    assert (
-        LDA().fit(X[:8000], y[:8000]).score(X[8000:], y[8000:])
-        > m.fit(X[:8000], y[:8000]).score(X[8000:], y[8000:]) - 0.07
+
+
+def test_large_sparse_rows_are_tuned_about_as_well_as_hindsight():
+    X, y = words(9000, 30_000)
+    spreads = StandardScaler(with_mean=False).fit(X[:6000])
+    Z = X @ sparse.diags(np.where(spreads.var_ > 0, 1 / spreads.scale_, 0))
+    best = max(
+        LDA(shrinkage=a).fit(Z[:6000], y[:6000]).score(Z[6000:], y[6000:]) for a in (0.1, 0.5, 1)
     )
+    assert LDA().fit(X[:6000], y[:6000]).score(X[6000:], y[6000:]) > best - 0.02

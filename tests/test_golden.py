@@ -50,9 +50,13 @@ def test_it_opens(path):
     ):
         if path.suffix == ".pickle" and hasattr(fresh, name):
             close(getattr(stored, name), getattr(fresh, name), 1e-7)
-    if hasattr(stored, "statistics_"):
+    if hasattr(stored, "statistics_") or path.stem == "distances":
         close(stored.mahalanobis(X), fresh.mahalanobis(X), 1e-7)
     if path.suffix == ".pickle" and hasattr(stored, "fit"):
         close(clone(stored).fit(X, y).predict_proba(X), fresh.predict_proba(X))
-    if hasattr(stored, "partial_fit") and stored.shrinkage != "auto":
+    if (
+        hasattr(stored, "partial_fit")
+        and stored.shrinkage != "auto"
+        and path.stem not in ("lda-tuned", "qda-costs")
+    ):
         close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

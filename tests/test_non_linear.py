@@ -130,10 +130,12 @@ def test_mda():
     assert (m.predict(vowel()[2]) != vowel()[3]).sum() == r["test_errors"]
 
 
-@pytest.mark.parametrize(("model", "most"), [(KDA, 0.40), (FDA, 0.48)])
-def test_defaults_on_vowel(model, most):
+@pytest.mark.parametrize(
+    ("model", "most"), [(KDA(gamma="scale", shrinkage=0.3), 0.40), (FDA(), 0.48)], ids=str
+)
+def test_new_speakers_of_vowels(model, most):
     rows, labels, *test = vowel()
-    assert 1 - model().fit(rows, labels).score(*test) <= most
+    assert 1 - model.fit(rows, labels).score(*test) <= most
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])

@@ -25,7 +25,9 @@ def search(X, y, direction, level, most):
         return f, stats.f.sf(f, k - 1, freedom), j
 
     while True:
-        leaves = direction != "forward" and chosen and (step := min(map(test, chosen)))[1] > level
+        leaves = (
+            direction != "forward" and len(chosen) and (step := min(map(test, chosen)))[1] > level
+        )
         if not leaves and (
             direction == "backward"
             or len(chosen) == most

@@ -10,7 +10,7 @@ from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import diagnostics
 from scipy import stats
 from scipy.special import softmax
-from sklearn import discriminant_analysis as theirs
+from sklearn import discriminant_analysis
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import cross_val_predict
 from support import blobs, close, r_results
@@ -138,7 +138,8 @@ def test_a_reader_can_apply_the_coefficients(m):
     )
     scores = X @ r.coefficients + r.constants
     close(r.centroids, [scores[y == k].mean(axis=0) for k in range(3)])
-    assert np.abs(scores.mean(axis=0)).max() < 1e-12
+    if m.priors is None:
+        close(scores, m.transform(X))
 
 
 def test_each_feature_against_determinants():
@@ -152,7 +153,10 @@ def test_each_feature_against_determinants():
 
 @pytest.mark.parametrize("name", ["LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"])
 def test_the_rows_add_the_classification_tables(name):
-    peer, r = getattr(theirs, name)(), getattr(fisherlda, name)().fit(X, y).summary(X, y, cv=4)
+    peer, r = (
+        getattr(discriminant_analysis, name)(),
+        getattr(fisherlda, name)().fit(X, y).summary(X, y, cv=4),
+    )
     close(r.confusion, confusion_matrix(y, peer.fit(X, y).predict(X)))
     close(r.cv_confusion, confusion_matrix(y, cross_val_predict(peer, X, y, cv=4)))
     close(r.expected_cost, 1 - peer.score(X, y))

@@ -43,19 +43,21 @@ enum fisherlda_kind {
 
 /* The sections that this release knows, with their tags. The first two hold bytes and the others
  * float64. Version 1 has no tags, and holds those up to OWNERS in this order. */
-#define FISHERLDA_EACH_SECTION(X)                                                               \
-  X(METADATA, metadata)                                                                         \
-  X(LABELS, labels)                                                                             \
-  X(CENTRE, centre)                                                                             \
-  X(BIAS, bias)                                                                                 \
-  X(WEIGHTS, weights)                                                                           \
-  X(COMMON, common)                                                                             \
-  X(AXES, axes)                                                                                 \
-  X(ORIGIN, origin) X(MEANS, means) X(FACTORS, factors) X(PRECISIONS, precisions)               \
-      X(PARAMETERS, parameters) X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners)             \
-          X(STANDARD, standard) X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales)             \
-              X(COSTS, costs) X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) \
-                  X(ROWS, rows) X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse)
+#define FISHERLDA_EACH_SECTION(X)                                                                 \
+  X(METADATA, metadata)                                                                           \
+  X(LABELS, labels)                                                                               \
+  X(CENTRE, centre)                                                                               \
+  X(BIAS, bias)                                                                                   \
+  X(WEIGHTS, weights)                                                                             \
+  X(COMMON, common)                                                                               \
+  X(AXES, axes)                                                                                   \
+  X(ORIGIN, origin)                                                                               \
+  X(MEANS, means)                                                                                 \
+  X(FACTORS, factors) X(PRECISIONS, precisions) X(PARAMETERS, parameters) X(TABLE, table)         \
+      X(COUNTS, counts) X(OWNERS, owners) X(STANDARD, standard) X(FLOORS, floors) X(PULLS, pulls) \
+          X(SCALES, scales) X(COSTS, costs) X(SCATTERS, scatters) X(HEIGHTS, heights)             \
+              X(PER_CLASS, per_class) X(ROWS, rows) X(RELATIVE, relative) X(KISH, kish)           \
+                  X(COARSE, coarse)
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
 enum fisherlda_section { FISHERLDA_EACH_SECTION(FISHERLDA_CONSTANT_) FISHERLDA_SECTIONS };
@@ -506,7 +508,12 @@ static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t 
                r3 = r2 + (count > 3) * a->cols, o = origin_row * d;
   double s0[4] = {0}, s1[4] = {0}, s2[4] = {0}, s3[4] = {0};
   size_t j = 0;
-#define FISHERLDA_TERMS_(i, lane) { const double u = x[j + i] - fisherlda_at_(origin, o + j + i); s0[lane] += u * fisherlda_at_(a, r0 + j + i), s1[lane] += u * fisherlda_at_(a, r1 + j + i); s2[lane] += u * fisherlda_at_(a, r2 + j + i), s3[lane] += u * fisherlda_at_(a, r3 + j + i); }
+#define FISHERLDA_TERMS_(i, lane)                                                               \
+  {                                                                                             \
+    const double u = x[j + i] - fisherlda_at_(origin, o + j + i);                               \
+    s0[lane] += u * fisherlda_at_(a, r0 + j + i), s1[lane] += u * fisherlda_at_(a, r1 + j + i); \
+    s2[lane] += u * fisherlda_at_(a, r2 + j + i), s3[lane] += u * fisherlda_at_(a, r3 + j + i); \
+  }
   for (; j + 4 <= d; j += 4) {
     for (size_t i = 0; i < 2; ++i) FISHERLDA_TERMS_(i, i)
     for (size_t i = 2; i < 4; ++i) FISHERLDA_TERMS_(i, i)
@@ -514,7 +521,8 @@ static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t 
   for (; j < d; ++j) FISHERLDA_TERMS_(0, 0)
 #undef FISHERLDA_TERMS_
 #define FISHERLDA_SUM_(s) ((s[0] + s[2]) + (s[1] + s[3]))
-  out[0] = FISHERLDA_SUM_(s0), out[1] = FISHERLDA_SUM_(s1), out[2] = FISHERLDA_SUM_(s2), out[3] = FISHERLDA_SUM_(s3);
+  out[0] = FISHERLDA_SUM_(s0), out[1] = FISHERLDA_SUM_(s1), out[2] = FISHERLDA_SUM_(s2),
+  out[3] = FISHERLDA_SUM_(s3);
 #undef FISHERLDA_SUM_
 }
 

@@ -108,13 +108,19 @@ class LinearDiscriminantAnalysisCV(Linear):
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
         settings = read_settings(self, False, 0.0, None, 0.0, self.n_components, False)
-        if settings.calibrate and (is_stratified(self.cv) or is_leave_one_out(self.cv)):
+        cv = self.cv
+        if is_stratified(cv):
+            data, cv = data.weighty(), check.integer("cv", 5 if cv is None else cv, 2)
+        if settings.calibrate and is_leave_one_out(cv):
             data = data.distinct()
-        elif is_stratified(self.cv):
-            data = data.weighty()
+        elif settings.calibrate and is_stratified(cv) and cv <= np.bincount(data.codes).max():
+            # Copies share a fold, so there may be too few distinct rows for so many.
+            distinct = data.distinct()
+            if (most := int(np.bincount(distinct.codes).max())) > 1:
+                data, cv = distinct, min(cv, most)
         n, d = data.inputs.rows.shape
         check_classes(data.classes, n)
-        splits = read_splits(self.cv, X, data.classes, data.codes, groups)
+        splits = read_splits(cv, X, data.classes, data.codes, groups)
         fewest = min(n - len(test) if train is None else len(train) for train, test in splits)
         path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
         scoring = "accuracy" if self.scoring is None else self.scoring

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from . import _probe, _resources
 
 __all__ = ["TooLargeError", "__version__", "build_info", "core", "get_include"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _X86_VARIANTS = ("baseline", "avx2", "avx512")
 

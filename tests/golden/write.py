@@ -42,11 +42,24 @@ def cases():
             ),
             tall,
         ),
+        "lda-tuned": (fl.LinearDiscriminantAnalysis(priors="equal"), wide),
+        "qda-costs": (
+            fl.QuadraticDiscriminantAnalysis(
+                calibrate=True, costs=[[0, 5, 1], [1, 0, 1], [1, 2, 0]]
+            ),
+            tall,
+        ),
+        "rbf-tuned": (fl.KernelDiscriminantAnalysis(), tall),
     }
     return {name: (m.fit(*data), data) for name, (m, data) in models.items()} | {
         "statistics": (fl.ClassStatistics().update(*tall), tall),
         "statistics-per-class": (fl.ClassStatistics(True).update(*tall), tall),
         "statistics-wide": (fl.ClassStatistics(True).update(*wide), wide),
+        "statistics-weighted": (
+            fl.ClassStatistics().update(*tall, np.linspace(0.1, 2, len(tall[1]))),
+            tall,
+        ),
+        "distances": (fl.LinearDiscriminantAnalysis().fit(*tall).predictor(distances=True), tall),
         "predictor": (
             fl.LinearDiscriminantAnalysis()
             .fit(tall[0], np.unique(tall[1], return_inverse=True)[1])

@@ -48,7 +48,8 @@ struct Scaler {
 
 Matrix chosen_rows(const Matrix& x, const Indices& chosen) {
   Matrix rows(Index(chosen.size()), x.cols());
-  for (Index i = 0; i < rows.rows(); ++i) std::copy_n(x.row(chosen[i]).data(), x.cols(), rows.row(i).data());
+  for (Index i = 0; i < rows.rows(); ++i)
+    std::copy_n(x.row(chosen[i]).data(), x.cols(), rows.row(i).data());
   return rows;
 }
 

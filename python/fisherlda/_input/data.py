@@ -43,7 +43,7 @@ class Data(NamedTuple):
         rows, weights = core.distinct_rows(self.sample())
         if len(rows) == len(self.codes):
             return self
-        return self.take(rows)._replace(weights=weights)
+        return self.take(rows)._replace(weights=None if (weights == 1).all() else weights)
 
     def without_empty_classes(self) -> "Data":
         """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
