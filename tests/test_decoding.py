@@ -174,6 +174,8 @@ def test_errors_name_their_cause():
         decoding.sliding(LDA(), X, np.sort(y), cv=selection.KFold(5), scoring="roc_auc")
     with pytest.raises(ValueError, match="Centre 1 has no neighbours"):
         decoding.searchlight(LDA(), X, y, [[0], []])
+    with pytest.raises(ValueError, match="twice"):
+        decoding.searchlight(LDA(), X, y, np.eye(6, dtype=int))
     with pytest.raises(ValueError, match="in some order"):
         decoding.sliding(LDA(), X, y, permutations=np.zeros((2, 60), int))
     with pytest.raises(fisherlda.TooLargeError):
@@ -264,3 +266,13 @@ def test_other_estimators_are_refitted():
     X, y = recording()
     m = make_pipeline(StandardScaler(), LogisticRegression())
     close(decoding.sliding(m, X, y, scoring="roc_auc").scores, refits(m, X, y, "roc_auc"))
+
+
+def test_a_shuffle_may_leave_a_fold_without_a_class():
+    X, y = recording(effect=0)[0], np.arange(60) % 10 == 0
+    X[y] += 1e-5
+    cv = list(selection.RepeatedStratifiedKFold(n_repeats=3, random_state=0).split(X, y))
+    r = decoding.sliding(
+        LDA(), X, y, cv=cv, groups=np.arange(60) // 30, scoring="roc_auc", permutations=99
+    )
+    close(r.corrected_pvalues, [0.01] * 3)

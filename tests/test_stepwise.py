@@ -97,3 +97,9 @@ def test_selection_inside_a_pipeline_is_honest():
 @pytest.mark.filterwarnings("ignore")
 def test_it_is_a_scikit_learn_selector():
     check_estimator(StepwiseSelector())
+
+
+def test_the_search_goes_on_after_a_column_that_codes_one_class():
+    y = np.arange(60) % 3
+    X = np.column_stack([y == 0, 5 * (y == 1) + np.random.default_rng(0).normal(size=60), y != 0])
+    assert StepwiseSelector().fit(X, y).get_support().tolist() == [True, True, False]

@@ -3,6 +3,7 @@
 
 #include "common.hpp"
 #include "core/machine/simd.hpp"
+#include "core/validate/crossnobis.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -40,6 +41,7 @@ Trials to_trials(const py::array& x) {
 }
 
 Labellings to_labellings(const py::array& labels, Index n, Index classes) {
+  require(n > 0, "There are no labels.");
   const Index count = labels.size() / n;
   Labellings all = Eigen::Map<const Labellings>(elements<Label>(labels, count * n), count, n);
   require(count > 0 && all.minCoeff() >= 0 && all.maxCoeff() < classes,

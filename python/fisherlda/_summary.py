@@ -9,7 +9,7 @@ from ._cross_validation import cross_val_predict
 from ._gaussian_fit import GaussianFit
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
-from ._report.confusion import confusion_counts
+from ._report.confusion import class_numbers, confusion_counts
 from ._report.tables import tables
 from ._util import Array
 from .diagnostics import BoxM, box_m
@@ -73,6 +73,7 @@ class Summary:
     """The given rows as the model classifies them, (K, K), [true, predicted]."""
     cv_confusion: Array | None = None
     """The same, with each row classified by a model fitted without it."""
+    why_no_cv: str = ""
     expected_cost: float | None = None
     """Each class's mean cost in `confusion`, weighted by the priors. Without costs, the error."""
     cv_expected_cost: float | None = None
@@ -154,12 +155,29 @@ def summarise(fit: GaussianFit) -> Summary:
     )
 
 
+class _Unlike(Exception):
+    """The folds' models would not stand for the fitted one."""
+
+
+def _held_out(m: Any, X: Any, y: Any, cv: Any, n: int) -> Array:
+    s = m._gaussian().statistics
+    if s.relative or s.counts.sum() != s.rows:
+        raise _Unlike("Its rows had weights.")
+    by_class = m.priors is not None or m.costs is not None
+    if by_class and len(set(class_numbers(y, m.classes_, n).tolist())) < len(m.classes_):
+        raise _Unlike("It has priors or costs for a class that these rows lack.")
+    return cross_val_predict(m, X, y, cv=cv)
+
+
 def with_rows(summary: Summary, m: Any, X: Any, y: Any, cv: Any) -> Summary:
     costs = m._gaussian().model["costs"]
     costs = 1 - np.eye(len(summary.classes)) if costs is None else costs
     predictions, parts = {"": m.predict(X)}, dict[str, Any]()
     if cv is not None:
-        predictions["cv_"] = cross_val_predict(m, X, y, cv=cv)
+        try:
+            predictions["cv_"] = _held_out(m, X, y, cv, len(predictions[""]))
+        except (_Unlike, np.linalg.LinAlgError) as error:
+            parts["why_no_cv"] = f"A fold's model cannot be fitted like this one. {error}"
     for prefix, predicted in predictions.items():
         counts = parts[f"{prefix}confusion"] = confusion_counts(y, predicted, summary.classes)
         sizes = counts.sum(axis=1)

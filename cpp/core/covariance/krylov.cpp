@@ -90,6 +90,8 @@ template <class Times>
 std::vector<Matrix> shifted_gradients(const Times& times, Matrix r, const Vector& shifts) {
   const Index count = shifts.size(), width = r.cols();
   const double least = shifts.minCoeff();
+  require_memory(2.0 * double(count), r.rows(), width, "The shifted solves",
+                 "Use fewer shrinkages.");
   std::vector<Matrix> x(count, Matrix::Zero(r.rows(), width)), directions(count, r);
   Matrix p = r, zeta = Matrix::Ones(count, width), before = zeta;
   Vector lengths = r.colwise().squaredNorm(), last_alphas = Vector::Ones(width),
@@ -114,6 +116,7 @@ std::vector<Matrix> shifted_gradients(const Times& times, Matrix r, const Vector
     const Vector next_betas = (alphas.array() > 0).select(ratios(next, lengths), 0.0);
     for (Index a = 0; a < count; ++a) {
       const Eigen::Array<bool, 1, Eigen::Dynamic> going = open(a) && alphas.array() > 0;
+      if ((lengths.array() > enough.array() && open(a) && !going).any()) x[a].setConstant(kNaN);
       if (!going.any()) {
         zeta.row(a) = open(a).select(zeta.row(a), 0.0);
         continue;

@@ -36,8 +36,8 @@ Vector magnitudes(const Statistics& s) {
 
 // The variance that rounding the input to float32 can give each standardised column.
 Vector input_noise(const Statistics& s, const Vector& units) {
-  const auto steps = kSingleEpsilon * (magnitudes(s).cwiseProduct(units).array() + 1);
-  return kRoundingsInAColumn / 12 * steps.square() * s.coarse.array() *
+  const Vector steps = kSingleEpsilon * (magnitudes(s).cwiseProduct(units).array() + 1);
+  return kRoundingsInAColumn / 12 * steps.array().square() * s.coarse.array() *
          (units.array() > 0).cast<double>();
 }
 

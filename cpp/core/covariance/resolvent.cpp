@@ -27,9 +27,11 @@ Matrix inverses(const Vector& values, const Vector& amounts) {
 Resolvents::Resolvents(const Scatter& scatter, const Vector& units, const Matrix& x, Pairs wanted,
                        const Vector& amounts, double freedom)
     : pairs(std::move(wanted)), usable(amounts.size()) {
-  std::min(freedom, double(units.size())) > kLargestReduction
-      ? by_quadrature(scatter, units, x, amounts)
-      : by_reduction(scatter, units, x, amounts);
+  if (std::min(freedom, double(units.size())) > kLargestReduction) {
+    by_quadrature(scatter, units, x, amounts);
+  } else {
+    by_reduction(scatter, units, x, amounts);
+  }
 }
 
 // Hutchinson's probes give the traces, scaled so that they give tr(S) exactly.

@@ -13,7 +13,8 @@
 namespace fisherlda {
 namespace {
 
-// Ratios within this share of each other are a tie, which the first column wins.
+// Ratios within this share of each other are a tie, in which the first column enters, and
+// the latest to enter leaves.
 constexpr double kTie = 1e-10;
 
 // The swept matrix's diagonal, and its rows for the chosen features alone.
@@ -82,7 +83,8 @@ class Selector {
   }
 
   const Indices& chosen() const { return chosen_; }
-  bool is_perfect() const { return wilks_ == 0; }
+  bool is_perfect() const { return log_wilks_ == -kInfinity; }
+  const std::vector<bool>& taken() const { return taken_; }
   double spare_freedom() const { return size_ - classes_ - double(chosen_.size()); }
 
   bool is_candidate(Index j) const {
@@ -94,8 +96,7 @@ class Selector {
   Step step(Index j) const {
     const double ratio = partial_wilks(j), freedom = spare_freedom() + taken_[j];
     const double f = (1 / ratio - 1) * freedom / (classes_ - 1);
-    return {j, !taken_[j], f, f_tail(f, classes_ - 1, freedom),
-            taken_[j] ? wilks_ / ratio : wilks_ * ratio};
+    return {j, !taken_[j], f, f_tail(f, classes_ - 1, freedom), std::exp(log_wilks_after(j))};
   }
 
   // -1 if there is none.
@@ -125,17 +126,21 @@ class Selector {
   void take(const Step& step) {
     checkpoint();
     const Index j = step.feature;
-    wilks_ = step.wilks;
+    log_wilks_ = log_wilks_after(j);
     taken_[j] = step.entered;
     if (step.entered) {
       require_memory(2, Index(chosen_.size()) + 1, Index(taken_.size()), "The swept rows",
                      "Set max_features.");
-      if (!is_perfect()) within_.enter(j, chosen_), total_.enter(j, chosen_);
+      // A feature with no spread of its own explains none of the others'. It may yet leave some
+      // classes together, so the search goes on.
+      if (std::isfinite(step.f)) within_.enter(j, spread_), spread_.push_back(j);
+      total_.enter(j, chosen_);
       return chosen_.push_back(j);
     }
     const auto place = std::find(chosen_.begin(), chosen_.end(), j);
     within_.remove(j, place - chosen_.begin()), total_.remove(j, place - chosen_.begin());
     chosen_.erase(place);
+    spread_ = chosen_;
   }
 
  private:
@@ -148,17 +153,21 @@ class Selector {
                : 0;
   }
 
+  double log_wilks_after(Index j) const {
+    return log_wilks_ + (taken_[j] ? -1 : 1) * std::log(partial_wilks(j));
+  }
+
   Sweeps within_, total_;
   Vector least_within_, least_total_;
-  Indices chosen_;
+  Indices chosen_, spread_;  // the latter are those that within_ is swept on
   std::vector<bool> taken_;
-  double size_, classes_, wilks_ = 1;
+  double size_, classes_, log_wilks_ = 0;  // lambda itself can underflow
 };
 
 void enter_all(Selector& selector, Index features) {
   for (Index j = 0; j < features; ++j) {
     if (!selector.is_candidate(j)) continue;
-    require(selector.spare_freedom() >= 1 && selector.step(j).wilks > 0,
+    require(selector.spare_freedom() >= 1 && std::isfinite(selector.step(j).f),
             "Backward selection starts from all the features, whose covariance within the classes "
             "must be regular. "
             "With more features than rows, or a column that codes the class, use "
@@ -179,7 +188,7 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
   if (!spec.enters) enter_all(selector, s.features());
 
   // No set of features is visited twice, so that no choice of levels can make it cycle.
-  std::set<std::vector<bool>> visited;
+  std::set<std::vector<bool>> visited{selector.taken()};
   std::vector<Step> steps;
   const auto attempt = [&](Index j, const auto& passes) {
     if (j < 0) return false;
@@ -189,10 +198,11 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
     steps.push_back(step);
     return true;
   };
-  while (!selector.is_perfect()) {
+  while (true) {
     const Index count = Index(selector.chosen().size());
-    if (spec.removes && attempt(selector.weakest_chosen(),
-                                [&](double p) { return p > spec.p_stay || count > spec.most; }))
+    if (spec.removes && !selector.is_perfect() && attempt(selector.weakest_chosen(), [&](double p) {
+          return p > spec.p_stay || count > spec.most;
+        }))
       continue;
     if (!spec.enters || count >= spec.most ||
         !attempt(selector.strongest_candidate(), [&](double p) { return p <= spec.p_enter; }))

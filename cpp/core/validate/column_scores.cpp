@@ -100,6 +100,7 @@ V roc_auc(const Lanes& l) {
   }
   for (Index lane = 0; lane < kW && n > kMostPaired; ++lane) {
     Vector sorted = l.scores.col(l.column + lane).transpose();
+    require(!sorted.hasNaN(), "The trials hold values too large to score.");
     std::sort(sorted.begin(), sorted.end());
     for (Index i = 0; i < n; ++i) {
       const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), odds(i)[lane]);

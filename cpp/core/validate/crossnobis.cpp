@@ -1,8 +1,9 @@
+#include "core/validate/crossnobis.hpp"
+
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/statistics/accumulate.hpp"
-#include "core/validate/decoding.hpp"
 
 namespace fisherlda {
 

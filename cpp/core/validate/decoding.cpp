@@ -132,9 +132,10 @@ class Job {
       }
       m.common.resize(0);
       const Coefficients c = coefficients(m);
-      for (Index k = 0; k < planes; ++k)
-        weights.col(k * lanes + t) = c.weights.row(k).transpose(),
-                                constants[k * lanes + t] = c.intercepts[k];
+      for (Index k = 0; k < planes; ++k) {
+        weights.col(k * lanes + t) = c.weights.row(k).transpose();
+        constants[k * lanes + t] = c.intercepts[k];
+      }
     }
 
     const Matrix labels = test_labels(labelling, 0, count);
@@ -223,12 +224,15 @@ Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const 
                mine = piece(job / task_jobs % fold_jobs, n_folds / fold_jobs, n_folds);
     const Span labellings = piece(job / task_jobs / fold_jobs, labelling_step, count);
     const auto row = [&](Index p, Index f) { return results.row(averaged ? p : p * n_folds + f); };
-    for (Index f = mine.begin; f < mine.end && generalizes; ++f) {
-      row(labellings.begin, f).segment(own.begin * across, own.size() * across) +=
-          Job(*this, labels, f)
-              .generalize({tasks.begin + own.begin, tasks.begin + own.end}, labellings.begin);
+    if (generalizes) {
+      for (Index f = mine.begin; f < mine.end; ++f) {
+        row(labellings.begin, f).segment(own.begin * across, own.size() * across) +=
+            Job(*this, labels, f)
+                .generalize({tasks.begin + own.begin, tasks.begin + own.end}, labellings.begin);
+      }
+      return;
     }
-    for (Index t = own.begin; t < own.end && !generalizes; ++t) {
+    for (Index t = own.begin; t < own.end; ++t) {
       const Matrix x = trials.read(tasks.begin + t);
       for (Index f = mine.begin; f < mine.end; ++f) {
         const Vector figures = Job(*this, labels, f).slide(x, labellings);

@@ -27,11 +27,4 @@ struct Decoding {
   Matrix run(const Labellings& labels, Span tasks, bool averaged) const;
 };
 
-// For each task, the mean over pairs of different partitions of the product of two classes' gaps in
-// them, over the features. A trial's cell is its class times `partitions` plus its partition.
-// Without a precision, that of the residuals within the cells is used, shrunk by OAS. The result
-// has a row for each pair of classes.
-Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index partitions,
-                  const Matrix& precision);
-
 }  // namespace fisherlda

@@ -39,15 +39,14 @@ def not_finite(trials: Array, used: Array | None = None) -> ValueError:
 
 
 def read_neighbours(neighbours: Any, features: int) -> Neighbours:
-    if hasattr(neighbours, "tocsr") or getattr(neighbours, "dtype", None) == np.dtype(bool):
-        from scipy import sparse
-
-        matrix = sparse.csr_array(neighbours, copy=True)
-        if matrix.ndim != 2 or matrix.shape[1] != features:
-            raise ValueError(f"neighbours must be (centres, {features}); got shape {matrix.shape}.")
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        starts, columns = matrix.indptr, matrix.indices
+    is_sparse = hasattr(neighbours, "tocsr")
+    if is_sparse or getattr(neighbours, "dtype", None) == np.dtype(bool):
+        if neighbours.shape[1:] != (features,):
+            raise ValueError(
+                f"neighbours must be (centres, {features}); got shape {neighbours.shape}."
+            )
+        centres, columns = (neighbours.tocsr() != 0 if is_sparse else neighbours).nonzero()
+        starts = np.searchsorted(centres, np.arange(neighbours.shape[0] + 1))
     else:
         lists = [np.asarray(own) for own in neighbours]
         if not lists or any(
@@ -55,6 +54,10 @@ def read_neighbours(neighbours: Any, features: int) -> Neighbours:
         ):
             raise ValueError(
                 "neighbours must be a sparse matrix, or a list of column numbers for each centre."
+            )
+        if any(len(set(own.tolist())) < len(own) for own in lists):
+            raise ValueError(
+                "A centre lists a column twice. Pass a mask as bool or as a sparse matrix."
             )
         starts, columns = np.cumsum([0, *map(len, lists)]), np.concatenate(lists)
     if not (sizes := np.diff(starts)).all():

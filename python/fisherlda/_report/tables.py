@@ -111,3 +111,5 @@ def tables(r: Any) -> Iterator[Printout]:
                 stack([counts, errors]),
                 note,
             )
+    if r.why_no_cv:
+        yield Printout("Classification by cross-validation", [], [], [], r.why_no_cv)

@@ -122,17 +122,30 @@ def _decode(
         raise TypeError(f"m must be an estimator; got {type(m).__name__}.")
     classes, codes = encode_labels(y, len(trials))
     check_classes(classes, len(codes))
-    splits = read_splits(cv, trials, classes, codes, groups)
+    listed = not isinstance(cv, str) and hasattr(cv, "__iter__")  # then groups are for shuffling
+    splits = read_splits(cv, trials, classes, codes, None if listed else groups)
     folds = [(training_rows(split, len(codes)), split[1]) for split in splits]
     check_folds(folds, classes, codes, scoring)
     labels = permuted_labels(permutations, codes, _blocks(cv, splits, codes, groups), random_state)
     job = Job(m, trials, classes, folds, scoring, groups, neighbours, generalizes)
-    null = job.scores(labels, averaged=True) if len(labels) else np.empty((0, *job.shape))
-    name = scoring if isinstance(scoring, str) else "score"
+    null = _null_scores(job, labels) if len(labels) else np.empty((0, *job.shape))
+    name = scoring if isinstance(scoring, str) else "accuracy" if scoring is None else "score"
     chance = float(null.mean()) if len(labels) else _chance(name, np.bincount(codes) / len(codes))
     return DecodingResult(
         job.scores(codes[None], averaged=False)[0], null, name, chance, generalizes
     )
+
+
+def _null_scores(job: Job, labels: Array) -> Array:
+    """A shuffle can leave a test fold without a class. The mean is then of the other folds."""
+    null = job.scores(labels, averaged=True)
+    lacking = np.flatnonzero(np.isnan(null.reshape(len(null), -1).max(axis=1)))
+    for some in (lacking[i : i + 32] for i in range(0, len(lacking), 32)):
+        scores = job.scores(labels[some], averaged=False)
+        if np.isnan(scores).all(axis=1).any():
+            raise ValueError("Under some permutation no fold can be scored. Use fewer folds.")
+        null[some] = np.nanmean(scores, axis=1)
+    return null
 
 
 def check_folds(
@@ -155,7 +168,7 @@ def check_folds(
             if needed and not counts.all():
                 raise ValueError(
                     f"The {side} trials of fold {f} lack the class "
-                    f"{classes.tolist()[counts.argmin()]!r}, so it has no {scoring!r}. Use "
+                    f"{classes.tolist()[counts.argmin()]!r}, so it cannot be scored. Use "
                     "stratified folds, or fewer."
                 )
 

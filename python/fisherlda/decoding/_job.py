@@ -171,10 +171,9 @@ class Job:
                     np.moveaxis(self.trials[test], -1, 0) if self.generalizes else rows[test][None]
                 )
                 figures = [scorer(fitted, x, truth) for x in tested]
-            except (
-                ValueError
-            ) as error:  # another estimator may take missing values, so it goes first
-                if "NaN" in str(error) or "infinity" in str(error):
+            except ValueError as error:
+                # Another estimator may take missing values, so it is asked first.
+                if not np.isfinite(self.trials).all():
                     raise self._not_finite() from error
                 raise
             scores[task] = figures if self.generalizes else figures[0]

@@ -1,0 +1,15 @@
+// Cross-validated Mahalanobis distances between classes.
+#pragma once
+
+#include "core/rows/trials.hpp"
+
+namespace fisherlda {
+
+// For each task, the mean over pairs of different partitions of the product of two classes' gaps in
+// them, over the features. A trial's cell is its class times `partitions` plus its partition.
+// Without a precision, that of the residuals within the cells is used, shrunk by OAS. The result
+// has a row for each pair of classes.
+Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index partitions,
+                  const Matrix& precision);
+
+}  // namespace fisherlda
