@@ -21,7 +21,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 
 WIDTHS = (2, 3, 4, 8, 13, 16, 32, 50, 64, 128, 200, 256, 320, 350, 512, 1024, 2048)
 CLASSES = (2, 10, 50, 200, 1000, 5000)
-CORNERS = ((50_000, 2, 5000), (50_000, 256, 1000), (20_000, 1024, 500), (20_000, 2048, 5000))
+CORNERS = ((50_000, 2, 5000), (50_000, 256, 1000), (20_000, 1024, 500))
 
 
 def measure(X, y):
@@ -33,7 +33,7 @@ def measure(X, y):
     )
     jobs = {"ours": lambda: LDA().fit(X, y), "by hand": lambda: numpy_lda(X, y)}
     jobs |= {s: lambda s=s: Theirs(s).fit(X, y) for s in ("svd", "lsqr", "eigen")}
-    ours, by_hand, *sklearn = best_times(jobs, 0.5).values()
+    ours, by_hand, *sklearn = best_times(jobs, 0.3, turns=3).values()
     return ours, min(sklearn) / ours, by_hand / ours, limits().least_time(rows) / ours
 
 
