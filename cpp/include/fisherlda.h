@@ -43,22 +43,16 @@ enum fisherlda_kind {
 
 /* The sections that this release knows, with their tags. The first two hold bytes and the others
  * float64. Version 1 has no tags, and holds those up to OWNERS in this order. */
-#define FISHERLDA_EACH_SECTION(X)                                                               \
-  X(METADATA, metadata)                                                                         \
-  X(LABELS, labels)                                                                             \
-  X(CENTRE, centre)                                                                             \
-  X(BIAS, bias)                                                                                 \
-  X(WEIGHTS, weights)                                                                           \
-  X(COMMON, common)                                                                             \
-  X(AXES, axes)                                                                                 \
-  X(ORIGIN, origin)                                                                             \
-  X(MEANS, means)                                                                               \
-  X(FACTORS, factors)                                                                           \
-  X(PRECISIONS, precisions)                                                                     \
-  X(PARAMETERS, parameters) X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners)                 \
-      X(STANDARD, standard) X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales) X(COSTS, costs) \
-          X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows)       \
-              X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse)
+/* clang-format off */
+#define FISHERLDA_EACH_SECTION(X) \
+  X(METADATA, metadata) X(LABELS, labels) X(CENTRE, centre) X(BIAS, bias) \
+  X(WEIGHTS, weights) X(COMMON, common) X(AXES, axes) X(ORIGIN, origin) \
+  X(MEANS, means) X(FACTORS, factors) X(PRECISIONS, precisions) X(PARAMETERS, parameters) \
+  X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners) X(STANDARD, standard) \
+  X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales) X(COSTS, costs) \
+  X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
+  X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse)
+/* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
 enum fisherlda_section { FISHERLDA_EACH_SECTION(FISHERLDA_CONSTANT_) FISHERLDA_SECTIONS };
