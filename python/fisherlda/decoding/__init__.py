@@ -1,6 +1,6 @@
 """Decoding of EEG, MEG and fMRI: a small model at every time or place, in every fold.
 
-`X` is (trials, features, *tasks), as MNE holds it, and is read in place if it is float32 or
+`X` is (trials, features, tasks...), as MNE holds it, and is read in place if it is float32 or
 float64.
 """
 

@@ -24,13 +24,13 @@ def sliding(
     permutations: Any = 0,
     random_state: Any = 0,
 ) -> DecodingResult:
-    """Cross-validates a model at each task, such as each time. The scores are (folds, *tasks).
+    """Cross-validates a model at each task, such as each time. The scores are (folds, tasks...).
 
     Parameters
     ----------
     m : a classifier
         LDA and QDA, alone or after a ``StandardScaler``, run in the core. Any other is refitted.
-    X, y : trials (n, features, *tasks) and labels (n,)
+    X, y : trials (n, features, tasks...) and labels (n,)
     cv : int, "loo", a splitter or a list of (train, test) trial numbers, default 5
         An integer makes scikit-learn's stratified folds.
     groups : array-like (n,), optional
@@ -87,7 +87,7 @@ def searchlight(
     permutations: Any = 0,
     random_state: Any = 0,
 ) -> DecodingResult:
-    """Cross-validates a model on each centre's features. The scores are (folds, centres, *tasks).
+    """Cross-validates a model on each centre's features. The scores are (folds, centres, tasks...).
 
     `neighbours` is a sparse (centres, features) matrix, or a list of columns for each centre. The
     other arguments are those of `sliding`.

@@ -13,14 +13,14 @@ from .._util import Array
 
 
 def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Array:
-    """The unbiased squared distance between each pair of classes, per feature, (K, K, *tasks).
+    """The unbiased squared distance between each pair of classes, per feature, (K, K, tasks...).
 
     It is the mean, over pairs of different partitions, of the product of the two gaps between the
     class means. A pair of classes counts only the partitions that have both.
 
     Parameters
     ----------
-    X, y : trials (n, features, *tasks) and labels (n,)
+    X, y : trials (n, features, tasks...) and labels (n,)
     partitions : array-like (n,)
         Independent parts of the recording, such as runs.
     precision : array-like (features, features), optional

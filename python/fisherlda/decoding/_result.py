@@ -15,7 +15,7 @@ class DecodingResult:
     """What `sliding`, `generalizing` and `searchlight` return."""
 
     scores: Array
-    """(folds, *tasks); (folds, train time, test time); or (folds, centres, *tasks)."""
+    """(folds, tasks...); (folds, train time, test time); or (folds, centres, tasks...)."""
     null_scores: Array
     """The mean over folds under each permutation, (permutations, ...)."""
     scoring: str
