@@ -52,11 +52,11 @@ Labellings to_labellings(const py::array& labels, Index n, Index classes) {
 Decoding make_decoding(const py::array& x,
                        const std::optional<std::pair<Numbers, Numbers>>& neighbours,
                        const std::vector<std::pair<Numbers, Numbers>>& folds, const Spec& spec,
-                       bool centres, bool scales, Scoring scoring, Index classes,
-                       bool generalizes) {
+                       bool centres, bool scales, Scoring scoring, Index classes, bool generalizes,
+                       bool pooled) {
   Decoding d{to_trials(x), {},     spec,
              centres,      scales, {scoring, classes, spec.costs, x.itemsize() == 4},
-             generalizes};
+             generalizes,  pooled};
   if (neighbours) {
     d.trials.neighbours = below(neighbours->second, d.trials.features);
     const Indices& starts = d.trials.starts =

@@ -82,7 +82,7 @@ py::object left_out(const HeldSample& held, const Spec& spec, std::string_view m
 
 void add_folds(ShrinkagePath& path,
                const std::vector<std::pair<const Statistics*, const HeldSample*>>& given) {
-  std::vector<Fold> folds;
+  std::vector<ShrinkagePath::Fold> folds;
   for (const auto& [train, test] : given) folds.push_back({train, test->sample});
   released([&] { path.add(folds); });
 }
@@ -117,8 +117,9 @@ void register_validation(py::module_& m) {
 
   py::class_<ShrinkagePath>(m, "ShrinkagePath", py::module_local())
       .def(py::init([](const Spec& spec, py::handle shrinkages, Scoring scoring, Index test_rows,
-                       bool single) {
-        return ShrinkagePath(spec, to_vector(shrinkages), scoring, test_rows, single);
+                       bool single, py::handle class_shares) {
+        return ShrinkagePath(spec, to_vector(shrinkages), scoring, test_rows, single,
+                             to_vector(class_shares));
       }))
       .def("add", &add_folds)
       .def("result", [](const ShrinkagePath& path, py::handle shares) {

@@ -174,7 +174,14 @@ def leave_one_out(sample: Sample, spec: Spec, method: str, /) -> tuple[_Array, _
 
 class ShrinkagePath:
     def __init__(
-        self, spec: Spec, shrinkages: _Array, scoring: Scoring, test_rows: int, single: bool, /
+        self,
+        spec: Spec,
+        shrinkages: _Array,
+        scoring: Scoring,
+        test_rows: int,
+        single: bool,
+        class_shares: _Array | None,
+        /,
     ) -> None: ...
     def add(self, folds: list[tuple[Statistics, Sample]], /) -> None: ...
     def result(self, shares: _Array, /) -> tuple[_Array, _Array]: ...
@@ -194,6 +201,7 @@ class Decoding:
         scoring: Scoring,
         classes: int,
         generalizes: bool,
+        pooled: bool,
         /,
     ) -> None: ...
     def run(self, labels: _Array, first: int, end: int, averaged: bool, /) -> _Array: ...

@@ -1,6 +1,6 @@
 """LDA with its shrinkage chosen by cross-validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -21,7 +21,7 @@ from ._input.splits import (
 )
 from ._linear import Linear, LinearDiscriminantAnalysis
 from ._native import core
-from ._sklearn import get_scorer
+from ._scoring import PooledPredictions, Scorer, is_mean_over_rows, scorer_of
 from ._tally import Tally
 from ._util import Array, frozen
 
@@ -40,7 +40,8 @@ class LinearDiscriminantAnalysisCV(Linear):
         An integer makes scikit-learn's stratified folds.
     scoring : str or callable, default "neg_log_loss"
         "neg_log_loss", "accuracy" and "balanced_accuracy" take the shortcut. Any other
-        scikit-learn scorer costs a solve for each candidate and fold.
+        scikit-learn scorer costs a solve for each candidate and fold. Where a test fold lacks a
+        class, any score but accuracy and log loss is of all the folds together, as one fold.
     solver, priors, n_components, store_covariance, tol, reg_param, unbiased, costs
         As for `LinearDiscriminantAnalysis`.
     calibrate : bool, default True
@@ -125,19 +126,17 @@ class LinearDiscriminantAnalysisCV(Linear):
         path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
         scoring = "accuracy" if self.scoring is None else self.scoring
         native, temperatures = scoring in _NATIVE_SCORINGS, np.ones(len(path))
+        scorer = None if native else scorer_of(scoring)
+        pooled = not is_mean_over_rows(scoring) and any(
+            len(test) and not data.take(test).counts().all() for _, test in splits
+        )
         if native or settings.calibrate:
             scores, temperatures = _path_scores(
-                data, splits, path, settings, scoring if native else "neg_log_loss"
+                data, splits, path, settings, scoring if native else "neg_log_loss", pooled
             )
-        if not native:
-            scorer = get_scorer(scoring)
+        if scorer is not None:
             candidates = list(zip(path.tolist(), temperatures.tolist(), strict=True))
-            scores = np.array(
-                [
-                    _scorer_scores(*fold, candidates, settings, scorer)
-                    for fold in _folds(data, splits, settings)
-                ]
-            ).T
+            scores = _scorer_scores(data, splits, candidates, settings, scorer, pooled)
         if not scores.size:
             raise ValueError("No split has test rows of positive weight.")
         means = scores.mean(axis=1)
@@ -191,35 +190,56 @@ def _folds(
 
 
 def _path_scores(
-    data: Data, splits: list[Split], path: Array, settings: Settings, scoring: str
+    data: Data, splits: list[Split], path: Array, settings: Settings, scoring: str, pooled: bool
 ) -> tuple[Array, Array]:
     """The scores of each shrinkage on each fold, and its temperature."""
     (n, d), folds = data.inputs.rows.shape, _folds(data, splits, settings)
     tested = max(sum(len(test) for _, test in splits), 1)
+    shares = None
+    if pooled and scoring == "balanced_accuracy":
+        totals = data.take(np.concatenate([test for _, test in splits])).counts()
+        shares = 1 / np.where(totals > 0, totals * np.count_nonzero(totals), np.inf)
     search = core.ShrinkagePath(
-        settings.spec(data.classes), path, core.Scoring[scoring], tested, data.inputs.single
+        settings.spec(data.classes), path, core.Scoring[scoring], tested, data.inputs.single, shares
     )
     # Small folds run side by side; large ones one at a time, to bound the memory.
     while some := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
         search.add([(train, test.sample()) for train, test in some])
     counts = data.counts()
-    return search.result(counts / counts.sum())
+    scores, temperatures = search.result(counts / counts.sum())
+    is_in_parts = shares is not None and scores.size > 0
+    return scores.sum(axis=1, keepdims=True) if is_in_parts else scores, temperatures
 
 
 def _scorer_scores(
-    train: core.Statistics,
-    test: Data,
+    data: Data,
+    splits: list[Split],
     candidates: list[tuple[float, float]],
     settings: Settings,
-    scorer: Any,
-) -> list[float]:
-    X, y = np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes]
-    weights = {} if test.weights is None else {"sample_weight": test.weights}
-    model, scores = LinearDiscriminantAnalysis(), []
-    for shrinkage, temperature in candidates:
-        fit = GaussianFit.of(
-            Tally(train, test.classes, None), settings._replace(shrinkage=shrinkage)
-        )
-        model._fit = fit.tempered(temperature)
-        scores.append(float(scorer(model, X, y, **weights)))
-    return scores
+    scorer: Scorer,
+    pooled: bool,
+) -> Array:
+    """The score of each shrinkage and temperature on each fold, or on all of them pooled."""
+
+    def models(train: core.Statistics) -> Iterator[LinearDiscriminantAnalysis]:
+        for shrinkage, temperature in candidates:
+            model, tally = LinearDiscriminantAnalysis(), Tally(train, data.classes, None)
+            fit = GaussianFit.of(tally, settings._replace(shrinkage=shrinkage))
+            model._fit = fit.tempered(temperature)
+            yield model
+
+    def scores(some: Iterable[Any], test: Data) -> list[float]:
+        X, y = np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes]
+        weights = {} if test.weights is None else {"sample_weight": test.weights}
+        return [float(scorer(model, X, y, **weights)) for model in some]
+
+    folds = _folds(data, splits, settings)
+    if not pooled:
+        return np.array([scores(models(train), test) for train, test in folds]).T
+    pools = [PooledPredictions() for _ in candidates]
+    for train, test in folds:
+        X = core.dense_copy(test.inputs.rows)
+        for pool, model in zip(pools, models(train), strict=True):
+            pool.add(model, X)
+    tested = data.take(np.concatenate([test for _, test in splits])).weighty()
+    return np.array([scores(pools, tested)] if len(tested.codes) else []).T

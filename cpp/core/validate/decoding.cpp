@@ -16,11 +16,15 @@ constexpr Index kMostParts = 20, kLeastPart = 8, kMostPartNumbers = 1 << 19;
 constexpr Index kEnoughTasks = 16;
 // Neighbouring tasks share cache lines, and generalizing scores its linear models as one product.
 constexpr Index kNeighbouringTasks = 8, kModelsInAProduct = 48;
+// A job that pools its folds keeps about this many decisions at most.
+constexpr Index kMostPooled = 1 << 21;
 
 // The test sets, if they are a few large parts of the trials and each fold trains on the rest.
 std::vector<const Indices*> shared_parts(const Decoding& d) {
   const Index n = d.trials.count, count = Index(d.folds.size());
-  if (d.centres || d.scales || count < 3 || count > kMostParts || n < kLeastPart * count) return {};
+  if (d.centres || d.scales || d.pooled || count < 3 || count > kMostParts ||
+      n < kLeastPart * count)
+    return {};
   std::vector<const Indices*> parts;
   Indices tested;
   const auto are_all = [n](Indices trials) {
@@ -42,14 +46,19 @@ std::vector<const Indices*> shared_parts(const Decoding& d) {
 struct Steps {
   Steps(const Decoding& d, Index count, bool averaged) : folds(Index(d.folds.size())) {
     const bool enough = d.trials.tasks() >= kEnoughTasks;
-    if (!averaged && (d.generalizes || !enough)) folds = 1;
+    if (!averaged && !d.pooled && (d.generalizes || !enough)) folds = 1;
     if (d.generalizes) {
-      tasks = d.spec.quadratic ? kNeighbouringTasks : kModelsInAProduct;
+      tasks = d.spec.quadratic || d.pooled ? kNeighbouringTasks : kModelsInAProduct;
       return;
     }
     if (count == 1)
       tasks = std::clamp<Index>(d.trials.tasks() / (2 * kEnoughTasks), 1, kNeighbouringTasks);
     labellings = enough ? count : kLabellingsAtOnce;
+    if (!d.pooled) return;
+    Index decisions = 0;
+    for (const auto& fold : d.folds) decisions += d.judge.planes() * Index(fold.second.size());
+    labellings =
+        std::min(labellings, round_up(ceil_div(kMostPooled, decisions), kLabellingsAtOnce));
   }
 
   Index tasks = 1, folds, labellings = 1;
@@ -65,11 +74,12 @@ void slide(const Decoding& d, const Labellings& labels, Span labellings,
   const Index width = x.cols(), squares = Index(parts.size()) * (per_class ? d.judge.classes : 1);
   const bool is_tall = 3 * width <= 2 * x.rows();
   if (parts.empty() || !is_tall || squares * width * width > kMostPartNumbers) {
-    for (Fold& fold : folds) {
-      const Vector figures = fold.slide(x, labellings);
-      for (Index p = 0; p < figures.size(); ++p) add(labellings.begin + p, fold.number, figures[p]);
-    }
-    return;
+    Scoreboard board(d, labellings.size(), [&](Index fold, Index first, const Vector& scores) {
+      for (Index p = first; p < std::min(first + scores.size(), labellings.size()); ++p)
+        add(labellings.begin + p, fold, scores[p - first]);
+    });
+    for (Fold& fold : folds) fold.slide(x, labellings, board);
+    return board.finish();
   }
   const TypedRows typed(std::move(x), d.trials.single);
   const DenseRows rows = typed.rows();
@@ -79,12 +89,27 @@ void slide(const Decoding& d, const Labellings& labels, Span labellings,
   }
 }
 
+// Calls add(fold, model, tested task, score) for the models of these tasks, counted from the first.
+template <class Add>
+void generalize(const Decoding& d, Span tasks, Index labelling, std::vector<Fold>& folds,
+                const Add& add) {
+  const Index lanes = simd::padded(tasks.size());
+  Scoreboard board(d, d.trials.tasks() * lanes, [&](Index fold, Index first, const Vector& scores) {
+    for (Index c = 0; c < scores.size(); c += lanes) {
+      for (Index t = 0; t < tasks.size(); ++t) add(fold, t, (first + c) / lanes, scores[c + t]);
+    }
+  });
+  for (Fold& fold : folds) fold.generalize(tasks, labelling, board);
+  board.finish();
+}
+
 }  // namespace
 
 Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const {
   const Index count = labels.rows(), n_folds = Index(folds.size()), across = scores_to_a_task();
-  Matrix results = zeros(count * (averaged ? 1 : n_folds), tasks.size() * across);
-  const auto row = [&](Index p, Index f) { return results.row(averaged ? p : p * n_folds + f); };
+  const Index rows = averaged ? 1 : scored_folds();
+  Matrix results = zeros(count * rows, tasks.size() * across);
+  const auto row = [&](Index p, Index f) { return results.row(averaged ? p : p * rows + f); };
 
   const Steps steps(*this, count, averaged);
   const Index task_jobs = ceil_div(tasks.size(), steps.tasks), fold_jobs = n_folds / steps.folds;
@@ -99,18 +124,17 @@ Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const 
     std::vector<Fold> own_folds;
     for (Index f = numbers.begin; f < numbers.end; ++f) own_folds.emplace_back(*this, labels, f);
     if (generalizes) {
-      for (Fold& fold : own_folds) {
-        row(labellings.begin, fold.number).segment(own.begin * across, own.size() * across) +=
-            fold.generalize({tasks.begin + own.begin, tasks.begin + own.end}, labellings.begin);
-      }
-      return;
+      return generalize(*this, {tasks.begin + own.begin, tasks.begin + own.end}, labellings.begin,
+                        own_folds, [&](Index f, Index t, Index tested, double score) {
+                          row(labellings.begin, f)[(own.begin + t) * across + tested] += score;
+                        });
     }
     for (Index t = own.begin; t < own.end; ++t) {
       slide(*this, labels, labellings, parts, own_folds, trials.read(tasks.begin + t),
             [&](Index p, Index f, double score) { row(p, f)[t] += score; });
     }
   });
-  if (averaged) results /= double(n_folds);
+  if (averaged) results /= double(scored_folds());
   return results;
 }
 

@@ -19,11 +19,13 @@ struct Decoding {
   bool centres = false, scales = false;  // as a StandardScaler in front of the model does
   Judge judge;
   bool generalizes = false;  // each task's model is scored on every task
+  bool pooled = false;       // the decisions of all the folds are scored together, as one fold
 
+  Index scored_folds() const { return pooled ? 1 : Index(folds.size()); }
   Index scores_to_a_task() const { return generalizes ? trials.tasks() : 1; }
 
-  // A row for each labelling and fold, or with `averaged` for each labelling. Along it are the
-  // scores of these tasks.
+  // A row for each labelling and scored fold, or with `averaged` for each labelling. Along it are
+  // the scores of these tasks.
   Matrix run(const Labellings& labels, Span tasks, bool averaged) const;
 };
 

@@ -64,7 +64,7 @@ DenseRows TypedRows::rows() const {
   return {narrow_.data(), Scalar::f32, x_.rows(), x_.cols(), 4 * x_.cols(), 4};
 }
 
-Vector Fold::slide(const Matrix& x, Span labellings) {
+void Fold::slide(const Matrix& x, Span labellings, Scoreboard& board) {
   Matrix chosen = chosen_rows(x, train_);
   const Scaler scaler(chosen, d_);
   const TypedRows train(scaler(std::move(chosen)), d_.trials.single);
@@ -73,7 +73,6 @@ Vector Fold::slide(const Matrix& x, Span labellings) {
   const auto shortcut = labellings.size() >= kFewestForShortcut
                             ? Relabelling::of(rows, test, d_.spec, d_.judge.classes)
                             : std::nullopt;
-  Vector figures(labellings.size());
   for (Index b = 0; b * kLabellingsAtOnce < labellings.size(); ++b) {
     const Span some = piece(b, kLabellingsAtOnce, labellings.size());
     const Index first = labellings.begin + some.begin;
@@ -87,10 +86,8 @@ Vector Fold::slide(const Matrix& x, Span labellings) {
       for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
     }
     for (const Index p : unsolved) write_scores(fit(rows, first + p), test, scores, p);
-    figures.segment(some.begin, some.size()) =
-        d_.judge(scores, test_labels(first, 1, some.size())).head(some.size());
+    board.add(number, some.begin, scores, test_labels(first, 1, some.size()));
   }
-  return figures;
 }
 
 double Fold::slide(const TypedRows& x, const PartSums& parts, Index labelling) {
@@ -101,7 +98,7 @@ double Fold::slide(const TypedRows& x, const PartSums& parts, Index labelling) {
   return d_.judge(scores, test_labels(labelling, 1, 1))[0];
 }
 
-Vector Fold::generalize(Span tasks, Index labelling) {
+void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
   const Index count = tasks.size(), lanes = simd::padded(count), planes = d_.judge.planes(),
               n = Index(test_.size());
   std::vector<std::pair<Scaler, std::unique_ptr<Predictor>>> quadratic;
@@ -130,8 +127,8 @@ Vector Fold::generalize(Span tasks, Index labelling) {
   }
 
   const Matrix labels = test_labels(labelling, 0, count);
-  Matrix figures(count, d_.trials.tasks()), scores = Matrix::Zero(planes * n, lanes);
-  for (Index u = 0; u < figures.cols(); ++u) {
+  Matrix scores = Matrix::Zero(planes * n, lanes);
+  for (Index u = 0; u < d_.trials.tasks(); ++u) {
     checkpoint();
     const Matrix test = d_.trials.read(u, &test_);
     if (quadratic.empty()) {
@@ -145,9 +142,8 @@ Vector Fold::generalize(Span tasks, Index labelling) {
       const auto& [scaler, predictor] = quadratic[t];
       write_decisions(*predictor, scaler(test), scores, Index(t));
     }
-    figures.col(u) = d_.judge(scores, labels).head(count).transpose();
+    board.add(number, u * lanes, scores, labels);
   }
-  return figures.reshaped<Eigen::RowMajor>().transpose();
 }
 
 Model Fold::fit(const Rows& rows, Index labelling, const PartSums* parts) {

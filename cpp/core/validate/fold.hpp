@@ -3,7 +3,7 @@
 
 #include "core/predict/predictor.hpp"
 #include "core/statistics/accumulate.hpp"
-#include "core/validate/decoding.hpp"
+#include "core/validate/scoreboard.hpp"
 
 namespace fisherlda {
 
@@ -32,14 +32,15 @@ class Fold {
         test_(d.folds[fold].second),
         own_(train_.size()) {}
 
-  // The scores of some labellings on one task, whose trials are x.
-  Vector slide(const Matrix& x, Span labellings);
+  // Scores one task, whose trials are x. The board has a column for each of these labellings.
+  void slide(const Matrix& x, Span labellings, Scoreboard& board);
 
-  // That of one labelling, where the folds share the sums of its parts.
+  // The score of one labelling, where the folds share the sums of its parts.
   double slide(const TypedRows& x, const PartSums& parts, Index labelling);
 
-  // The scores of these tasks' models on every task, one model after another.
-  Vector generalize(Span tasks, Index labelling);
+  // Scores these tasks' models on every task. For each tested task in turn, the board has a column
+  // for each model, padded to whole vectors.
+  void generalize(Span tasks, Index labelling, Scoreboard& board);
 
   const Index number;
 

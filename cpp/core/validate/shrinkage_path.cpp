@@ -72,13 +72,23 @@ Matrix likelihoods_of(const Predictor& path, const Rows& rows, Span span) {
 }  // namespace
 
 ShrinkagePath::ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Index test_rows,
-                             bool single)
+                             bool single, Vector class_shares)
     : spec_(std::move(spec)),
       shrinkages_(std::move(shrinkages)),
+      class_shares_(std::move(class_shares)),
       scoring_(scoring),
       test_rows_(test_rows),
       clip_(single) {
   require(scoring != Scoring::roc_auc && test_rows > 0, "The path has no such score.");
+}
+
+Vector ShrinkagePath::shares_of(const Sample& test) const {
+  if (class_shares_.size() == 0) return row_shares(scoring_, test);
+  require(class_shares_.size() == test.classes, "Each class needs a share.");
+  Vector shares(test.rows.count);
+  for (Index i = 0; i < shares.size(); ++i)
+    shares[i] = test.weight(i) * class_shares_[test.label(i)];
+  return shares;
 }
 
 // `scores` have one test row to a column, from row `first` on, so that the softmax runs along
@@ -131,8 +141,7 @@ ShrinkagePath::Outcome ShrinkagePath::score(const Fold& fold) const {
     if (scoring_ == Scoring::neg_log_loss) return outcome;
   }
   path.columns(Output::projection);  // prepared once, and not by each thread
-  const Vector shares = row_shares(scoring_, fold.test),
-               offsets = outcome.log_priors.replicate(1, count);
+  const Vector shares = shares_of(fold.test), offsets = outcome.log_priors.replicate(1, count);
   const Index step = 256;
   Matrix parts(ceil_div(n, step), count);
   parallel_for(parts.rows(), [&](Index b) {
@@ -186,7 +195,7 @@ ShrinkagePath::Result ShrinkagePath::result(const Vector& shares) const {
     const Matrix scores =
         ((o.likelihoods * scales.asDiagonal()).rowwise() + Vector(o.log_priors.replicate(1, count)))
             .transpose();
-    result.scores.col(f) = mean_scores(scores, test, 0, row_shares(scoring_, test)).transpose();
+    result.scores.col(f) = mean_scores(scores, test, 0, shares_of(test)).transpose();
   });
   return result;
 }

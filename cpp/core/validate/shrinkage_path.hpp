@@ -6,15 +6,20 @@
 
 namespace fisherlda {
 
-struct Fold {
-  const Statistics* train;
-  Sample test;  // of positive weight
-};
-
 class ShrinkagePath {
  public:
+  struct Fold {
+    const Statistics* train;
+    Sample test;  // of positive weight
+  };
+
   // `test_rows` is their number in all the folds, and `single` whether they are float32.
-  ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Index test_rows, bool single);
+  //
+  // With `class_shares`, a test row's share of the score is its weight times its class's entry, so
+  // the folds' scores are parts of one pooled score. Without them each fold's is a score of its
+  // own.
+  ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Index test_rows, bool single,
+                Vector class_shares);
 
   // These folds run side by side.
   void add(const std::vector<Fold>& folds);
@@ -37,10 +42,11 @@ class ShrinkagePath {
   };
 
   Outcome score(const Fold& fold) const;
+  Vector shares_of(const Sample& test) const;
   Vector mean_scores(Matrix scores, const Sample& rows, Index first, const Vector& shares) const;
 
   Spec spec_;
-  Vector shrinkages_;
+  Vector shrinkages_, class_shares_;
   Scoring scoring_;
   Index test_rows_;
   Clipping clip_;

@@ -10,9 +10,10 @@ from .._input.labels import encode_labels, positions_of
 from .._input.trials import not_finite, read_trials
 from .._native import core
 from .._refits import is_ours
+from .._scoring import native_scoring, scorer_or_metric
 from .._sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._util import Array
-from ._job import native_parts, native_scoring, scorer_of
+from ._job import native_parts
 
 _Self = TypeVar("_Self", bound="SlidingEstimator")
 
@@ -25,8 +26,9 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     base_estimator : an estimator
-    scoring : str, or a function of (y_true, y_pred) or a scorer, optional
-        By default the estimator's own ``score``.
+    scoring : str, a scorer or a metric, optional
+        By default the estimator's own ``score``. A metric gets labels, decisions or probabilities
+        as its second parameter is named ``y_pred``, ``y_score`` or ``y_proba``.
     n_jobs, position, verbose
         Accepted as in MNE, and not used.
     allow_2d : bool, default False
@@ -129,14 +131,7 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
                     .reshape(planes.shape[2:])
                     .copy()
                 )
-        return self._score_each(X, y, self._scorer())
-
-    def _scorer(self) -> Any:
-        if getattr(self.scoring, "__module__", "").startswith("sklearn.metrics") and hasattr(
-            self.scoring, "__name__"
-        ):
-            return lambda m, x, y: self.scoring(y, m.predict(x))
-        return scorer_of(self.scoring)
+        return self._score_each(X, y, scorer_or_metric(self.scoring))
 
     @property
     def classes_(self) -> Array:

@@ -13,20 +13,12 @@ import numpy as np
 
 from .._gaussian import Streaming
 from .._gaussian_fit import check_components, singular
+from .._input.by_class import class_numbers
 from .._input.trials import Neighbours, not_finite
 from .._native import core
 from .._refits import is_ours, refit
-from .._sklearn import get_scorer
+from .._scoring import PooledPredictions, Scorer, native_scoring, scorer_of
 from .._util import Array
-
-
-def native_scoring(scoring: Any) -> core.Scoring | None:
-    name = "accuracy" if scoring is None else scoring
-    return core.Scoring.__members__.get(name) if isinstance(name, str) else None
-
-
-def scorer_of(scoring: Any) -> Any:
-    return (lambda m, X, y: m.score(X, y)) if scoring is None else get_scorer(scoring)
 
 
 def native_parts(m: Any) -> tuple[Streaming, bool, bool] | None:
@@ -76,6 +68,8 @@ class Job:
     groups: Any = None
     neighbours: Neighbours | None = None
     generalizes: bool = False
+    pooled: bool = False  # the predictions of all the folds are scored together, as one fold
+    has_bar: bool = True
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -84,12 +78,22 @@ class Job:
         tasks = self.trials.shape[2:]
         return (*tasks, *tasks) if self.generalizes else (*centres, *tasks)
 
+    @property
+    def scored_folds(self) -> int:
+        return 1 if self.pooled else len(self.folds)
+
+    def empty_scores(self, *lead: int) -> Array:
+        self._require_memory(prod(lead))
+        return np.empty(lead + self.shape)
+
+    def _require_memory(self, count: int) -> None:
+        remedy = "Use fewer permutations or tasks."
+        core.require_memory(1, count, prod(self.shape), "The scores", remedy)
+
     def scores(self, labels: Array, averaged: bool) -> Array:
         """For each row of class numbers, the scores of each fold or their mean."""
-        lead = (len(labels),) if averaged else (len(labels), len(self.folds))
-        core.require_memory(
-            1, prod(lead), prod(self.shape), "The scores", "Use fewer permutations or tasks."
-        )
+        lead = (len(labels),) if averaged else (len(labels), self.scored_folds)
+        self._require_memory(prod(lead))
         if (native := self._native()) is not None:
             try:
                 return self._run(native, labels, averaged).reshape(lead + self.shape)
@@ -99,11 +103,23 @@ class Job:
                 raise singular(error, self.classes, self._width()) from None
             except core.NeedsRefits:
                 pass
-        scores = np.zeros((len(labels), 1 if averaged else len(self.folds), *self.shape))
-        for turn in progress(range(len(labels) * len(self.folds))):
-            p, f = divmod(turn, len(self.folds))
-            scores[p, 0 if averaged else f] += self._refitted(labels[p], *self.folds[f])
-        return scores[:, 0] / len(self.folds) if averaged else scores
+        scores = self.empty_scores(*lead)
+        tasks = list(np.ndindex(self.shape[:1] if self.generalizes else self.shape))
+        turns = range(len(labels) * len(tasks))
+        for turn in progress(turns) if self.has_bar else turns:
+            codes, task = labels[p := turn // len(tasks)], tasks[turn % len(tasks)]
+            try:
+                figures = self._refitted(codes, task)
+            except ValueError as error:
+                # Another estimator may take missing values, so it is asked first.
+                if not np.isfinite(self.trials).all():
+                    raise self._not_finite() from error
+                raise
+            if averaged:
+                scores[(p, *task)] = figures.mean(axis=0)
+            else:
+                scores[(p, slice(None), *task)] = figures
+        return scores
 
     def _width(self) -> int:
         return int(
@@ -130,15 +146,16 @@ class Job:
             scoring,
             len(self.classes),
             self.generalizes,
+            self.pooled,
         )
 
     def _run(self, native: core.Decoding, labels: Array, averaged: bool) -> Array:
         tasks = self.shape[0] if self.generalizes else prod(self.shape)
-        if not _watched():
+        if not (self.has_bar and _watched()):
             return native.run(labels, 0, tasks, averaged)
         # In parts, for the bar's sake, that are large enough to keep every thread busy.
         least = 4 * (os.cpu_count() or 1)
-        rows = 1 if averaged else len(self.folds)
+        rows = 1 if averaged else self.scored_folds
         scores = np.empty((len(labels) * rows, prod(self.shape)))
         if self.generalizes:
             for first, end in _parts(len(labels), least):
@@ -158,22 +175,31 @@ class Job:
         starts, columns = self.neighbours
         return rows[:, columns[starts[task[0]] : starts[task[0] + 1]]]
 
-    def _refitted(self, codes: Array, train: Array, test: Array) -> Array:
-        scores = np.empty(self.shape)
-        scorer = scorer_of(self.scoring)
-        truth = self.classes[codes[test]]
-        for task in np.ndindex(self.shape[:1] if self.generalizes else self.shape):
-            rows = self._rows(task)
-            try:
-                fitted = refit(self.m, rows, self.classes, codes, train, self.groups)
-                tested = (
-                    np.moveaxis(self.trials[test], -1, 0) if self.generalizes else rows[test][None]
-                )
-                figures = [scorer(fitted, x, truth) for x in tested]
-            except ValueError as error:
-                # Another estimator may take missing values, so it is asked first.
-                if not np.isfinite(self.trials).all():
-                    raise self._not_finite() from error
-                raise
-            scores[task] = figures if self.generalizes else figures[0]
-        return scores
+    def _refitted(self, codes: Array, task: tuple[int, ...]) -> Array:
+        """One task's score in each fold; when generalizing, at each time."""
+        rows, scorer = self._rows(task), self._scorer()
+        tested = list(np.moveaxis(self.trials, -1, 0)) if self.generalizes else [rows]
+        pools, figures = [PooledPredictions() for _ in tested], []
+        for train, test in self.folds:
+            fitted = refit(self.m, rows, self.classes, codes, train, self.groups)
+            if self.pooled:
+                for pool, x in zip(pools, tested, strict=True):
+                    pool.add(fitted, x[test])
+            else:
+                figures.append([scorer(fitted, x[test], self.classes[codes[test]]) for x in tested])
+        if self.pooled:
+            test = np.concatenate([test for _, test in self.folds])
+            truth = self.classes[codes[test]]
+            figures = [[scorer(p, x[test], truth) for p, x in zip(pools, tested, strict=True)]]
+        return np.array(figures) if self.generalizes else np.array(figures)[:, 0]
+
+    def _scorer(self) -> Scorer:
+        return _log_likelihood if self.scoring == "neg_log_loss" else scorer_of(self.scoring)
+
+
+def _log_likelihood(m: Any, X: Array, y: Array) -> float:
+    """scikit-learn's "neg_log_loss", which itself refuses test trials that lack a class."""
+    probabilities = m.predict_proba(X)
+    least = np.finfo(probabilities.dtype).eps
+    own = probabilities[np.arange(len(y)), class_numbers(y, m.classes_, len(y))]
+    return float(np.log(own.clip(least, 1 - least), dtype=np.float64).mean())
