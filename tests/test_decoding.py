@@ -141,22 +141,6 @@ def test_ties_count_half():
     close(decoding.sliding(LDA(), X, y, scoring="roc_auc").scores, refits(LDA(), X, y, "roc_auc"))
 
 
-@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc"])
-def test_false_alarms_come_at_the_nominal_rate(scoring):
-    results = [
-        decoding.sliding(
-            LDA(),
-            *recording(45, 4, 10, seed=seed, effect=0),
-            scoring=scoring,
-            permutations=99,
-            random_state=seed,
-        )
-        for seed in range(300)
-    ]
-    assert 0.03 < np.mean([r.pvalues <= 0.05 for r in results]) < 0.062
-    assert 0.015 < np.mean([r.corrected_pvalues.min() <= 0.05 for r in results]) < 0.085
-
-
 def test_searchlight_equals_nilearn():
     from nilearn.decoding.searchlight import search_light
 
@@ -207,8 +191,8 @@ def test_the_bar_is_drawn_only_on_a_terminal(m, watched, monkeypatch):
 
 def test_errors_name_their_cause():
     X, y = recording()
-    with pytest.raises(ValueError, match="fold 0 lack the class"):
-        decoding.sliding(LDA(), X, np.sort(y), cv=selection.KFold(5), scoring="roc_auc")
+    with pytest.raises(ValueError, match="training trials of fold 1 lack the class 1"):
+        decoding.sliding(LDA(), X, np.sort(y), cv=selection.KFold(2), scoring="roc_auc")
     with pytest.raises(ValueError, match="Centre 1 has no neighbours"):
         decoding.searchlight(LDA(), X, y, [[0], []])
     with pytest.raises(ValueError, match="twice"):

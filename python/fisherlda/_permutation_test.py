@@ -1,5 +1,6 @@
 """scikit-learn's permutation test, with the fits in the core."""
 
+import warnings
 from itertools import groupby
 from typing import Any
 
@@ -7,17 +8,32 @@ import numpy as np
 
 from ._input import parameters as check
 from ._input.data import check_classes
-from ._input.labels import encode_labels
+from ._input.labels import class_members, encode_labels
 from ._input.splits import is_stratified, read_splits, training_rows, uses_groups
-from ._input.trials import group_members, read_trials
+from ._input.trials import number_values, read_trials
+from ._scoring import native_scoring, refuse_metric
 from ._sklearn import their_permutation_test
 from ._util import Array
 from .decoding._analyses import check_folds
-from .decoding._job import Job, native_parts, native_scoring
+from .decoding._blocks import joint_numbers
+from .decoding._job import Job, native_parts
 
 
 def _folds_as_bytes(drawn: tuple[Array, list[tuple[Array, Array]]]) -> list[bytes]:
     return [side.tobytes() for fold in drawn[1] for side in fold]
+
+
+def _warn_if_nothing_moves(y: Any, groups: Any) -> None:
+    if groups is None or np.ndim(y) != 1:
+        return
+    group, labels = (number_values(*named, len(y)) for named in (("groups", groups), ("y", y)))
+    if joint_numbers(group, labels).max() == group.max():
+        warnings.warn(
+            "Every group holds one class, and labels are shuffled only within groups, so no "
+            "permutation changes anything and the p-value says nothing. "
+            "fisherlda.decoding.sliding moves whole groups, and takes this X too.",
+            stacklevel=3,
+        )
 
 
 def permutation_test_score(
@@ -47,6 +63,8 @@ def permutation_test_score(
     >>> permutation_test_score(LinearDiscriminantAnalysis(), X, y, n_permutations=99)[::2]
     (1.0, 0.01)
     """
+    refuse_metric(scoring)
+    _warn_if_nothing_moves(y, (params or {}).get("groups", groups))
     if (
         params
         or hasattr(X, "tocsr")
@@ -72,7 +90,8 @@ def permutation_test_score(
     n = len(rows)
     classes, codes = encode_labels(y, n)
     check_classes(classes, n)
-    blocks = [np.arange(n)] if groups is None else group_members(groups, n)
+    group = np.zeros(n, np.intp) if groups is None else number_values("groups", groups, n)
+    blocks = class_members(group, group.max() + 1)
     random = np.random if random_state is None else random_state
     if isinstance(random, (int, np.integer)):
         random = np.random.RandomState(random)
@@ -95,7 +114,7 @@ def permutation_test_score(
         return np.array([np.mean(own) for own in scores])
 
     folds = folds_for(codes)
-    check_folds(folds, classes, codes, scoring)
+    check_folds(folds, classes, codes, scoring, pools=False)
     score, parts = float(means([codes], folds)[0]), []
     # Permutations that have the same folds are run together.
     for _, drawn in groupby((draw() for _ in range(count)), _folds_as_bytes):

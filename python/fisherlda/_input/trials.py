@@ -1,14 +1,11 @@
-"""Recordings, and the neighbourhoods and permutations that go with them."""
+"""Recordings, and the neighbourhoods and groups that go with them."""
 
 from typing import Any
 
 import numpy as np
 
-from .._native import core
 from .._util import Array
-from . import parameters as check
-from .labels import class_members
-from .rows import to_numbers
+from .rows import as_array, is_missing, to_numbers
 
 # Where each centre's features start in the second array, with one more for the end.
 Neighbours = tuple[Array, Array]
@@ -67,41 +64,11 @@ def read_neighbours(neighbours: Any, features: int) -> Neighbours:
     return starts, columns
 
 
-def group_members(groups: Any, n: int) -> list[Array]:
-    if np.shape(groups) != (n,):
-        raise ValueError(
-            f"groups must have a value for each of {n} rows; got shape {np.shape(groups)}."
-        )
-    names, numbers = np.unique(groups, return_inverse=True)
-    return class_members(numbers, len(names))
-
-
-def permuted_labels(
-    permutations: Any, codes: Array, blocks: list[Array], random_state: Any
-) -> Array:
-    """The class numbers under each permutation, (P, n). A number shuffles within each block."""
-    n = len(codes)
-    if np.ndim(permutations):
-        orders = np.asarray(permutations)
-        if (
-            orders.shape[1:] != (n,)
-            or orders.dtype.kind not in "iu"
-            or (np.sort(orders) != np.arange(n)).any()
-        ):
-            raise ValueError(
-                f"Each row of permutations must put the numbers 0 to {n - 1} in some order."
-            )
-        return np.ascontiguousarray(codes[orders])
-    count = check.integer("permutations", permutations, 0)
-    core.require_memory(2, count, n, "The permuted labels", "Use fewer permutations.")
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    labels, random = np.tile(codes, (count, 1)), np.random.default_rng(random_state)
-    for rows in blocks:
-        labels[:, rows] = random.permuted(labels[:, rows], axis=1)
-    if count and all(np.ptp(codes[rows]) == 0 for rows in blocks):
-        raise ValueError(
-            "Every group holds one class, so shuffling within groups changes nothing. Pass "
-            "permutations as row orders, (P, n), that move whole groups."
-        )
-    return labels
+def number_values(name: str, values: Any, n: int) -> Array:
+    """Numbers the distinct values of `groups` or the like from 0, in their order."""
+    cells = as_array(values)
+    if cells.shape != (n,):
+        raise ValueError(f"{name} must have a value for each of {n} rows; got shape {cells.shape}.")
+    if np.ma.is_masked(values) or any(map(is_missing, cells.tolist())):
+        raise ValueError(f"{name} has a missing value.")
+    return np.unique(cells, return_inverse=True)[1]

@@ -1,16 +1,19 @@
 """Cross-validated scores at every time or place, with permutations."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._input.data import check_classes
 from .._input.labels import encode_labels
-from .._input.splits import Split, is_partition, is_stratified, read_splits, training_rows
-from .._input.trials import Neighbours, group_members, permuted_labels, read_neighbours, read_trials
+from .._input.splits import read_splits, training_rows
+from .._input.trials import Neighbours, read_neighbours, read_trials
+from .._scoring import is_mean_over_rows, lacks_class, refuse_metric
 from .._util import Array
-from ._job import Job
+from ._job import Job, progress
 from ._result import DecodingResult
+from ._shuffles import Folds, Shuffles, moved_folds, read_shuffles
 
 
 def sliding(
@@ -23,6 +26,7 @@ def sliding(
     scoring: Any = "accuracy",
     permutations: Any = 0,
     random_state: Any = 0,
+    blocks: Any = None,
 ) -> DecodingResult:
     """Cross-validates a model at each task, such as each time. The scores are (folds, tasks...).
 
@@ -34,13 +38,20 @@ def sliding(
     cv : int, "loo", a splitter or a list of (train, test) trial numbers, default 5
         An integer makes scikit-learn's stratified folds.
     groups : array-like (n,), optional
-        Runs or subjects. They go to the splitter, and labels are shuffled within them.
+        Runs or subjects. They go to the splitter, and permutations stay within them.
     scoring : str or scorer, default "accuracy"
-        "accuracy", "balanced_accuracy", "roc_auc" and "neg_log_loss" run in the core.
+        "accuracy", "balanced_accuracy", "roc_auc" and "neg_log_loss" run in the core. Where a test
+        fold lacks a class, any score but accuracy and log loss is of all the folds' predictions
+        together, as one fold.
     permutations : int or array (P, n), default 0
-        A number shuffles the labels within `groups` if given, else within the test folds if those
-        are stratified, else over all trials. An array gives the row orders. The folds stay fixed.
+        How many to draw; the result's `shuffled` says what they moved. An array gives the row
+        orders of the labels instead, and the folds then stay fixed.
     random_state : int or Generator, default 0
+    blocks : array-like (n,) or False, optional
+        Trials that share a value move together under a permutation, within their group. By default
+        the blocks are the groups, where each has one label; else the runs of equal labels, where
+        those are far longer than chance makes them and each class has three or more; else single
+        trials, which False asks for.
 
     Examples
     --------
@@ -52,7 +63,7 @@ def sliding(
     >>> (r.corrected_pvalues <= 0.01).tolist()
     [False, False, True]
     """
-    return _decode(m, read_trials(X), y, cv, groups, scoring, permutations, random_state)
+    return _decode(m, read_trials(X), y, cv, groups, scoring, permutations, random_state, blocks)
 
 
 def generalizing(
@@ -65,6 +76,7 @@ def generalizing(
     scoring: Any = "accuracy",
     permutations: Any = 0,
     random_state: Any = 0,
+    blocks: Any = None,
 ) -> DecodingResult:
     """Tests each time's model at every time. The scores are (folds, train time, test time).
 
@@ -72,7 +84,9 @@ def generalizing(
     """
     if (trials := read_trials(X)).ndim != 3:
         raise ValueError(f"X must be (trials, features, times); got shape {trials.shape}.")
-    return _decode(m, trials, y, cv, groups, scoring, permutations, random_state, generalizes=True)
+    return _decode(
+        m, trials, y, cv, groups, scoring, permutations, random_state, blocks, generalizes=True
+    )
 
 
 def searchlight(
@@ -86,6 +100,7 @@ def searchlight(
     scoring: Any = "accuracy",
     permutations: Any = 0,
     random_state: Any = 0,
+    blocks: Any = None,
 ) -> DecodingResult:
     """Cross-validates a model on each centre's features. The scores are (folds, centres, tasks...).
 
@@ -102,6 +117,7 @@ def searchlight(
         scoring,
         permutations,
         random_state,
+        blocks,
         read_neighbours(neighbours, trials.shape[1]),
     )
 
@@ -115,78 +131,86 @@ def _decode(
     scoring: Any,
     permutations: Any,
     random_state: Any,
+    blocks: Any,
     neighbours: Neighbours | None = None,
     generalizes: bool = False,
 ) -> DecodingResult:
     if not hasattr(m, "fit"):
         raise TypeError(f"m must be an estimator; got {type(m).__name__}.")
+    refuse_metric(scoring)
     classes, codes = encode_labels(y, len(trials))
     check_classes(classes, len(codes))
     listed = not isinstance(cv, str) and hasattr(cv, "__iter__")  # then groups are for shuffling
     splits = read_splits(cv, trials, classes, codes, None if listed else groups)
     folds = [(training_rows(split, len(codes)), split[1]) for split in splits]
     check_folds(folds, classes, codes, scoring)
-    labels = permuted_labels(permutations, codes, _blocks(cv, splits, codes, groups), random_state)
+    shuffles = read_shuffles(permutations, codes, folds, groups, blocks, random_state)
     job = Job(m, trials, classes, folds, scoring, groups, neighbours, generalizes)
-    null = _null_scores(job, labels) if len(labels) else np.empty((0, *job.shape))
+    pooled = bool(_needs_pooling(job, codes[None])[0])
+    scores = replace(job, pooled=pooled).scores(codes[None], averaged=False)[0]
+    null = _null_scores(job, shuffles)
     name = "score" if callable(scoring) else scoring or "accuracy"
-    chance = float(null.mean()) if len(labels) else _chance(name, np.bincount(codes) / len(codes))
-    return DecodingResult(
-        job.scores(codes[None], averaged=False)[0], null, name, chance, generalizes
-    )
+    chance = float(null.mean()) if len(null) else _chance(name, np.bincount(codes) / len(codes))
+    return DecodingResult(scores, null, name, chance, generalizes, shuffles.words)
 
 
-def _null_scores(job: Job, labels: Array) -> Array:
-    """A shuffle can leave a test fold without a class. The mean is then of the other folds."""
-    null = job.scores(labels, averaged=True)
-    lacking = np.flatnonzero(np.isnan(null.reshape(len(null), -1).max(axis=1)))
-    for some in (lacking[i : i + 32] for i in range(0, len(lacking), 32)):
-        scores = job.scores(labels[some], averaged=False)
-        if np.isnan(scores).all(axis=1).any():
-            raise ValueError("Under some permutation no fold can be scored. Use fewer folds.")
-        null[some] = np.nanmean(scores, axis=1)
+def _needs_pooling(job: Job, labels: Array) -> Array:
+    """For each labelling, whether its folds cannot be scored one by one."""
+    if is_mean_over_rows(job.scoring):
+        return np.zeros(len(labels), bool)
+    return lacks_class(labels, (test for _, test in job.folds), len(job.classes))
+
+
+def _mean_scores(job: Job, labels: Array) -> Array:
+    pooled = _needs_pooling(job, labels)
+    if pooled.all() or not pooled.any():
+        return replace(job, pooled=bool(pooled[0])).scores(labels, averaged=True)
+    means = job.empty_scores(len(labels))
+    for some in (pooled, ~pooled):
+        means[some] = _mean_scores(job, labels[some])
+    return means
+
+
+def _null_scores(job: Job, shuffles: Shuffles) -> Array:
+    labels, sources, _ = shuffles
+    if sources is None:
+        null = _mean_scores(job, labels) if len(labels) else job.empty_scores(0)
+    else:
+        null = job.empty_scores(len(labels))
+        for p in progress(range(len(labels))):
+            own = replace(job, folds=moved_folds(job.folds, sources[p]), has_bar=False)
+            null[p] = _mean_scores(own, labels[[p]])[0]
+    if job.scoring == "roc_auc" and np.isnan(null).any():
+        raise ValueError("Under some permutation no test trial has a class. Test more trials.")
     return null
 
 
 def check_folds(
-    folds: list[tuple[Array, Array]], classes: Array, codes: Array, scoring: Any
+    folds: Folds, classes: Array, codes: Array, scoring: Any, pools: bool = True
 ) -> None:
+    """With `pools`, a class that one test fold lacks may be in another."""
     if scoring == "roc_auc" and len(classes) > 2:
         raise ValueError(
             f"'roc_auc' is for two classes, and y has {len(classes)}. Use 'roc_auc_ovr'."
         )
+
+    def require_classes(rows: Array, which: str, least: int) -> None:
+        counts = np.bincount(codes[rows], minlength=len(classes))
+        if np.count_nonzero(counts) < least:
+            raise ValueError(
+                f"The {which} lack the class {classes.tolist()[counts.argmin()]!r}, so they cannot "
+                "be scored. Use stratified folds, or fewer."
+            )
+
     for f, (train, test) in enumerate(folds):
         if not len(test):
             raise ValueError(f"Fold {f} has no test trials.")
-        trained, tested = (
-            np.bincount(codes[rows], minlength=len(classes)) for rows in (train, test)
-        )
-        for side, counts, needed in (
-            ("training", trained, scoring == "neg_log_loss" or (trained > 0).sum() < 2),
-            ("test", tested, scoring == "roc_auc"),
-        ):
-            if needed and not counts.all():
-                raise ValueError(
-                    f"The {side} trials of fold {f} lack the class "
-                    f"{classes.tolist()[counts.argmin()]!r}, so it cannot be scored. Use "
-                    "stratified folds, or fewer."
-                )
-
-
-def _blocks(cv: Any, splits: list[Split], codes: Array, groups: Any) -> list[Array]:
-    """The sets of trials whose labels may change places.
-
-    Folds that were balanced by the true labels must stay so: in an unbalanced one the training and
-    test shares lean opposite ways, which would pull the null scores down.
-    """
-    if groups is not None:
-        return group_members(groups, len(codes))
-    tests = [test for _, test in splits]
-    if not is_partition(tests, len(codes)):
-        return [np.arange(len(codes))]
-    counts = np.array([np.bincount(codes[test], minlength=codes.max() + 1) for test in tests])
-    balanced = np.ptp(counts, axis=0).max() <= 1 and (counts > 0).sum(axis=1).min() > 1
-    return tests if is_stratified(cv) or balanced else [np.arange(len(codes))]
+        least = len(classes) if scoring == "neg_log_loss" else 2
+        require_classes(train, f"training trials of fold {f}", least)
+        if scoring == "roc_auc" and not pools:
+            require_classes(test, f"test trials of fold {f}", 2)
+    if scoring == "roc_auc":
+        require_classes(np.concatenate([test for _, test in folds]), "test trials of all folds", 2)
 
 
 def _chance(scoring: str, shares: Array) -> float:

@@ -15,7 +15,8 @@ class DecodingResult:
     """What `sliding`, `generalizing` and `searchlight` return."""
 
     scores: Array
-    """(folds, tasks...); (folds, train time, test time); or (folds, centres, tasks...)."""
+    """(folds, tasks...); (folds, train time, test time); or (folds, centres, tasks...). Pooled
+    predictions make one fold."""
     null_scores: Array
     """The mean over folds under each permutation, (permutations, ...)."""
     scoring: str
@@ -24,6 +25,13 @@ class DecodingResult:
     """The score of a guess: the mean of `null_scores`, or by theory, or else NaN."""
     generalizes: bool
     """Whether the two axes of tasks are training and test times."""
+    shuffled: str = "not recorded"
+    """In words, what the permutations moved."""
+
+    @property
+    def mean(self) -> Array:
+        """The mean of `scores` over the folds."""
+        return np.asarray(self.scores.mean(axis=0))
 
     @property
     def pvalues(self) -> Array:
@@ -45,9 +53,10 @@ class DecodingResult:
             raise AttributeError(
                 "There are no p-values without permutations. Pass permutations=1000."
             )
-        return np.asarray(self.scores.mean(axis=0) - _TIE)
+        return np.asarray(self.mean - _TIE)
 
     def __repr__(self) -> str:
         folds, *tasks = self.scores.shape
         size = f"{folds} folds, tasks {tuple(tasks)}, {len(self.null_scores)} permutations"
+        size += f" of {self.shuffled}" if len(self.null_scores) else ""
         return f"<DecodingResult: {self.scoring}, {size}>"

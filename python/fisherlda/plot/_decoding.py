@@ -27,7 +27,7 @@ def decoding(
     """
     if not isinstance(r, DecodingResult) or r.scores.ndim != 2 + r.generalizes:
         raise ValueError("r must come from sliding over one axis of times, or from generalizing.")
-    mean, unit = r.scores.mean(axis=0), "sample" if times is None else "time"
+    mean, unit = r.mean, "sample" if times is None else "time"
     times = np.arange(len(mean)) if times is None else np.asarray(times, dtype=float)
     if times.shape != (len(mean),):
         raise ValueError(f"times must have {len(mean)} values; got shape {times.shape}.")
