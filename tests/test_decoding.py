@@ -255,10 +255,37 @@ def test_crossnobis_equals_rsatoolbox():
     close(decoding.crossnobis(X, y, runs, precision=given)[..., 1], expected.get_matrices()[0])
 
 
-def test_crossnobis_is_unbiased():
-    X, y = recording(48, 10, 4000, effect=0)
-    distances = decoding.crossnobis(X, y, np.arange(48) % 4)[0, 1]
-    assert abs(distances.mean()) < 3 * distances.std() / np.sqrt(4000)
+@pytest.mark.parametrize("gap", [0, 1.4])
+@pytest.mark.parametrize(
+    ("k", "runs", "trials", "extra"),
+    [
+        (2, 4, 6, 0),
+        (2, 6, 2, 0),
+        (4, 5, 2, 0),
+        (4, 8, 1, 0),
+        (4, 8, 1, 1),
+        (2, 30, 1, 0),
+        (2, 3, 1, 0),
+        (6, 2, 1, 1),
+    ],
+)
+def test_crossnobis_estimates_the_true_distance(k, runs, trials, extra, gap):
+    """Few residuals cannot afford a variance for each feature, so the last cases have one unit."""
+    cells = np.append(np.arange(k * runs).repeat(trials), np.zeros(extra, int))
+    y, units = cells % k, np.logspace(-3, 3, 10)[:, None] if runs > 3 else 1
+    X = np.random.default_rng(0).normal(size=(len(y), 10, 3000)) + gap * y[:, None, None]
+    distances = decoding.crossnobis(X * units, y, cells // k)[0, 1]
+    assert abs(distances.mean() - gap**2) < 3 * distances.std() / np.sqrt(
+        3000
+    ) + 0.08 * gap**2 + 0.04 * (runs == 2)
+    assert distances.max() < 30
+
+
+@pytest.mark.parametrize("trials", [1, 2])
+def test_crossnobis_is_zero_on_correlated_noise(trials):
+    X, cells = recording(24 * trials, 30, 3000, effect=0)[0], np.arange(24).repeat(trials)
+    distances = decoding.crossnobis(X + X[:, :1], cells % 4, cells // 4)[0, 1]
+    assert abs(distances.mean()) < 3 * distances.std() / np.sqrt(3000)
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,79 @@
 #include "core/validate/crossnobis.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/covariance/covariance_model.hpp"
+#include "core/covariance/shrinkage.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/statistics/accumulate.hpp"
 
 namespace fisherlda {
+namespace {
+
+// The inverse of a variance on fewer degrees of freedom has no finite spread.
+constexpr double kLeastFreedom = 5;
+// So many degrees of freedom to a feature are enough, however many more could be had.
+constexpr double kAmpleFreedom = 10;
+// Partitions are left out of the noise estimate in at most this many sets.
+constexpr Index kMostSets = 12;
+
+double freedom(const Statistics& s) { return s.size() - double(s.present_classes()); }
+
+// x inv(C), for the covariance C of the residuals behind `s`, shrunk by OAS. With v degrees of
+// freedom the divisor is v - 2, which makes the inverse of each variance unbiased.
+Matrix divided_by_noise(const Statistics& s, const Matrix& x) {
+  Covariance c(s.within_scatter().scaled(1 / (freedom(s) - 2)));
+  const Vector variances = c.variances(), units = column_units(variances, s);
+  c.blend(oas_intensity(c.scatter.squared_norm(units), (units.array() > 0).count(), freedom(s)),
+          variances);
+  return CovarianceModel(s, std::move(c), kDefaultTol).solve(x);
+}
+
+// x over the mean variance of the columns, for residuals too few to say more.
+Matrix divided_by_mean_variance(const Statistics& s, const Matrix& x) {
+  const Vector squares = s.within_scatter().diagonal();
+  const double varying = double((column_units(squares / s.size(), s).array() > 0).count());
+  require(varying > 0,
+          "The trials of each class are all alike, so there is no noise to divide by.");
+  return x * (std::max(varying * freedom(s) - 2, 1.0) / squares.sum());
+}
+
+// The means of the cells, times the precision of the noise. `s` are the statistics of the cells.
+Matrix precision_times_means(const Sample& cells, const Statistics& s, const Matrix& means,
+                             Index partitions) {
+  const Index n = cells.rows.count, classes = cells.classes / partitions,
+              sets = std::min(partitions, kMostSets);
+  const double of_classes = double(n - n / sets - classes);
+  if (freedom(s) >=
+      std::max(kLeastFreedom, std::min(of_classes / 2, kAmpleFreedom * double(s.features()))))
+    return divided_by_noise(s, means);
+
+  // Residuals about the class means hold the differences between the partitions, which the distance
+  // holds too. So each partition is divided by the noise of the others, or it would be biased.
+  std::vector<Label> labels(n);
+  for (Index i = 0; i < n; ++i) labels[i] = Label(cells.label(i) / partitions);
+  const Sample by_class{cells.rows, labels.data(), nullptr, classes};
+  Matrix divided(means.rows(), means.cols());
+  for (Index set = 0; set < sets; ++set) {
+    checkpoint();
+    Indices others, own;
+    for (Index i = 0; i < n; ++i) {
+      if (cells.label(i) % partitions % sets != set) others.push_back(i);
+    }
+    for (Index cell = 0; cell < cells.classes; ++cell) {
+      if (cell % partitions % sets == set) own.push_back(cell);
+    }
+    const Statistics noise = accumulate(*Subsample(by_class, std::move(others)));
+    if (freedom(noise) * double(s.features()) < kLeastFreedom)
+      return divided_by_mean_variance(accumulate(by_class), means);
+    divided(own, Eigen::placeholders::all) =
+        (freedom(noise) < kLeastFreedom ? divided_by_mean_variance : divided_by_noise)(
+            noise, means(own, Eigen::placeholders::all));
+  }
+  return divided;
+}
+
+}  // namespace
 
 // The sum over pairs of different partitions is the product of the sums, less each with itself.
 Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index partitions,
@@ -16,17 +84,13 @@ Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index
   Matrix distances = zeros(classes * classes, trials.tasks());
   parallel_for(trials.tasks(), [&](Index task) {
     const Matrix x = trials.read(task);
-    const Statistics s = accumulate({DenseRows(x), cells, nullptr, classes * partitions});
+    const DenseRows rows(x);
+    const Sample sample{rows, cells, nullptr, classes * partitions};
+    const Statistics s = accumulate(sample);
     const Matrix means = s.centred_means(s.middle());
-    Matrix pulled;
-    if (precision.size() > 0) {
-      pulled = product(means, precision);
-    } else {
-      Regularisation how;
-      how.shrinkage = Shrinkage::oas;
-      pulled = CovarianceModel(s, pooled_covariance(s, s.shares(), how, nullptr), kDefaultTol)
-                   .solve(means);
-    }
+    const Matrix pulled = precision.size() > 0
+                              ? product(means, precision)
+                              : precision_times_means(sample, s, means, partitions);
     Vector gaps(d), pulls(d);
     for (Index i = 0; i < classes; ++i) {
       checkpoint();

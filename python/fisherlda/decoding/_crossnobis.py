@@ -7,7 +7,7 @@ import numpy as np
 from .._input.data import check_classes
 from .._input.labels import encode_labels
 from .._input.rows import to_numbers
-from .._input.trials import not_finite, read_trials
+from .._input.trials import not_finite, number_values, read_trials
 from .._native import core
 from .._util import Array
 
@@ -25,26 +25,20 @@ def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Arr
         Independent parts of the recording, such as runs.
     precision : array-like (features, features), optional
         By default the inverse of the "oas" covariance of the residuals within each class and
-        partition.
+        partition; where those are few, about each class's mean.
     """
     trials = read_trials(X)
     n, d = trials.shape[:2]
     classes, codes = encode_labels(y, n)
     check_classes(classes, n)
-    if np.shape(partitions) != (n,):
-        raise ValueError(
-            f"partitions must have a value for each of {n} trials; got shape "
-            f"{np.shape(partitions)}."
-        )
-    names, parts = np.unique(partitions, return_inverse=True)
+    parts = number_values("partitions", partitions, n)
+    runs = int(parts.max()) + 1
     count = len(classes)
     core.require_memory(
         1, count * count, trials[0, 0].size, "The distances", "Use fewer classes or tasks."
     )
-    cells = (codes * len(names) + parts).astype(np.int32)
-    present = (
-        (np.bincount(cells, minlength=count * len(names)) > 0).reshape(count, -1).astype(float)
-    )
+    cells = (codes * runs + parts).astype(np.int32)
+    present = (np.bincount(cells, minlength=count * runs) > 0).reshape(count, -1).astype(float)
     shared = present @ present.T + 2 * np.eye(count)
     if shared.min() < 2:
         pair = np.argwhere(shared < 2)[0]
@@ -57,12 +51,8 @@ def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Arr
             raise ValueError(
                 f"precision must be ({d}, {d}) and finite; got shape {precision.shape}."
             )
-    elif present.sum() == n:
-        raise ValueError(
-            "With one trial to each class and partition there are no residuals. Pass a precision."
-        )
     try:
-        distances = core.crossnobis(trials, cells, count, len(names), precision)
+        distances = core.crossnobis(trials, cells, count, runs, precision)
     except core.NotFinite:
         raise not_finite(trials) from None
     return distances.reshape(count, count, *trials.shape[2:])
