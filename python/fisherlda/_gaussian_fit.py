@@ -220,7 +220,7 @@ def fit_rows(data: Data, settings: Settings, estimator: Any = None) -> GaussianF
         fit, needs_refits = _fit_natively(data, settings)
     else:
         fit, needs_refits = _fit_by_estimator(data, settings, estimator), True
-    if not (settings.calibrate and (needs_refits or settings.reduced_rank)):
+    if not (settings.calibrate and needs_refits):
         return fit
     plain = settings._replace(calibrate=False)
     model = tempered_by_refits(fit.model, data, lambda rows: fit_rows(rows, plain, estimator).model)

@@ -18,8 +18,9 @@ constexpr Index kMostForClasses = 1 << 23;
 constexpr double kTunedInformation = 3;
 
 Trained calibrated(Trained trained, const Sample& sample, const Spec& spec) {
-  if (spec.calibrate)
-    calibrate(trained, *calibration_rows(*distinct_rows(sample), trained.statistics));
+  if (!spec.calibrate) return trained;
+  calibrate(trained, *calibration_rows(*distinct_rows(sample), trained.statistics));
+  trained.needs_refits |= spec.reduced_rank;  // the held-out scores are those of the full rank
   return trained;
 }
 
