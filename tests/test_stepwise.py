@@ -2,8 +2,15 @@
 
 import numpy as np
 import pytest
-from fisherlda import ClassStatistics, StepwiseSelector
+from fisherlda import (
+    ClassStatistics,
+    FlexibleDiscriminantAnalysis,
+    KernelDiscriminantAnalysis,
+    LinearDiscriminantAnalysisCV,
+    StepwiseSelector,
+)
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from oracle import wilks
 from scipy import sparse, stats
 from sklearn.base import clone
@@ -67,7 +74,7 @@ def test_steps_equal_a_search_by_determinants(direction, n, d, seed):
     X, y = blobs(n, d, seed=seed)
     X[:, 0] = X[:, 1] + X[:, 2] + np.random.default_rng(seed).normal(size=n) / 2
     most = min(d, 12)
-    t = StepwiseSelector(direction, max_features=most).fit(X, y)
+    t = StepwiseSelector(direction, 0.15 if d > n else "auto", max_features=most).fit(X, y)
     expected = search(X, y, direction, 0.15, most)
     close(np.array(t.steps_[: len(expected)], float), expected, 1e-7)
     streamed = clone(t).fit_statistics(ClassStatistics().update(X[:9], y[:9]).update(X[9:], y[9:]))
@@ -83,10 +90,59 @@ def test_constant_and_redundant_columns_are_skipped(direction):
     assert chosen.shape[1] == np.linalg.matrix_rank(chosen - chosen[0]) == 5
 
 
+@pytest.mark.parametrize(
+    ("direction", "n", "d"),
+    [
+        ("both", 60, 100),
+        ("forward", 60, 100),
+        ("backward", 60, 40),
+        ("both", 200, 80),
+        ("both", 40, 2000),
+    ],
+)
+def test_the_default_allows_for_many_candidates(direction, n, d):
+    y, noise, real = np.arange(n) % 2, [], []
+    for seed in range(40):
+        X = np.random.default_rng(seed).normal(size=(n, d))
+        noise.append(StepwiseSelector(direction).fit(X, y).get_support().sum())
+        X[:, 7] += 2 * y
+        real.append(StepwiseSelector(direction).fit(X, y).get_support()[7])
+    assert np.mean(noise) < 1
+    assert max(noise) < 6
+    assert np.mean(real) > 0.9
+
+
+def test_the_default_level_has_no_step():
+    levels = [StepwiseSelector().fit(*blobs(n, 20)).p_enter_ for n in range(30, 110)]
+    close([levels[0], levels[-1]], [0.15 / 20, 0.15])
+    assert np.diff(np.log(levels)).max() < 0.06
+
+
 def test_it_cannot_cycle():
     assert len(StepwiseSelector(p_enter=1, p_stay=0).fit(*blobs()).steps_) < 30
 
 
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        LDA(),
+        QDA(),
+        KernelDiscriminantAnalysis(),
+        FlexibleDiscriminantAnalysis(),
+        LinearDiscriminantAnalysisCV(calibrate=False),
+    ],
+    ids=repr,
+)
+def test_with_no_feature_a_pipeline_predicts_by_the_priors(last, output):
+    X, y = np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4 == 0
+    pipeline = make_pipeline(StepwiseSelector(p_enter=0).set_output(transform=output), last)
+    with pytest.warns(UserWarning, match="No features were selected by StepwiseSelector"):
+        close(pipeline.fit(X, y).predict_proba(X), np.tile([0.75, 0.25], (40, 1)))
+    assert not pipeline[0].get_support().any()
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
 def test_selection_inside_a_pipeline_is_honest():
     X, y = np.random.default_rng(0).normal(size=(100, 500)), np.arange(100) % 2
     assert (

@@ -117,7 +117,7 @@ py::tuple select(const Statistics& s, bool enters, bool removes, double p_enter,
   py::list steps;
   for (const Step& step : found.steps)
     steps.append(py::make_tuple(step.feature, step.entered, step.f, step.pvalue, step.wilks));
-  return py::make_tuple(found.features, steps);
+  return py::make_tuple(found.features, steps, found.p_enter, found.p_stay);
 }
 
 void register_enums(py::module_& m) {

@@ -167,6 +167,10 @@ void register_rows(py::module_& m) {
     return py::make_tuple(py::array_t<Index>(n, found->chosen().data()),
                           py::array_t<double>(n, (*found)->weights));
   });
+  m.def("require_finite", [](py::handle x) {
+    const HeldRows held = to_rows(x);
+    released([&] { held.rows->require_finite(); });
+  });
   m.def("column_values", &column_values);
   m.def("dense_copy", [](py::handle x) {
     const HeldRows held = to_rows(x);

@@ -93,6 +93,13 @@ void register_statistics(py::module_& m) {
                                  order += scatter.is_sparse() ? scatter.smaller_order() : 0;
                                return order;
                              })
+      .def_property_readonly("sparse_cells",
+                             [](const Statistics& s) {
+                               Index cells = 0;
+                               for (const Scatter& scatter : s.scatters)
+                                 cells += scatter.sparse_cells();
+                               return cells;
+                             })
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
       .def_readonly("relative", &Statistics::relative)
@@ -107,6 +114,14 @@ void register_statistics(py::module_& m) {
           [](const py::object& s) { return view_of(s.cast<const Statistics&>().means, s); })
       .def("within_scatter", square(&Statistics::within_scatter))
       .def("between_scatter", square(&Statistics::between_scatter))
+      .def("times_total_scatter",
+           [](const Statistics& s, py::handle x) {
+             const Matrix rows = to_matrix(x);
+             require(rows.cols() == s.features(), "The rows do not match the statistics.");
+             return to_array(released([&]() -> Matrix {
+               return s.within_scatter().times(rows) + s.between_scatter().times(rows);
+             }));
+           })
       .def("class_scatter",
            [](const Statistics& s, Index k) {
              return to_array(released([&] { return s.class_scatter(k).dense(); }));

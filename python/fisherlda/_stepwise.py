@@ -1,11 +1,13 @@
 """Stepwise selection of features."""
 
+import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ._input import parameters as check
 from ._input.data import check_classes, read_data
+from ._input.rows import check_columns, has_own_columns, read_inputs
 from ._native import core
 from ._report.printout import Printout
 from ._sklearn import BaseEstimator, NotFittedError, selector_mixin
@@ -57,6 +59,12 @@ class Steps(list[Step]):
         return self._table().as_html()
 
 
+def _level(name: str, value: Any) -> float:
+    """NaN for "auto"."""
+    is_auto = isinstance(value, str) and value == "auto"
+    return np.nan if is_auto else check.number(name, value, 0, 1, "'auto' or ")
+
+
 class StepwiseSelector(Selector, BaseEstimator):
     """Chooses features by Wilks's lambda, as SAS's STEPDISC and SPSS's DISCRIMINANT do.
 
@@ -67,14 +75,18 @@ class StepwiseSelector(Selector, BaseEstimator):
     ----------
     direction : {"both", "forward", "backward"}, default "both"
         "both" starts from no features, and tries a removal before each entry.
-    p_enter, p_stay : float in [0, 1], default 0.15
-        The largest p-value of its partial F with which a feature enters, and stays.
+    p_enter, p_stay : float in [0, 1] or "auto", default "auto"
+        The largest p-value of its partial F with which a feature enters, and stays. "auto" is SAS's
+        0.15 where n - K is at least five times the candidates, and falls to 0.15 over their number
+        where it is twice them or less. Beside a given `p_enter`, an "auto" `p_stay` is 0.15.
     max_features : int, optional
 
     Attributes
     ----------
     steps_ : list of (feature, entered, f, pvalue, wilks)
         It prints as a table.
+    p_enter_, p_stay_ : float
+        The levels that were applied.
 
     Examples
     --------
@@ -89,8 +101,8 @@ class StepwiseSelector(Selector, BaseEstimator):
     def __init__(
         self,
         direction: str = "both",
-        p_enter: float = 0.15,
-        p_stay: float = 0.15,
+        p_enter: float | str = "auto",
+        p_stay: float | str = "auto",
         max_features: int | None = None,
     ) -> None:
         self.direction = direction
@@ -113,15 +125,19 @@ class StepwiseSelector(Selector, BaseEstimator):
     def _select(self, tally: Tally) -> "StepwiseSelector":
         direction = check.option("direction", self.direction, ("both", "forward", "backward"))
         d = tally.native.features
-        levels = (
-            check.number("p_enter", self.p_enter, 0, 1),
-            check.number("p_stay", self.p_stay, 0, 1),
-        )
+        p_enter, p_stay = _level("p_enter", self.p_enter), _level("p_stay", self.p_stay)
+        if np.isnan(p_stay) and not np.isnan(p_enter):
+            p_stay = 0.15
         most = (
             d if self.max_features is None else check.integer("max_features", self.max_features, 1)
         )
-        features, found = core.stepwise(
-            tally.native, direction != "backward", direction != "forward", *levels, min(most, d)
+        features, found, self.p_enter_, self.p_stay_ = core.stepwise(
+            tally.native,
+            direction != "backward",
+            direction != "forward",
+            p_enter,
+            p_stay,
+            min(most, d),
         )
         self.steps_ = Steps(map(Step._make, found))
         self.steps_.names = tally.names
@@ -130,6 +146,29 @@ class StepwiseSelector(Selector, BaseEstimator):
         if tally.names is not None:
             self.feature_names_in_ = tally.names
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns, in their first order.
+
+        If none was chosen it is one column of zeros, on which a model predicts by the priors.
+        """
+        chosen, inputs = self.get_support(indices=True), read_inputs(X)
+        (n, d), known = inputs.rows.shape, getattr(self, "feature_names_in_", None)
+        if len(chosen) and has_own_columns(X, d):
+            return super().transform(X)  # which keeps their types, and sparse rows sparse
+        check_columns(inputs.names, d, known, self.n_features_in_, type(self).__name__)
+        core.require_finite(inputs.rows)
+        if not len(chosen):
+            message = "No features were selected by StepwiseSelector, so it gives a constant."
+            warnings.warn(message, stacklevel=2)
+            return np.zeros((n, 1), inputs.dtype)
+        columns = [core.column_values(inputs.rows, j) for j in chosen]
+        return np.column_stack(columns).astype(inputs.dtype, copy=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns of `transform`."""
+        names: Array = super().get_feature_names_out(input_features)  # type: ignore[misc]
+        return names if len(names) else np.array(["(no feature)"], dtype=object)
 
     def _get_support_mask(self) -> Array:
         if "support_" not in vars(self):

@@ -80,7 +80,7 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
   require_square_memory(4 * double(s.classes()), d);
   const CovarianceModel all(
       s, typical_covariance(s, covariances, present, column_units(variances, s)), tol, false);
-  if (all.has_flat_separation() || all.rank() == 0) throw SingularClass{-1, 0};
+  if (all.has_flat_separation()) throw SingularClass{-1, 0};
   const Indices& columns = all.columns_;
   const double weak =
       tol * tol * std::min(all.headroom_ < 1 ? all.headroom_ * kWeakerStill : 1, 1.0);
@@ -88,9 +88,9 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
     Vector units = Vector::Zero(d);
     units(columns) = class_units(c.variances(), s, k)(columns);
     // A class whose columns are wider than the others' is held to their spread, not to its own.
-    const double narrowing =
-        std::min(units(columns).cwiseQuotient(all.units_(columns)).minCoeff(), 1.0);
-    const bool regularised = c.ridge(columns).minCoeff() > 0;
+    double narrowing = 1;
+    for (const Index j : columns) narrowing = std::min(narrowing, units[j] / all.units_[j]);
+    const bool regularised = (c.ridge(columns).array() > 0).all();
     const double threshold =
         std::max(regularised ? 0 : weak * narrowing * narrowing, rounding_variance(d));
     SharedRange range = triangular_range(c, units, columns, threshold);

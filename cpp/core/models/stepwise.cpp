@@ -172,6 +172,18 @@ class Selector {
   double size_, classes_, log_wilks_ = 0;  // lambda itself can underflow
 };
 
+// SAS's level, where the rows are ample. The best of many useless candidates passes it at every
+// step, and with few rows each one taken makes the next look better still. So from five degrees of
+// freedom to a candidate down to two, it gives way to Bonferroni's bound.
+double default_level(const Selector& selector, Index features) {
+  constexpr double kLevel = 0.15, kAmple = 5, kScarce = 2;
+  double candidates = 0;
+  for (Index j = 0; j < features; ++j) candidates += selector.is_candidate(j);
+  candidates = std::max(candidates, 1.0);
+  const double scarcity = (kAmple - selector.spare_freedom() / candidates) / (kAmple - kScarce);
+  return kLevel / std::pow(candidates, std::clamp(scarcity, 0.0, 1.0));
+}
+
 void enter_all(Selector& selector, Index features) {
   for (Index j = 0; j < features; ++j) {
     if (!selector.is_candidate(j)) continue;
@@ -192,6 +204,9 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
   require_representable(s, within.diagonal() / s.counts.sum());
   Selector selector(s, within, total,
                     column_units(total.diagonal() / s.counts.sum(), s) / std::sqrt(s.counts.sum()));
+  const double level = default_level(selector, s.features()),
+               p_enter = std::isnan(spec.p_enter) ? level : spec.p_enter,
+               p_stay = std::isnan(spec.p_stay) ? level : spec.p_stay;
   if (!spec.enters) enter_all(selector, s.features());
 
   // No set of features is visited twice, so that no choice of levels can make it cycle.
@@ -208,14 +223,14 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
   while (true) {
     const Index count = Index(selector.chosen().size());
     if (spec.removes && !selector.is_perfect() && attempt(selector.weakest_chosen(), [&](double p) {
-          return p > spec.p_stay || count > spec.most;
+          return p > p_stay || count > spec.most;
         }))
       continue;
     if (!spec.enters || count >= spec.most ||
-        !attempt(selector.strongest_candidate(), [&](double p) { return p <= spec.p_enter; }))
+        !attempt(selector.strongest_candidate(), [&](double p) { return p <= p_enter; }))
       break;
   }
-  return {selector.chosen(), std::move(steps)};
+  return {selector.chosen(), std::move(steps), p_enter, p_stay};
 }
 
 }  // namespace fisherlda

@@ -6,8 +6,8 @@
 namespace fisherlda {
 
 struct StepwiseSpec {
-  bool enters, removes;  // without entries it starts from all the features
-  double p_enter, p_stay;
+  bool enters, removes;    // without entries it starts from all the features
+  double p_enter, p_stay;  // NaN for the default level, which allows for the number of candidates
   Index most;
 };
 
@@ -20,6 +20,7 @@ struct Step {
 struct Selection {
   Indices features;
   std::vector<Step> steps;
+  double p_enter, p_stay;  // as they were applied
 };
 
 Selection stepwise(const Statistics& s, const StepwiseSpec& spec);

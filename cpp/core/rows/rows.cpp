@@ -106,7 +106,7 @@ void transpose_rows(const T* from, Index column_step, Index rows, Index columns,
 
 }  // namespace
 
-void Rows::reject() const {
+void Rows::require_finite() const {
   const auto check = [&](double value, Index i, Index j) {
     if (std::isfinite(value)) return;
     throw std::invalid_argument(std::string("X contains ") +
@@ -130,6 +130,10 @@ void Rows::reject() const {
       }
     }
   }
+}
+
+void Rows::reject() const {
+  require_finite();
   throw std::invalid_argument(
       "The values in X are too large: arithmetic on them overflows float64. Rescale the columns.");
 }

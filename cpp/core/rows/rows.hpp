@@ -73,6 +73,9 @@ class Rows {
   // Throws the reason why arithmetic on these rows was not finite, naming the first bad cell.
   [[noreturn]] virtual void reject() const;
 
+  // Throws if a cell is not finite, naming the first.
+  void require_finite() const;
+
   // What the user calls row i.
   virtual Index number(Index i) const { return i; }
 

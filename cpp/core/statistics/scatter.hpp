@@ -54,6 +54,7 @@ class Scatter {
   Index smaller_order() const;
   double product_cost() const;
   bool is_sparse() const { return !groups_.empty(); }
+  Index sparse_cells() const;
 
   // Only if there are fewer rows than features, and no matrix. Rows that lie apart are copied;
   // `gathered` does it once.
@@ -73,7 +74,6 @@ class Scatter {
   };
 
   Index factor_rows() const;
-  Index sparse_cells() const;
   void set_groups(std::vector<SparseGroup> groups);
   Factor blocks_as_factor() const;
 

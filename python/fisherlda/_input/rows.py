@@ -51,6 +51,12 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     return inputs
 
 
+def has_own_columns(X: Any, width: int) -> bool:
+    """Whether X is a plain matrix or pandas frame whose columns are the features, one for one."""
+    is_plain = type(X) is np.ndarray or hasattr(X, "tocsr") or hasattr(X, "iloc")
+    return is_plain and X.shape[1:] == (width,)
+
+
 def _not_two_dimensional(shape: tuple[int, ...]) -> ValueError:
     return ValueError(
         f"X must be 2-D, rows by features; got a {len(shape)}-D array of shape {shape}. Reshape "
