@@ -14,13 +14,19 @@ from ._input.rows import Inputs, check_columns, read_inputs
 from ._io import migration
 from ._native import core
 from ._predictor import Output, Predictor
-from ._sklearn import BaseEstimator, ClassifierMixin, NotFittedError, TransformerMixin
-from ._util import Array, frozen
+from ._sklearn import (
+    BaseEstimator,
+    ClassifierMixin,
+    NotFittedError,
+    TransformerMixin,
+    letting_weights_pass,
+)
+from ._util import Array, CopiesWhole, frozen
 
 _Self = TypeVar("_Self", bound="Discriminant")
 
 
-class Discriminant(ClassifierMixin, BaseEstimator):
+class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     """The methods and attributes of every fisherlda estimator."""
 
     _fit: Any
@@ -142,7 +148,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 
     @classes_.setter
     def classes_(self, labels: Any) -> None:
-        self._assign(classes=frozen(np.array(labels).ravel()))
+        self._fit = vars(self).get("_fit", Fit()).relabelled(frozen(np.array(labels).ravel()))
 
     @property
     def n_features_in_(self) -> int:
@@ -209,8 +215,10 @@ class Discriminant(ClassifierMixin, BaseEstimator):
 class Projecting(TransformerMixin, Discriminant):
     """The methods and attributes of estimators that have discriminant axes."""
 
-    # As with scikit-learn's LDA, weights that are routed to a later step pass this one by.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": False}
+    def get_metadata_routing(self) -> Any:
+        """As an inner step it lets weights pass unless it has asked for them, as scikit-learn's LDA
+        does. As the classifier it must be told whether to use them."""
+        return letting_weights_pass(super().get_metadata_routing())  # type: ignore[misc]
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, (n, n_components)."""

@@ -1,5 +1,6 @@
 """What LDA and QDA share: fits made from statistics, at once or from a stream."""
 
+import copy
 from collections.abc import Iterator, Set
 from functools import reduce
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ import numpy as np
 from ._base import Discriminant
 from ._gaussian_fit import GaussianFit, check_components
 from ._input import parameters as check
+from ._input.by_class import costs_by_label, limit_components, priors_by_label
 from ._input.data import check_classes, read_data
 from ._input.labels import encode_labels
 from ._input.rows import read_inputs
@@ -32,6 +34,43 @@ class Gaussian(Discriminant):
         if not isinstance(fit := self._fitted(), GaussianFit):
             raise self._not_fitted()
         return fit
+
+    def _noted(self, fit: GaussianFit) -> GaussianFit:
+        """The new fit, which now knows the parameters that made it, whatever is set later."""
+        fit.parameters = parameters = vars(self).copy()
+        parameters.pop("_fit", None)
+        if fit.settings.estimated:
+            parameters["covariance_estimator"] = copy.deepcopy(vars(self)["covariance_estimator"])
+        return fit
+
+    def _as_fitted(self: _Dropping) -> _Dropping:
+        """An estimator that fits as this one did, to the classes that it has now."""
+        fit, twin = self._gaussian(), copy.copy(self)
+        parameters = vars(twin)
+        parameters.update(fit.parameters)
+        del parameters["_fit"]
+        parameters["priors"] = priors_by_label(fit.settings.priors, fit.named_classes, fit.classes)
+        parameters["costs"] = costs_by_label(fit.settings.costs, fit.named_classes, fit.classes)
+        limit_components(parameters, len(fit.classes))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if isinstance(fit := vars(self).get("_fit"), GaussianFit):
+            # A function may have been replaced just so that the estimator can be pickled.
+            state["_fit"]["parameters"] = {
+                name: old
+                for name, value in self.get_params(deep=False).items()
+                if (old := fit.parameters.get(name, value)) is not value
+                and not (callable(old) or isinstance(old, Iterator))
+            }
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        changed = state.get("_fit", {}).get("parameters", {})
+        super().__setstate__(state)
+        if isinstance(fit := vars(self).get("_fit"), GaussianFit):
+            self._noted(fit).parameters |= changed
 
     def mahalanobis(self, X: Any) -> Array:
         """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
@@ -82,7 +121,8 @@ class Gaussian(Discriminant):
         """Removes the classes with these labels, and returns the model.
 
         Where each class's scatter is kept, as QDA's is, that equals a fit without their rows.
-        Otherwise their means and weights go, and the pooled covariance stays as it was.
+        Otherwise their means and weights go, and the pooled covariance stays as it was. A
+        temperature that held-out rows chose stays, and so do assigned coefficients.
         """
         labels = list(labels) if isinstance(labels, Iterator) else labels
         replace_with(self, "_fit", lambda _: self._gaussian().without(labels))
@@ -148,7 +188,8 @@ class Streaming(Gaussian):
         check_classes(tally.classes, tally.native.rows)
         self._check_tally(tally, settings)
         check_components(settings, tally.classes, tally.native.features)
-        self._fit = GaussianFit.of(tally, settings, spec=settings.spec(tally.classes)).solved()
+        fit = GaussianFit.of(tally, settings, spec=settings.spec(tally.classes))
+        self._fit = self._noted(fit.solved())
         return self
 
     def partial_fit(
@@ -160,6 +201,8 @@ class Streaming(Gaussian):
         decay: float = 1.0,
     ) -> _Self:
         """Adds rows to those seen so far, and returns the model. It solves when next asked.
+
+        As after `fit`, the coefficients are then those of the statistics, whatever was assigned.
 
         Parameters
         ----------
@@ -208,7 +251,7 @@ class Streaming(Gaussian):
                     f"The labels {sorted(unknown)} are not among the declared classes."
                 )
             self._check_tally(tally, settings)
-            return GaussianFit.of(tally, settings, declared=declared)
+            return self._noted(GaussianFit.of(tally, settings, declared=declared))
 
         replace_with(self, "_fit", extended)
         return self

@@ -15,7 +15,7 @@ from ._native import core
 from ._predictor import Output, Predictor
 from ._sklearn import NotFittedError
 from ._tally import Tally
-from ._util import Array, lazy, own_copies, own_copy
+from ._util import Array, frozen, lazy, own_copies, own_copy
 
 # A sparse scatter is stored densely, or the rows could be read from it. Beyond this many numbers an
 # estimator's pickle goes without.
@@ -50,6 +50,9 @@ class GaussianFit(Fit):
     given: list[core.Covariance] | None = None
     declared: Array | None = None  # the only classes that partial_fit may meet
     whole = True  # the statistics have their scatter
+    # What `settings` call the classes, if `classes` have been assigned since.
+    trained_classes: Array | None = None
+    parameters: dict[str, Any] = {}  # the estimator's, when it made this fit  # noqa: RUF012
     is_fitted = True
 
     @staticmethod
@@ -78,7 +81,16 @@ class GaussianFit(Fit):
 
     @lazy
     def spec(self) -> core.Spec:
-        return self.settings.spec(self.classes, open_ended=True)
+        return self.settings.spec(self.named_classes, open_ended=True)
+
+    @property
+    def named_classes(self) -> Array:
+        """The labels by which the priors and costs know the classes."""
+        return self.classes if self.trained_classes is None else self.trained_classes
+
+    def relabelled(self, classes: Array) -> "GaussianFit":
+        declared = None if self.declared is None else classes
+        return self.changed(classes=classes, declared=declared, trained_classes=self.named_classes)
 
     @lazy
     def fresh(self) -> core.Model:
@@ -155,19 +167,31 @@ class GaussianFit(Fit):
             settings,
             given=given,
             reports=self.reports,
+            parameters=self.parameters,
+            trained_classes=None if self.trained_classes is None else self.trained_classes[kept],
             declared=None if declared is None else tally.classes,
         )
-        solvable = min(self.statistics.present_classes, tally.native.present_classes) > 1
-        if solvable and (given or settings.calibrate):
-            return fit.tempered(self.model["temperature"])
-        return fit
+        if min(self.statistics.present_classes, tally.native.present_classes) < 2:
+            return fit
+        if self.assigned:
+            fit.assigned = self._coefficients_of(kept)
+        # Only tuning finds a temperature from the statistics, so any other must be handed on.
+        tunes = settings.shrinkage in (None, "tuned") and not (given or settings.calibrate)
+        temperature = self.model["temperature"] if given or "model" in vars(self) else 1
+        return fit if tunes or (temperature == 1 and not given) else fit.tempered(temperature)
+
+    def _coefficients_of(self, kept: Array) -> dict[str, Array]:
+        """Those that decide among the kept classes as the assigned ones do."""
+        self.predictor  # noqa: B018  # refuses an assignment that does not fit
+        parts = {name: self.coefficient(name)[kept] for name in ("coef_", "intercept_")}
+        return {name: frozen(np.diff(v, axis=0) if len(v) == 2 else v) for name, v in parts.items()}
 
     @lazy
     def covariances(self) -> list[Array]:
         """Those that ``covariance_`` reports."""
         found, d = self.given, self.tally.native.features
         if found is None:
-            spec = self.settings.reporting().spec(self.classes, open_ended=True)
+            spec = self.settings.reporting().spec(self.named_classes, open_ended=True)
             found = core.estimate_covariances(self.statistics, spec, None)
         core.require_memory(
             len(found) + 3, d, d, "A square matrix for each covariance", "Use fewer features."
@@ -191,6 +215,7 @@ class GaussianFit(Fit):
             "settings": self.settings._asdict(),
             "given": [covariance.fields() for covariance in (whole and self.given) or ()] or None,
             "declared": self.declared,
+            "trained_classes": self.trained_classes,
         }
 
     @classmethod
@@ -204,6 +229,7 @@ class GaussianFit(Fit):
                 given=state["given"] and [core.Covariance(**fields) for fields in state["given"]],
                 declared=own_copy(state["declared"]),
                 whole=state["whole"],
+                trained_classes=own_copy(state["trained_classes"]),
             )
         )
 

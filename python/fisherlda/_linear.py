@@ -152,4 +152,4 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
         )
 
     def _fit_data(self, data: Data) -> GaussianFit:
-        return fit_rows(data, self._settings(), self.covariance_estimator)
+        return self._noted(fit_rows(data, self._settings(), self.covariance_estimator))

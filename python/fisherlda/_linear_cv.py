@@ -102,14 +102,14 @@ class LinearDiscriminantAnalysisCV(Linear):
 
     def get_metadata_routing(self) -> Any:
         """As a group splitter does, it asks for `groups` unless it is told otherwise."""
-        request = super().get_metadata_routing()  # type: ignore[misc]
+        request = super().get_metadata_routing()
         if uses_groups(self.cv) and request.fit.requests.get("groups") is None:
             request.fit.add_request(param="groups", alias=True)
         return request
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
         settings = read_settings(self, shrinkage=0.0, n_components=self.n_components)
-        cv = self.cv
+        cv, given = self.cv, data
         if is_stratified(cv):
             data, cv = data.weighty(), check.integer("cv", 5 if cv is None else cv, 2)
         if settings.calibrate and is_leave_one_out(cv):
@@ -143,9 +143,9 @@ class LinearDiscriminantAnalysisCV(Linear):
         if np.isnan(means).all():
             raise ValueError(f"scoring={scoring!r} gave NaN for every shrinkage.")
         best = np.nanargmax(means)
-        fit = fit_rows(data, settings._replace(shrinkage=float(path[best]), calibrate=False))
+        fit = fit_rows(given, settings._replace(shrinkage=float(path[best]), calibrate=False))
         reports = {"shrinkages": path, "fold_scores": frozen(scores), "cv_scores": frozen(means)}
-        return fit.tempered(temperatures[best]).changed(reports=reports)
+        return self._noted(fit.tempered(temperatures[best]).changed(reports=reports))
 
     @property
     def shrinkages_(self) -> Array:

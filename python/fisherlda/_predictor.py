@@ -56,6 +56,9 @@ class Predictor(core.Scorer):
         state = model_state(self._model, reports=False) | {"_version": migration.PICKLE_VERSION}
         return Predictor, (state, self.classes, self.feature_names)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Predictor":
+        return self
+
     def __repr__(self) -> str:
         return f"<Predictor: {len(self.classes)} classes, {self.n_features} features>"
 

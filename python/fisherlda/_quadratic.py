@@ -85,7 +85,7 @@ class QuadraticDiscriminantAnalysis(Streaming):
         )
 
     def _fit_data(self, data: Data) -> GaussianFit:
-        return fit_rows(data, self._settings(), self.covariance_estimator)
+        return self._noted(fit_rows(data, self._settings(), self.covariance_estimator))
 
     @property
     def covariance_(self) -> list[Array]:

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from ._base import Discriminant
-from ._input.by_class import class_costs, class_priors, read_costs, read_priors
+from ._input.by_class import (
+    costs_by_label,
+    limit_components,
+    priors_by_label,
+    read_costs,
+    read_priors,
+)
 from ._input.rows import take_rows
 from ._input.splits import uses_groups
 from ._sklearn import clone, routes_metadata
@@ -38,13 +44,14 @@ def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any
         if not isinstance(step, Discriminant):
             continue
         parameters = vars(step)
-        priors = class_priors(read_priors(parameters.get("priors")), classes, False)
-        if priors is not None:
-            parameters["priors"] = priors[present] / priors[present].sum()
-        if (costs := class_costs(read_costs(parameters.get("costs")), classes, False)) is not None:
-            parameters["costs"] = costs[np.ix_(present, present)]
-        if isinstance(parameters.get("n_components"), (int, np.integer)):
-            parameters["n_components"] = min(parameters["n_components"], max(present.sum() - 1, 1))
+        labels = np.where(present, classes.astype(object), None)  # type: ignore[call-overload]
+        if "priors" in parameters:
+            parameters["priors"] = priors_by_label(
+                read_priors(parameters["priors"]), classes, labels
+            )
+        if "costs" in parameters:
+            parameters["costs"] = costs_by_label(read_costs(parameters["costs"]), classes, labels)
+        limit_components(parameters, int(present.sum()))
     routed = {}
     if groups is not None and takes_groups(m):
         routed[("" if routes_metadata() else _last_step(m)[0]) + "groups"] = np.asarray(groups)[

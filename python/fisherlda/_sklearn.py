@@ -17,6 +17,7 @@ __all__ = [
     "TransformerMixin",
     "clone",
     "get_scorer",
+    "letting_weights_pass",
     "routes_metadata",
     "selector_mixin",
     "their_permutation_test",
@@ -100,6 +101,11 @@ def routes_metadata() -> bool:
     return False
 
 
+def letting_weights_pass(request: Any) -> Any:
+    """The metadata request, changed so that `fit_transform` declines weights unless it is told."""
+    return request
+
+
 def their_permutation_test(*arguments: Any, **options: Any) -> tuple[float, Any, float]:
     from sklearn.model_selection import permutation_test_score
 
@@ -121,6 +127,7 @@ if not TYPE_CHECKING:
         from sklearn import get_config
         from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
         from sklearn.exceptions import DataConversionWarning, NotFittedError
+        from sklearn.utils.metadata_routing import MetadataRequest
     except ImportError:
         pass
     else:
@@ -129,6 +136,22 @@ if not TYPE_CHECKING:
             from sklearn import metrics
 
             return metrics.get_scorer(scoring)
+
+        class _PassingRequest(MetadataRequest):
+            @property
+            def fit_transform(self):
+                request = self.__getattr__("fit_transform")  # made afresh from fit and transform
+                if request.requests.get("sample_weight", False) is None:
+                    request.add_request(param="sample_weight", alias=False)
+                return request
+
+            def __sklearn_clone__(self):
+                return letting_weights_pass(super().__sklearn_clone__())
+
+        def letting_weights_pass(request):
+            passing = object.__new__(_PassingRequest)
+            vars(passing).update(vars(request))
+            return passing
 
         def routes_metadata():
             return get_config()["enable_metadata_routing"]

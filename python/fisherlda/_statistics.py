@@ -11,10 +11,10 @@ from ._io import format as _format
 from ._io import migration
 from ._native import core
 from ._tally import Tally
-from ._util import Array, replace_with
+from ._util import Array, CopiesWhole, replace_with
 
 
-class ClassStatistics:
+class ClassStatistics(CopiesWhole):
     """Class counts, means and scatter, gathered in one pass and mergeable in any order.
 
     Parameters

@@ -116,7 +116,7 @@ def summarise(fit: GaussianFit) -> Summary:
     f, pvalues = feature_tests(
         c["between"], c["within"], q, error_df if counted and error_df > 0 else np.nan
     )
-    spreads = np.sqrt(c["within"] / (error_df if settings.unbiased else n))
+    spreads = np.sqrt(c["within"] / (n * (1 - (q + 1) / s.size) if settings.unbiased else n))
     with np.errstate(invalid="ignore"):
         parts = {"feature_wilks": c["within"] / (c["within"] + c["between"])}
     if not reason:
@@ -132,7 +132,7 @@ def summarise(fit: GaussianFit) -> Summary:
         parts |= {
             "constants": c["constants"],
             "centroids": c["centroids"].T,
-            "classification_functions": c["functions"],
+            "classification_functions": c["functions"] + _assigned_change(fit),
         }
     return Summary(
         classes=fit.classes,
@@ -158,16 +158,31 @@ def summarise(fit: GaussianFit) -> Summary:
     )
 
 
-def _cross_validated(m: Any, X: Any, y: Any, cv: Any, n: int) -> tuple[Array | None, str]:
+def _assigned_change(fit: GaussianFit) -> Array:
+    """What assigned coefficients add to the classification functions, (K, d + 1)."""
+    change = np.zeros((len(fit.classes), fit.statistics.features + 1))
+    if fit.assigned:
+        own = np.column_stack(fit.coefficients)
+        given = np.column_stack(fit.predictor._model.coefficients())
+        if given.shape != own.shape:
+            raise ValueError("The assigned coef_ does not match the classes and features fitted.")
+        with np.errstate(invalid="ignore"):  # a prior of zero has an infinite constant in both
+            change[-len(own) :] = np.where(given == own, 0, given - own)
+    return change
+
+
+def _cross_validated(m: Any, X: Any, y: Any, cv: Any, true: Array) -> tuple[Array | None, str]:
     """The held-out predictions, or why the folds' models would not stand for the fitted one."""
-    s, unlike = m._gaussian().statistics, "A fold's model cannot be fitted like this one."
-    if s.relative or s.counts.sum() != s.rows:
+    fit, unlike = m._gaussian(), "A fold's model cannot be fitted like this one."
+    s, counts = fit.statistics, np.bincount(true, minlength=len(fit.classes))
+    if fit.assigned:
+        return None, f"{unlike} Its coefficients were assigned."
+    if s.relative or (s.counts.sum() != s.rows and not np.array_equal(s.counts, counts)):
         return None, f"{unlike} Its rows had weights."
-    by_class = m.priors is not None or m.costs is not None
-    if by_class and len(set(class_numbers(y, m.classes_, n).tolist())) < len(m.classes_):
+    if (fit.settings.priors is not None or fit.settings.costs is not None) and not counts.all():
         return None, f"{unlike} It has priors or costs for a class that these rows lack."
     try:
-        return cross_val_predict(m, X, y, cv=cv), ""
+        return cross_val_predict(m._as_fitted(), X, y, cv=cv), ""
     except np.linalg.LinAlgError as error:
         return None, f"{unlike} {error}"
 
@@ -187,7 +202,9 @@ def with_rows(r: Summary, m: Any, X: Any, y: Any, cv: Any) -> Summary:
     counts, cost = tabulate(m.predict(X))
     r = replace(r, confusion=counts, expected_cost=cost)
     if cv is not None:
-        held_out, reason = _cross_validated(m, X, y, cv, int(counts.sum()))
+        held_out, reason = _cross_validated(
+            m, X, y, cv, class_numbers(y, r.classes, int(counts.sum()))
+        )
         r = replace(r, why_no_cv=reason)
         if held_out is not None:
             counts, cost = tabulate(held_out)

@@ -54,6 +54,9 @@ class Tally(NamedTuple):
         )
         return Tally(native, frozen(self.classes[kept]), self.names), kept
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tally":
+        return self
+
     def state(self) -> dict[str, Any]:
         return {"fields": self.native.fields(), "classes": self.classes, "names": self.names}
 

@@ -1,5 +1,6 @@
 """Small tools that the whole package shares."""
 
+import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeAlias, TypeVar, overload
@@ -30,6 +31,20 @@ class lazy(Generic[_T]):
             return self
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value
+
+
+class CopiesWhole:
+    """Copies take every attribute as it is, and not the smaller state that a pickle keeps."""
+
+    def __copy__(self: _T) -> _T:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self: _T, memo: dict[int, Any]) -> _T:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
 
 def frozen(array: Array) -> Array:

@@ -124,3 +124,43 @@ def class_costs(given: Any, classes: Array, open_ended: bool) -> Array | None:
         if i is not None and j is not None:
             costs[i, j] = cost
     return costs
+
+
+def priors_by_label(given: Any, classes: Array, labels: Array) -> Any:
+    """Priors for these classes alone, which go by `labels` instead. None leaves a class out."""
+    if given is None or isinstance(given, str):
+        return given
+    priors = np.asarray(class_priors(given, classes, open_ended=True))
+    named = {k: p for k, p in zip(labels.tolist(), priors, strict=True) if k is not None}
+    total = sum(named.values()) or 1
+    return {label: prior / total for label, prior in named.items()}
+
+
+def costs_by_label(given: Any, classes: Array, labels: Array) -> Any:
+    """The same for costs."""
+    if given is None:
+        return None
+    names = labels.tolist()
+    if not isinstance(given, dict):
+        kept = sorted(
+            (k for k, name in enumerate(names) if name is not None), key=names.__getitem__
+        )
+        return np.asarray(class_costs(given, classes, open_ended=True))[np.ix_(kept, kept)]
+    true, said = (
+        [
+            None if k is None else names[k]
+            for k in positions_of([pair[i] for pair in given], classes)
+        ]
+        for i in (0, 1)
+    )
+    return {
+        pair: cost
+        for pair, cost in zip(zip(true, said, strict=True), given.values(), strict=True)
+        if None not in pair
+    }
+
+
+def limit_components(parameters: dict[str, Any], classes: int) -> None:
+    """Lowers an estimator's `n_components` to what so many classes allow."""
+    if isinstance(parameters.get("n_components"), (int, np.integer)):
+        parameters["n_components"] = min(parameters["n_components"], max(classes - 1, 1))

@@ -1,6 +1,7 @@
-"""Brings what release 0.1.0 stored up to date.
+"""Brings what earlier releases stored up to date.
 
-Its files are of format 1, and its pickles have no version. Each function takes any version.
+Release 0.1.0's files are of format 1, and its pickles have no version. Those of 0.2.0 are of
+version 2. Each function takes any version.
 """
 
 from typing import Any
@@ -9,20 +10,27 @@ import numpy as np
 
 from .._native import core
 
-PICKLE_VERSION = 2
+PICKLE_VERSION = 3
 
 State = dict[str, Any]
 
 
-def _is_current(state: State) -> bool:
+def _has_version(state: State) -> bool:
     if state.get("_version", 1) > PICKLE_VERSION:
         raise ValueError("This was pickled by a newer release: upgrade fisherlda.")
     return "_version" in state
 
 
 def estimator(state: State) -> State:
-    if _is_current(state):
-        return {name: value for name, value in state.items() if name != "_version"}
+    if not _has_version(state):
+        state = _first_estimator(state)
+    state = {name: value for name, value in state.items() if name != "_version"}
+    if "settings" in state.get("_fit", ()):
+        state["_fit"] = {"trained_classes": None} | state["_fit"]
+    return state
+
+
+def _first_estimator(state: State) -> State:
     state = {"calibrate": False, "costs": None, **state}
     if "reduced_rank" in state and state["shrinkage"] is None:  # LDA's None has come to mean more
         state["shrinkage"] = 0
@@ -32,11 +40,11 @@ def estimator(state: State) -> State:
 
 
 def predictor(state: State) -> State:
-    return state if _is_current(state) else _model(state)
+    return state if _has_version(state) else _model(state)
 
 
 def class_statistics(state: State) -> State:
-    if _is_current(state) or state["tally"] is None:
+    if _has_version(state) or state["tally"] is None:
         return state
     return {**state, "tally": _tally(state["tally"])}
 

@@ -163,7 +163,7 @@ def _patterns(m: Any) -> Array:
     if not isinstance(m, Gaussian):
         return np.asarray(m.patterns_)
     s, filters = m._gaussian().statistics, m.coef_  # type: ignore[attr-defined]
-    patterns: Array = filters @ (s.within_scatter() + s.between_scatter()) / (s.counts.sum() - 1)
+    patterns: Array = s.times_total_scatter(filters) / (s.counts.sum() * (1 - 1 / s.size))
     return patterns[0] if len(patterns) == 1 else patterns
 
 
