@@ -4,7 +4,15 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from fisherlda import ClassStatistics, FlexibleDiscriminantAnalysis, cross_val_predict, load
+from fisherlda import (
+    ClassStatistics,
+    FlexibleDiscriminantAnalysis,
+    LinearDiscriminantAnalysisCV,
+    StepwiseSelector,
+    cross_val_predict,
+    decoding,
+    load,
+)
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from scipy import sparse
@@ -43,6 +51,63 @@ def test_fill_values_that_float64_cannot_hold_are_named(model, fill):
         model().fit(rows, y)
     with pytest.raises(ValueError, match="fill values"):
         streamed(model(), rows, y, 150)
+
+
+def verdicts(rows, labels, path):
+    """Whether each way to a model refuses the rows as fill values."""
+
+    def through_a_file():
+        parts = [ClassStatistics().update(rows[i::15], labels[i::15]) for i in range(15)]
+        sum(parts).save(path)
+        return LDA().fit_statistics(load(path))
+
+    ways = [
+        lambda: LDA().fit(rows, labels).summary(rows, labels),
+        lambda: LDA("lsqr", priors="equal").fit(rows, labels),
+        lambda: cross_val_predict(LDA(), rows, labels),
+        lambda: cross_val_predict(LDA(calibrate=True), rows, labels),
+        lambda: LinearDiscriminantAnalysisCV().fit(rows, labels),
+        lambda: StepwiseSelector().fit(rows, labels),
+        lambda: decoding.sliding(LDA(), np.dstack([rows] * 16), labels),
+        lambda: streamed(LDA(), rows, labels).predict(rows),
+        lambda: streamed(LDA(), rows[::-1], labels[::-1]).predict(rows),
+        through_a_file,
+    ]
+    for way in ways:
+        try:
+            way()
+            yield False
+        except ValueError as error:
+            assert "fill values" in str(error)
+            yield True
+
+
+@pytest.mark.parametrize("place", [0, 77])
+@pytest.mark.parametrize(
+    ("fill", "refused"), [(3e6, False), (-9999999, False), (4e7, True), (2**31, True), (1e30, True)]
+)
+def test_every_path_gives_a_fill_value_the_same_verdict(fill, refused, place, tmp_path):
+    rows = X.copy()
+    rows[place] = fill
+    assert set(verdicts(rows, y, tmp_path / "statistics")) == {refused}
+
+
+@pytest.mark.parametrize(
+    ("data", "fill"), [((X, y), -9999999), (blobs(3000, 40), 1e7)], ids=["iris", "noise"]
+)
+def test_a_fill_value_that_is_accepted_leaves_the_right_answer(data, fill):
+    rows, labels = data[0].copy(), data[1]
+    rows[0] = fill
+    turned = np.column_stack([rows[:, :-1] - rows[:, -1:], rows[:, -1] / 1e5])
+    expected = oracle.lda(turned, labels).proba(turned[1:])
+    assert np.abs(LDA().fit(rows, labels).predict_proba(rows[1:]) - expected).max() < 2e-3
+
+
+def test_a_stream_of_single_rows_that_starts_with_a_fill_value_is_refused():
+    rows = X.copy()
+    rows[-1] = 1e20
+    with pytest.raises(ValueError, match="fill values"):
+        streamed(LDA(), rows, y, 150)
 
 
 @both

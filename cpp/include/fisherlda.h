@@ -51,7 +51,7 @@ enum fisherlda_kind {
   X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners) X(STANDARD, standard) \
   X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales) X(COSTS, costs) \
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
-  X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse)
+  X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -254,6 +254,7 @@ static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint32_t* 
     (void)FISHERLDA_IS_(RELATIVE, 1, 1);
     (void)FISHERLDA_IS_(KISH, 1, classes);
     (void)FISHERLDA_IS_(COARSE, 1, d);
+    (void)FISHERLDA_IS_(ORDINARY, 1, d);
     if (!FISHERLDA_IS_(PER_CLASS, 1, 1)) return 0;
   }
   return FISHERLDA_IS_(COUNTS, 1, classes) && FISHERLDA_IS_(MEANS, classes, d);

@@ -2,6 +2,7 @@
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
@@ -51,7 +52,9 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
     parallel_for(Index(present.size()),
                  [&](Index i) { models[present[i]] = make(present[i], covariances[present[i]]); });
     for (const Index k : present) {
-      if (!models[k]) throw SingularClass{k, s.counts[k]};
+      if (models[k]) continue;
+      refuse_fill_values(s, covariances[k].scatter, 1);
+      throw SingularClass{k, s.counts[k]};
     }
     return models;
   };

@@ -122,7 +122,7 @@ std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Regu
     }
   }
   if (!totals) totals = add_classes<double>(sample, s, amounts);
-  refuse_fill_values(s, sample);
+  if (!far_rows(s, sample).empty()) s = accumulate(sample);  // which notes them, or refuses
 
   const double weight = 1 / how.divisor(s.counts.sum(), s.size(), s.present_classes());
   Covariance c(

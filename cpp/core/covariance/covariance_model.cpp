@@ -3,6 +3,7 @@
 #include "core/covariance/krylov.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
@@ -33,6 +34,7 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   const Vector variances = c.variances();
   require(variances.allFinite(), "The covariance is not finite.");
   require_representable(s, variances);
+  if (s.ordinary.size() > 0) refuse_fill_values(s, s.within_scatter(), s.counts.sum());
   units_ = column_units(variances, s);
   floored_.resize(0, s.features());
 

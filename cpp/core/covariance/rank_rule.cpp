@@ -1,6 +1,7 @@
 #include "core/covariance/rank_rule.hpp"
 
 #include "core/machine/memory.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
@@ -131,8 +132,6 @@ void require_representable(const Statistics& s, const Vector& variances) {
   }
 }
 
-double rounding_variance(Index d) { return 16 * kEpsilon * double(std::min<Index>(d, 4096)); }
-
 RankRule::RankRule(const Covariance& c, const Vector& units, double tol) {
   const auto varies = units.array() > 0;
   regularised = varies.any() && (c.ridge.array() > 0 || !varies).all();
@@ -151,7 +150,11 @@ RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vecto
                                true, limit)};
   Cholesky& factor = ranked.factor;
   Index rank = strong_pivots(factor, rule.threshold, noise, suspect);
-  if (rank < factor.rank() && rule.lenient) rank = telling_pivots(factor, rank, s, units);
+  if (rank < factor.rank() && rule.lenient) {
+    // Beside a fill value every ordinary direction is weak, and is known to be real.
+    const bool swamped = !swamped_columns(s, c.scatter, 1).empty();
+    rank = swamped ? factor.rank() : telling_pivots(factor, rank, s, units);
+  }
   for (Index j = rank; j < factor.rank(); ++j) {
     ranked.dropped_spread = std::max(ranked.dropped_spread, std::sqrt(factor.pivot(j)));
   }

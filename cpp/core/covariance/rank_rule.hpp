@@ -1,5 +1,5 @@
 // The rank rule: which columns vary, and which directions of a covariance have a spread of their
-// own. Every threshold behind those two questions is here.
+// own. Every threshold behind those two questions is here, but for that of rounding itself.
 #pragma once
 
 #include "core/algebra/cholesky.hpp"
@@ -20,9 +20,6 @@ Vector units_about(const Vector& variances, const Vector& means, const Vector& c
 
 // Throws if a column varies but has lost its variance to underflow.
 void require_representable(const Statistics& s, const Vector& variances);
-
-// The variance, among d standardised columns, below which rounding decides.
-double rounding_variance(Index d);
 
 // Limits on variances of standardised columns.
 struct RankRule {

@@ -9,6 +9,7 @@
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/statistics/fill_values.hpp"
 
 namespace fisherlda {
 namespace {
@@ -202,6 +203,7 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
   const Scatter within = s.within_scatter().gathered(),
                 total = Scatter::sum({within, s.between_scatter()}).gathered();
   require_representable(s, within.diagonal() / s.counts.sum());
+  refuse_fill_values(s, within, s.counts.sum());
   Selector selector(s, within, total,
                     column_units(total.diagonal() / s.counts.sum(), s) / std::sqrt(s.counts.sum()));
   const double level = default_level(selector, s.features()),

@@ -174,6 +174,21 @@ Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool p
   return std::move(pass.statistics);
 }
 
+// Every addition to a sum that holds a far row's square loses digits, so that square comes last.
+Statistics with_far_rows_last(const Sample& sample, const Indices& far, bool per_class) {
+  Indices others;
+  for (Index i = 0, next = 0; i < sample.rows.count; ++i) {
+    if (next < Index(far.size()) && far[next] == i) {
+      ++next;
+    } else {
+      others.push_back(i);
+    }
+  }
+  const Gathering how{per_class, false, true};
+  return merged(accumulate(*Subsample(sample, std::move(others)), how),
+                accumulate(*Subsample(sample, far), how), sample.rows.number(far[0]));
+}
+
 }  // namespace
 
 Statistics accumulate(const Sample& sample, const Gathering& how) {
@@ -189,8 +204,8 @@ Statistics accumulate(const Sample& sample, const Gathering& how) {
                      : dense_statistics(sample, anchors, how.per_class, how.allow_single);
   s.per_class = how.per_class;
   describe_rows(sample, s);
-  if (!how.derived) refuse_fill_values(s, sample);
-  return s;
+  const Indices far = how.derived ? Indices() : far_rows(s, sample);
+  return far.empty() ? std::move(s) : with_far_rows_last(sample, far, how.per_class);
 }
 
 PartSums::PartSums(const Sample& all, const std::vector<const Indices*>& parts, bool per_class)
@@ -212,7 +227,7 @@ std::optional<Statistics> PartSums::without(Index part, const Sample& rest) cons
   Statistics& s = pass.statistics;
   s.per_class = per_class_;
   describe_rows(rest, s);
-  refuse_fill_values(s, rest);
+  if (!far_rows(s, rest).empty()) return std::nullopt;
   return std::move(s);
 }
 

@@ -13,7 +13,7 @@ struct Gathering {
   // probabilities of a pooled covariance.
   bool allow_single = false;
 
-  // The rows are features or coordinates of ours, and so hold no fill values.
+  // The rows are not searched for fill values, as features or coordinates of ours hold none.
   bool derived = false;
 };
 

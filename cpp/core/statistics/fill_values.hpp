@@ -1,5 +1,9 @@
 // A row such as (1e20, ..., 1e20) adds so much to a scatter that what the other rows added is lost
 // in its rounding. The columns then look like copies of each other, and no rule can recover them.
+//
+// Statistics note the columns that such rows swamp, in `Statistics::ordinary`. Whether those have
+// kept their directions is judged when a model is solved, so the verdict is the same however the
+// rows were cut into chunks or folds. Only what no stream is likely to outgrow is refused sooner.
 #pragma once
 
 #include "core/rows/sample.hpp"
@@ -7,9 +11,23 @@
 
 namespace fisherlda {
 
-// Each throws if `s` has lost directions that its ordinary rows have: those of a part that was
-// merged into it, or a few of its own.
-void refuse_fill_values(const Statistics& s, const Statistics& part);
-void refuse_fill_values(const Statistics& s, const Sample& sample);
+// Whether the scatter is large enough for a fill value. It is cheap, and false for most data.
+bool could_hold_fill(const Statistics& s);
+
+// The rows of `sample` that swamp the others in its statistics `s`, ascending; often none.
+Indices far_rows(const Statistics& s, const Sample& sample);
+
+// Notes the columns of `s` in which `part`, some of its rows, is swamped.
+void note_swamped_columns(Statistics& s, const Statistics& part);
+
+// Throws if the noted columns have lost a direction that even a thousand rows would not restore.
+// The error names `row`, unless that is negative.
+void refuse_hopeless_fill(const Statistics& s, Index row = -1);
+
+// The noted columns that are swamped in a scatter of this total weight: the pooled or a class's.
+Indices swamped_columns(const Statistics& s, const Scatter& scatter, double weight);
+
+// Throws if those have lost a direction.
+void refuse_fill_values(const Statistics& s, const Scatter& scatter, double weight);
 
 }  // namespace fisherlda

@@ -8,6 +8,11 @@
 
 namespace fisherlda {
 
+// The variance, among d standardised columns, below which a scatter's rounding decides.
+inline double rounding_variance(Index d) {
+  return 16 * kEpsilon * double(std::min<Index>(d, 4096));
+}
+
 // A value that never changes, and whose copies share their numbers. It is a d x d matrix, or dense
 // or sparse rows whose products make one, or the sum of a matrix and a few rows that wait to be
 // added to it.

@@ -46,6 +46,23 @@ Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indi
   return gaps;
 }
 
+// Either side may be all ordinary rows. A single row has no scatter, but its gap from its class's
+// mean may be ordinary.
+void note_fill_values(Statistics& s, const Statistics& a, const Statistics& b,
+                      const SharedMatrix& gaps) {
+  s.ordinary = (a.ordinary.array() > 0).count() >= (b.ordinary.array() > 0).count() ? a.ordinary
+                                                                                    : b.ordinary;
+  if (!could_hold_fill(s)) return;
+  for (const Statistics* const side : {&a, &b}) {
+    if (side->counts.any()) note_swamped_columns(s, *side);
+  }
+  if (gaps->rows() == 0 || b.rows > 1) return;
+  Statistics pair;
+  pair.counts = b.counts;
+  pair.scatters = {Scatter::of_rows(gaps, {0, 1})};
+  note_swamped_columns(s, pair);
+}
+
 }  // namespace
 
 void Statistics::check() const {
@@ -53,6 +70,7 @@ void Statistics::check() const {
               kish.size() == classes() && (counts.array() >= 0).all() &&
               (counts.array() == 0 || kish.array() > 0).all() &&
               (coarse.size() == 0 || coarse.size() == features()) &&
+              (ordinary.size() == 0 || ordinary.size() == features()) &&
               Index(scatters.size()) == (per_class ? classes() : 1);
   for (const Scatter& scatter : scatters) fits &= scatter.features() == features();
   require(fits, "The statistics' arrays do not fit together.");
@@ -109,7 +127,7 @@ const Scatter& Statistics::class_scatter(Index k) const {
 }
 
 // Chan, Golub and LeVeque: the scatters add, plus a rank-one term for each class on both sides.
-Statistics merged(const Statistics& a, const Statistics& b) {
+Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   require(a.classes() == b.classes() && a.features() == b.features() && a.per_class == b.per_class,
           "Statistics of different shapes cannot be merged.");
   Statistics s;
@@ -127,31 +145,32 @@ Statistics merged(const Statistics& a, const Statistics& b) {
   if (b.coarse.size() > 0) s.coarse = s.coarse.cwiseMax(b.coarse);
 
   Indices shared;
-  Matrix gaps = merge_means(s, a, b, shared);
+  const SharedMatrix gaps = share(merge_means(s, a, b, shared));
   SharedMatrix means;
-  const auto joined = [&](Index k, double weight_a, double weight_b, Matrix rows) {
+  const auto joined = [&](Index k, double weight_a, double weight_b, Span rows) {
+    const Scatter gained = Scatter::of_rows(gaps, rows);
     const Scatter &ours = a.scatters[k], &theirs = b.scatters[k];
     if (!(ours.is_sparse() || theirs.is_sparse()) || !ours.holds_all_rows(weight_a) ||
         !theirs.holds_all_rows(weight_b)) {
-      return Scatter::sum({ours, theirs, Scatter::of_rows(std::move(rows))});
+      return Scatter::sum({ours, theirs, gained});
     }
     if (!means) means = share(Matrix(s.means));
-    return Scatter::recentred(ours, theirs, means, Scatter::of_rows(std::move(rows)).diagonal());
+    return Scatter::recentred(ours, theirs, means, gained.diagonal());
   };
   if (s.per_class) {
     for (Index k = 0; k < s.classes(); ++k) {
       if (a.counts[k] == 0) s.scatters[k] = b.scatters[k];
     }
-    for (Index i = 0; i < gaps.rows(); ++i) {
+    for (Index i = 0; i < gaps->rows(); ++i) {
       checkpoint();
       s.scatters[shared[i]] =
-          joined(shared[i], a.counts[shared[i]], b.counts[shared[i]], gaps.row(i));
+          joined(shared[i], a.counts[shared[i]], b.counts[shared[i]], {i, i + 1});
     }
   } else {
-    s.scatters[0] = joined(0, a.counts.sum(), b.counts.sum(), std::move(gaps));
+    s.scatters[0] = joined(0, a.counts.sum(), b.counts.sum(), {0, gaps->rows()});
   }
-  refuse_fill_values(s, a);
-  refuse_fill_values(s, b);
+  note_fill_values(s, a, b, gaps);
+  refuse_hopeless_fill(s, row);
   return s;
 }
 

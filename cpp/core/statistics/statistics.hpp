@@ -23,6 +23,10 @@ struct Statistics {
   Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
   Vector coarse;          // see Rows::coarse_columns
 
+  // For each column that a fill value swamps, the variance of the other rows, and zero for other
+  // columns. It is empty for most data. See fill_values.hpp.
+  Vector ordinary;
+
   Arithmetic arithmetic = Arithmetic::float64;  // of the last rows; it is not stored
 
   // What is stored, beside the scatters.
@@ -35,6 +39,7 @@ struct Statistics {
     visit("relative", s.relative);
     visit("kish", s.kish);
     visit("coarse", s.coarse);
+    visit("ordinary", s.ordinary);
   }
 
   // Throws unless the parts fit together.
@@ -68,8 +73,9 @@ struct Statistics {
   const Scatter& class_scatter(Index k) const;
 };
 
-// The statistics of both sets of rows, which number their classes alike.
-Statistics merged(const Statistics& a, const Statistics& b);
+// The statistics of both sets of rows, which number their classes alike. If b's are refused as
+// fill values, the error names `row`, unless that is negative.
+Statistics merged(const Statistics& a, const Statistics& b, Index row = -1);
 
 // With class k moved to positions[k] among `classes`, or dropped if that is negative. A pooled
 // scatter loses weight with the rest, so that its covariance stays as it was.
