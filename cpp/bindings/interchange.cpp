@@ -115,7 +115,7 @@ py::object arrow_labels(const py::capsule& capsule, Index n) {
   }
 }
 
-struct DLManagedTensor {
+struct DLTensor {
   char* data;
   std::int32_t device_type, device_id, ndim;
   std::uint8_t code, bits;
@@ -124,10 +124,24 @@ struct DLManagedTensor {
   std::uint64_t byte_offset;
 };
 
+struct DLManagedTensorVersioned {
+  std::uint32_t major, minor;
+  void *manager, *deleter;
+  std::uint64_t flags;
+  DLTensor tensor;
+};
+
+const DLTensor* tensor_in(const py::capsule& capsule) {
+  if (!PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned"))
+    return static_cast<DLTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  const auto* const versioned = capsule.get_pointer<DLManagedTensorVersioned>();
+  require(versioned->major == 1, "The tensor follows an unknown version of DLPack.");
+  return &versioned->tensor;
+}
+
 // A view that keeps the capsule, and so the tensor, alive; and whether its uint16 are bfloat16.
 py::tuple from_dlpack(const py::capsule& capsule) {
-  const auto* const t =
-      static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+  const DLTensor* const t = tensor_in(capsule);
   if (!t) throw py::error_already_set();
   const char kind = t->code < 7 ? "iuf?ucb"[t->code] : '?';
   require(kind != '?' && t->lanes == 1 && t->bits % 8 == 0,

@@ -3,6 +3,7 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/simd.hpp"
 #include "core/rows/copies.hpp"
+#include "core/rows/joined_rows.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -15,7 +16,8 @@ Scalar scalar_of(const py::dtype& type) {
   const char kind = is_native(type) ? type.kind() : '?';
   if (kind == 'f' && size == 2) return Scalar::f16;
   if (kind == 'f' && (size == 4 || size == 8)) return size == 4 ? Scalar::f32 : Scalar::f64;
-  require(kind == 'i' || kind == 'u' || kind == 'b', "The array's type cannot be read in place.");
+  if (kind == 'b') return Scalar::boolean;
+  require(kind == 'i' || kind == 'u', "The array's type cannot be read in place.");
   return static_cast<Scalar>(static_cast<int>(kind == 'i' ? Scalar::i8 : Scalar::u8) + order);
 }
 
@@ -31,18 +33,22 @@ void require_below(const T* values, Index count, Index limit) {
   require(count == 0 || (T(largest) >= 0 && Index(largest) < limit), "An index is out of range.");
 }
 
-HeldRows sparse_rows(const py::array& values, const py::array& columns, const py::array& starts,
-                     Index width, bool coarse) {
+// Nothing unless the column numbers ascend in each row.
+std::optional<HeldRows> sparse_rows(const py::array& values, const py::array& columns,
+                                    const py::array& starts, Index width, bool coarse) {
   const Index count = starts.size() - 1, stored = values.size();
   const Index* const start = elements<Index>(starts, count + 1);
   const auto* const column = elements<std::int32_t>(columns, stored);
   require(count >= 0 && start[0] >= 0 && start[count] <= stored &&
               std::is_sorted(start, start + count + 1),
           "The sparse matrix's row pointers are out of order.");
-  require_below(column, start[count], width);
-  return {std::make_shared<SparseRows>(elements<double>(values, stored), column, start, count,
-                                       width, coarse),
-          py::make_tuple(values, columns, starts)};
+  const ColumnOrder order = released([&] { return column_order(column, start, count, width); });
+  require(order != ColumnOrder::out_of_range,
+          "A column number of the sparse matrix is out of range.");
+  if (order == ColumnOrder::unsorted) return std::nullopt;
+  return HeldRows{std::make_shared<SparseRows>(elements<double>(values, stored), column, start,
+                                               count, width, coarse),
+                  py::make_tuple(values, columns, starts)};
 }
 
 HeldRows column_rows(const std::vector<std::vector<py::array>>& arrays) {
@@ -55,6 +61,16 @@ HeldRows column_rows(const std::vector<std::vector<py::array>>& arrays) {
     }
   }
   return {std::make_shared<ColumnRows>(std::move(columns)), py::cast(arrays)};
+}
+
+// Side by side, each of them in chunks that stand one below another.
+HeldRows joined_rows(const std::vector<std::vector<py::object>>& parts) {
+  std::vector<std::vector<std::shared_ptr<const Rows>>> rows;
+  for (const auto& chunks : parts) {
+    rows.emplace_back();
+    for (const py::object& chunk : chunks) rows.back().push_back(to_rows(chunk).rows);
+  }
+  return {std::make_shared<JoinedRows>(std::move(rows)), py::cast(parts)};
 }
 
 // NumPy has no such type, so the bits come as integers.
@@ -157,6 +173,7 @@ void register_rows(py::module_& m) {
   py::class_<HeldSample>(m, "Sample", py::module_local())
       .def(py::init<py::handle, const py::array&, Index, const std::optional<py::array>&>());
   m.def("column_rows", &column_rows);
+  m.def("joined_rows", &joined_rows);
   m.def("bfloat16_rows", &bfloat16_rows);
   m.def("sparse_rows", &sparse_rows);
   m.def("selected_rows", &selected_rows);

@@ -10,9 +10,9 @@ from ._fits import Fit
 from ._folds import training_statistics
 from ._gaussian_fit import GaussianFit, check_components
 from ._input import parameters as check
+from ._input.arrays import take_rows
 from ._input.data import Data, check_classes, read_data
 from ._input.labels import encode_labels, join_classes
-from ._input.rows import take_rows
 from ._input.splits import (
     Split,
     is_leave_one_out,

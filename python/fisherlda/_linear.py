@@ -7,8 +7,8 @@ import numpy as np
 from ._base import Projecting
 from ._gaussian import Gaussian, Streaming
 from ._gaussian_fit import GaussianFit, fit_rows
+from ._input.arrays import to_numbers
 from ._input.data import Data
-from ._input.rows import to_numbers
 from ._input.settings import Settings, read_settings
 from ._util import Array, frozen
 

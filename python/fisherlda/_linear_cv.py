@@ -9,8 +9,8 @@ import numpy as np
 from ._folds import training_statistics
 from ._gaussian_fit import GaussianFit, fit_rows
 from ._input import parameters as check
+from ._input.arrays import to_numbers
 from ._input.data import Data, check_classes, read_data
-from ._input.rows import to_numbers
 from ._input.settings import Settings, read_settings
 from ._input.splits import (
     Split,

@@ -9,6 +9,7 @@ import numpy as np
 from ._input import parameters as check
 from ._input.data import check_classes
 from ._input.labels import class_members, encode_labels
+from ._input.rows import not_two_dimensional
 from ._input.splits import is_stratified, read_splits, training_rows, uses_groups
 from ._input.trials import number_values, read_trials
 from ._scoring import native_scoring, refuse_metric
@@ -86,7 +87,7 @@ def permutation_test_score(
         )
     count, rows = check.integer("n_permutations", n_permutations, 1), read_trials(X)
     if rows.ndim != 2:
-        raise ValueError(f"X must be 2-D; got shape {rows.shape}. For more axes see `decoding`.")
+        raise not_two_dimensional(rows.shape)
     n = len(rows)
     classes, codes = encode_labels(y, n)
     check_classes(classes, n)

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._input import parameters as check
-from ._input.rows import Inputs, check_columns, column_names, read_inputs, to_numbers
+from ._input.rows import Inputs, check_columns, read_inputs, read_row
 from ._io import format as _format
 from ._io import migration
 from ._native import core
@@ -125,12 +125,7 @@ class Predictor(core.Scorer):
 
     def _as_row(self, x: Any) -> Array:
         """The slow path of the one-row methods, which the extension calls."""
-        row = to_numbers(x, "x")
-        if row.ndim != 1:
-            raise ValueError(
-                f"x must be one row, 1-D; got shape {row.shape}. Use predict for many."
-            )
-        names = column_names(x.index) if hasattr(x, "iloc") else None
+        row, names = read_row(x)
         check_columns(names, len(row), self.feature_names, self.n_features, "Predictor")
         return row.astype(np.float32 if row.dtype == np.float32 else np.float64)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._base import Discriminant
+from ._input.arrays import take_rows
 from ._input.by_class import (
     costs_by_label,
     limit_components,
@@ -12,7 +13,6 @@ from ._input.by_class import (
     read_costs,
     read_priors,
 )
-from ._input.rows import take_rows
 from ._input.splits import uses_groups
 from ._sklearn import clone, routes_metadata
 from ._util import Array

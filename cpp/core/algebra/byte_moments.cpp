@@ -106,7 +106,7 @@ class ByteAccumulator {
   Index pack(Span rows) {
     constexpr int kBits = 32 / Op::kRows;
     const Index depth = ceil_div(rows.size(), Op::kRows), d = d_;
-    const std::uint8_t flip = x_.is_signed ? 0 : kHalf;
+    const std::uint8_t flip = x_.is_signed ? 0 : kHalf, largest = x_.largest;
     for (Index p = 0; p < depth; ++p) {
       std::uint32_t* __restrict const words = words_.data();
       words_.setZero();
@@ -115,7 +115,7 @@ class ByteAccumulator {
         std::int32_t* __restrict const sum = &small_sums_[sample_.label(i) * d];
         for (Index b = 0; b < d; b += 64) prefetch(row, 8 * x_.row_step + b);
         for (Index j = 0; j < d; ++j) {
-          const std::int32_t value = std::int8_t(row[j] ^ flip);
+          const std::int32_t value = std::int8_t(std::min(row[j], largest) ^ flip);
           sum[j] += value;
           words[j] |= (std::uint32_t(value) & ((1u << kBits) - 1)) << int(r * kBits);
         }

@@ -1,5 +1,7 @@
 #include "core/rows/rows.hpp"
 
+#include <atomic>
+
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
@@ -15,6 +17,12 @@ float from_bits(std::uint32_t bits) {
   std::memcpy(&value, &bits, sizeof value);
   return value;
 }
+
+// Any byte but 0 is true: Pillow's 1-bit images hold 255.
+struct Boolean {
+  explicit operator double() const { return std::min<std::uint8_t>(byte, 1); }
+  std::uint8_t byte;
+};
 
 struct BrainFloat {
   explicit operator double() const { return from_bits(std::uint32_t(bits) << 16); }
@@ -63,7 +71,8 @@ void convert(const char* from, Index row_bytes, Index column_bytes, Index rows, 
 constexpr decltype(&convert<float>) kConverters[] = {
     convert<float>,         convert<double>,        convert<std::int8_t>,  convert<std::int16_t>,
     convert<std::int32_t>,  convert<std::int64_t>,  convert<std::uint8_t>, convert<std::uint16_t>,
-    convert<std::uint32_t>, convert<std::uint64_t>, convert<HalfFloat>,    convert<BrainFloat>};
+    convert<std::uint32_t>, convert<std::uint64_t>, convert<Boolean>,      convert<HalfFloat>,
+    convert<BrainFloat>};
 
 Index total_rows(const std::vector<DenseRows>& chunks) {
   Index total = 0;
@@ -167,8 +176,10 @@ Vector DenseRows::coarse_columns() const {
 }
 
 ByteRows DenseRows::bytes() const {
-  if ((type_ != Scalar::i8 && type_ != Scalar::u8) || column_bytes_ != 1) return {};
-  return {reinterpret_cast<const std::uint8_t*>(data_), row_bytes_, type_ == Scalar::i8};
+  const bool boolean = type_ == Scalar::boolean;
+  if ((type_ != Scalar::i8 && type_ != Scalar::u8 && !boolean) || column_bytes_ != 1) return {};
+  return {reinterpret_cast<const std::uint8_t*>(data_), row_bytes_, type_ == Scalar::i8,
+          std::uint8_t(boolean ? 1 : 255)};
 }
 
 bool DenseRows::fits_single() const {
@@ -336,6 +347,32 @@ void SparseRows::read(Span rows, Span span, double* out, Index out_row) const {
       out[*at - span.begin] += values[at - columns];
     }
   }
+}
+
+// Every step that does not ascend must be one from a row to the next. Counting the steps, in place
+// of looking at each row, lets the loop run on vectors.
+ColumnOrder column_order(const std::int32_t* columns, const Index* starts, Index count,
+                         Index width) {
+  std::atomic<bool> unsorted{false}, out_of_range{false};
+  parallel_rows(count, (starts[count] - starts[0]) / (4 * count + 1) + 1, [&](Span rows) {
+    const Index begin = starts[rows.begin], end = starts[rows.end];
+    if (begin == end) return;
+    auto largest = std::uint32_t(columns[begin]);
+    std::uint32_t descents = 0;
+    for (Index c = begin + 1; c < end; ++c) {
+      largest = std::max(largest, std::uint32_t(columns[c]));
+      descents += columns[c] <= columns[c - 1];
+    }
+    for (Index i = rows.begin + 1; i < rows.end; ++i) {
+      const Index c = starts[i];
+      if (c > starts[i - 1] && c < end) descents -= columns[c] <= columns[c - 1];
+    }
+    if (descents > 0) unsorted = true;
+    if (Index(largest) >= width) out_of_range = true;
+  });
+  return out_of_range ? ColumnOrder::out_of_range
+         : unsorted   ? ColumnOrder::unsorted
+                      : ColumnOrder::ascending;
 }
 
 void SelectedRows::read(Span rows, Span columns, double* out, Index out_row) const {

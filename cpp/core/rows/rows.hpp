@@ -5,7 +5,7 @@
 
 namespace fisherlda {
 
-enum class Scalar { f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16 };
+enum class Scalar { f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean, f16, bf16 };
 
 // The kernels cut columns at multiples of this, which every strip width divides. Mapped rows
 // rely on it.
@@ -35,6 +35,8 @@ struct ByteRows {
   const std::uint8_t* data = nullptr;
   Index row_step = 0;
   bool is_signed = false;
+  std::uint8_t largest =
+      255;  // a larger byte stands for this, as any but 0 does for a true boolean
 };
 
 struct Bytes {
@@ -150,6 +152,12 @@ class SparseRows final : public Rows {
  private:
   bool coarse_;
 };
+
+enum class ColumnOrder { ascending, unsorted, out_of_range };
+
+// Whether these would make SparseRows. A column that is repeated in a row is unsorted.
+ColumnOrder column_order(const std::int32_t* columns, const Index* starts, Index count,
+                         Index width);
 
 class SelectedRows final : public Rows {
  public:

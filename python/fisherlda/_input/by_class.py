@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._util import Array, frozen
+from .arrays import to_numbers
 from .labels import encode_labels, positions_of
 from .parameters import invalid
-from .rows import to_numbers
 
 
 def read_priors(value: Any) -> Any:

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._native import core
 from .._util import Array, frozen
+from .arrays import take_rows, unwrapped
 from .labels import encode_labels
-from .rows import Inputs, read_inputs, read_weights, take_rows
+from .rows import Inputs, read_inputs, read_weights
 
 
 class Data(NamedTuple):
@@ -59,7 +60,7 @@ def read_data(X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = 
     n = inputs.rows.shape[0]
     if sample_weight is None:
         return Data(inputs, *encode_labels(y, n), None)
-    weights = read_weights(sample_weight, n)
+    weights, y = read_weights(sample_weight, n), unwrapped(y)
     try:
         classes, codes = encode_labels(y, n)
     except ValueError:  # a row of weight zero is absent, and needs no label

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._native import core
 from .._util import Array, frozen
-from .rows import as_array, is_missing
+from .arrays import as_array, is_missing, unwrapped
 
 # Listed text becomes an array of fixed width only up to this length, as every prediction has it.
 _LONGEST_FIXED = 64
@@ -18,13 +18,15 @@ def encode_labels(y: Any, n: int | None = None) -> tuple[Array, Array]:
     """The sorted classes, and the index of each label among them."""
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "T":
         labels = np.ascontiguousarray(y)
-    elif (encoded := _encode_arrow_text(y, n)) is not None:
+    elif (encoded := _encode_arrow_text(y := unwrapped(y), n)) is not None:
         return encoded
     elif hasattr(y, "factorize") and y.ndim == 1 and not isinstance(y.dtype, np.dtype):
         return _encode_pandas(y, n)
     else:
         labels = _as_labels(y)
     _check_length(len(labels), n)
+    if labels.dtype.kind == "b":  # any byte but 0 is true
+        labels = labels.view(np.uint8) != 0
     if labels.dtype.kind in "fcO":
         _check_values(labels[:256], np.arange(256))  # a continuous target shows at once
     try:

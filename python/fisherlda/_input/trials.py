@@ -1,19 +1,43 @@
 """Recordings, and the neighbourhoods and groups that go with them."""
 
+import inspect
 from typing import Any
 
 import numpy as np
 
+from .._native import core
 from .._util import Array
-from .rows import as_array, is_missing, to_numbers
+from .arrays import as_array, is_missing, to_numbers, unwrapped
+from .embeddings import embedded_blocks
+from .frames import is_frame
+from .rows import read_inputs
 
 # Where each centre's features start in the second array, with one more for the end.
 Neighbours = tuple[Array, Array]
 
 
-def read_trials(X: Any) -> Array:
-    if hasattr(X, "get_data"):
-        raise TypeError("X must be an array; pass epochs.get_data(copy=False).")
+def read_trials(X: Any, allow_triggers: bool = False) -> Array:
+    """From an array, a frame, a column of arrays or MNE's epochs."""
+    if hasattr(X := unwrapped(X), "get_data"):
+        if not allow_triggers and "stim" in getattr(X, "get_channel_types", list)():
+            raise ValueError(
+                "The epochs have a stim channel, whose triggers would give the labels away. Pass "
+                "epochs.copy().pick('data'), or the array of the channels to decode."
+            )
+        X = (
+            X.get_data(copy=False)
+            if "copy" in inspect.signature(X.get_data).parameters
+            else X.get_data()
+        )
+    elif is_frame(X):
+        rows, _, single = read_inputs(X)
+        X = (
+            rows
+            if isinstance(rows, np.ndarray)
+            else core.dense_copy(rows).astype("f" if single else "d", copy=False)
+        )
+    elif (blocks := embedded_blocks(X, "X")) is not None:
+        X = blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
     trials = to_numbers(X, "X")
     if trials.ndim < 2 or not trials.size:
         raise ValueError(
@@ -42,7 +66,8 @@ def read_neighbours(neighbours: Any, features: int) -> Neighbours:
             raise ValueError(
                 f"neighbours must be (centres, {features}); got shape {neighbours.shape}."
             )
-        centres, columns = (neighbours.tocsr() != 0 if is_sparse else neighbours).nonzero()
+        cells = np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)
+        centres, columns = np.divmod(np.unique(cells), features)  # in order, and each once
         starts = np.searchsorted(centres, np.arange(neighbours.shape[0] + 1))
     else:
         lists = [np.asarray(own) for own in neighbours]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._input.arrays import to_numbers
 from .._input.data import check_classes
 from .._input.labels import encode_labels
-from .._input.rows import to_numbers
 from .._input.trials import not_finite, number_values, read_trials
 from .._native import core
 from .._util import Array

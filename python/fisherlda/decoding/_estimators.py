@@ -58,7 +58,7 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
 
     def _tasks(self, X: Any) -> Array:
         """(tasks, n, ...), as a view."""
-        trials = read_trials(X)
+        trials = read_trials(X, allow_triggers=True)  # every channel, as in MNE
         if trials.ndim == 2 and not self.allow_2d:
             raise ValueError(f"X must have at least 3 dimensions; got shape {trials.shape}.")
         if (
@@ -96,7 +96,9 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
 
     def _output(self, X: Any, method: str) -> Array:
         values = self._apply(X, method)
-        return values[:, 0] if np.ndim(X) == 2 and method != "transform" else values
+        return (
+            values[:, 0] if self.allow_2d and np.ndim(X) == 2 and method != "transform" else values
+        )
 
     def predict(self, X: Any) -> Array:
         """The labels, (n, tasks)."""

@@ -1,0 +1,131 @@
+"""Reads the data frames of pandas, polars and Arrow. Plain columns are read where they lie."""
+
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from .._native import core
+from .._util import Array, frozen
+from .arrays import to_numbers
+from .embeddings import embedded_blocks
+from .sparse import is_sparse_type, rows_of_columns, stored_cells
+
+_FLOAT32 = np.dtype(np.float32)
+# Visiting a column or a chunk costs as much as copying this many of its cells.
+_WORTH_A_VISIT = 4096
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "column_names") or (hasattr(X, "columns") and hasattr(X, "dtypes"))
+
+
+def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":
+    """The rows, the names of their columns, and whether they are all float32."""
+    is_arrow, is_pandas = hasattr(frame, "column_names"), hasattr(frame, "iloc")
+    if not is_arrow and not hasattr(frame, "to_numpy"):
+        raise TypeError(
+            f"X is a lazy {type(frame).__name__}. Collect it first, pass it to partial_fit in "
+            "batches, or for Dask use fisherlda.dask."
+        )
+    titles = frame.column_names if is_arrow else frame.columns
+    names, (n, d) = column_names(titles), frame.shape
+    if d == 0:
+        return np.empty((n, 0)), None, False
+    if is_pandas:
+        types = set(frame.dtypes)
+        plain = all(isinstance(kind, np.dtype) and kind.kind in "fiub" for kind in types)
+        if plain and (len(types) == 1 or (n < _WORTH_A_VISIT and _FLOAT32 not in types)):
+            rows = to_numbers(frame.to_numpy(None if len(types) == 1 else np.float64), "X")
+            return rows, names, rows.dtype == _FLOAT32
+        series = [column for _, column in frame.items()]
+    else:
+        series = frame.columns if is_arrow else frame.get_columns()
+    described = [(column, f"Column {t!r}") for t, column in zip(titles, series, strict=True)]
+    if is_pandas and any(map(is_sparse_type, types)):
+        sparse = [is_sparse_type(column.dtype) for column in series]
+        if 2 * sum(sparse) > d:
+            return _from_sparse_columns(described, sparse, names, n)
+    columns = [_from_column(*each) for each in described]
+    return joined(columns), _feature_names(names, columns), _are_single(columns)
+
+
+def column_names(columns: Any) -> Array | None:
+    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
+    text = [isinstance(name, str) for name in names]
+    if not any(text):
+        return None
+    if not all(text):
+        raise TypeError(
+            "Feature names must be all strings or none: use X.columns = X.columns.astype(str)."
+        )
+    return frozen(np.array(names, dtype=object))
+
+
+def joined(columns: list[list[Array]]) -> "Array | core.Rows":
+    """From the chunks of each column, which are 1-D, or 2-D for one that holds arrays."""
+    parts: list[list[Any]] = []
+    for ndim, run in groupby(columns, lambda chunks: chunks[0].ndim):
+        some = list(run)
+        parts += [[core.column_rows(some)]] if ndim == 1 else some
+    return parts[0][0] if len(parts) == len(parts[0]) == 1 else core.joined_rows(parts)
+
+
+def _are_single(columns: list[list[Array]]) -> bool:
+    return all(chunks[0].dtype == _FLOAT32 for chunks in columns)
+
+
+def _feature_names(names: Array | None, columns: list[list[Array]]) -> Array | None:
+    """A column of arrays has a feature for each place in them: name[0], name[1], ..."""
+    if names is None or all(chunks[0].ndim == 1 for chunks in columns):
+        return names
+    features = []
+    for name, (first, *_) in zip(names, columns, strict=True):
+        features += [name] if first.ndim == 1 else [f"{name}[{j}]" for j in range(first.shape[1])]
+    return column_names(features)
+
+
+def _from_column(column: Any, what: str) -> list[Array]:
+    """Its chunks, which Arrow and polars may keep apart."""
+    kind = getattr(getattr(column, "dtype", None), "numpy_dtype", None)
+    if kind is not None and kind.kind in "fiub":  # pandas's nullable and Arrow types
+        column = (
+            column.to_numpy(np.float64, na_value=np.nan)
+            if column.hasnans
+            else column.to_numpy(kind)
+        )
+    elif (blocks := embedded_blocks(column, what)) is not None:
+        if blocks[0].ndim != 2:
+            raise ValueError(f"{what} holds arrays of shape {blocks[0].shape[1:]}. Flatten them.")
+        return blocks
+    elif isinstance(getattr(column, "dtype", None), np.dtype):
+        column = column.to_numpy()
+    arrays = [to_numbers(chunk, what) for chunk in _chunks(column)]
+    if arrays[0].ndim != 1:
+        raise ValueError(f"{what} holds records. Give each field a column of its own.")
+    return arrays
+
+
+def _chunks(column: Any) -> list[Any]:
+    """Short ones are left to their library to join, which is faster than visiting each."""
+    count = column.n_chunks() if hasattr(column, "n_chunks") else getattr(column, "num_chunks", 1)
+    if count < 2 or len(column) < count * _WORTH_A_VISIT:
+        return [column]
+    return list(column.get_chunks() if hasattr(column, "get_chunks") else column.chunks)
+
+
+def _from_sparse_columns(
+    described: list[tuple[Any, str]], sparse: list[bool], names: Array | None, n: int
+) -> tuple[core.Rows, Array | None, bool]:
+    """Any other columns, such as numbers beside one-hot ones, store all that is not zero."""
+    cells, columns = [], []
+    for each, is_sparse in zip(described, sparse, strict=True):
+        if is_sparse:
+            cells.append(stored_cells(*each))
+            columns.append([cells[-1][1]])
+            continue
+        columns.append(_from_column(*each))
+        block = np.concatenate(columns[-1])
+        for values in block.T if block.ndim == 2 else [block]:
+            cells.append((places := np.flatnonzero(values), values[places]))
+    return rows_of_columns(cells, n), _feature_names(names, columns), _are_single(columns)
