@@ -174,3 +174,12 @@ def test_c_reads_version_1(name, tmp_path):
     for i in range(6):
         output = run(tmp_path / "a.out", ROOT / f"tests/golden/format-1/{name}.flda", *X.iloc[i])
         assert output.startswith(f"class {m.predict_proba(X)[i].argmax()}")
+
+
+@pytest.mark.parametrize("model", [LDA, QDA, fisherlda.KernelDiscriminantAnalysis])
+def test_a_few_costs_among_many_classes(model, tmp_path):
+    X, y = blobs(800, 4, 40)
+    costs = {(2, j): 8.0 for j in range(40)} | {(i, 37): 0.4 for i in range(40)}
+    m, X = model(costs=costs).fit(X, y), X.astype(np.float32).astype(np.float64)
+    assert (m.predict(X) != m.predict_proba(X).argmax(axis=1)).any()
+    assert (run_both(m, X, tmp_path)[:, :2] == m.predict(X)[:, None]).all()

@@ -11,14 +11,14 @@ namespace fisherlda::bindings {
 namespace {
 
 Spec make_spec(bool quadratic, bool unbiased, double pooling, Shrinkage shrinkage, double intensity,
-               double ridge, double tol, py::handle priors, py::handle costs, bool calibrate,
+               double ridge, double tol, py::handle priors, const Costs* costs, bool calibrate,
                bool pool_by_priors, bool reduced_rank, Index axes, Index components, double share,
                bool uncentred) {
   return {quadratic,
           {unbiased, pooling, shrinkage, intensity, ridge, std::nullopt, 0},
           tol,
           to_vector(priors),
-          to_matrix(costs),
+          costs ? *costs : Costs(),
           calibrate,
           pool_by_priors,
           reduced_rank,
@@ -59,6 +59,7 @@ Model restored_model(Kind kind, const py::dict& fields) {
   Model::fields(m, [&](const char* name, auto& value, Use) { read_field(fields, name, value); });
   Axes axes;
   Axes::fields(axes, [&](const char* name, auto& value, Use) { read_field(fields, name, value); });
+  m.costs = Costs(m.classes(), std::move(m.costs.matrix), std::move(m.costs.pairs));
   if (axes.kept == 0) axes.kept = axes.axes.rows();
   if (axes.axes.size() > 0) m.axes = Lazy<Axes>::of(std::move(axes));
   m.check();
@@ -120,6 +121,32 @@ py::tuple select(const Statistics& s, bool enters, bool removes, double p_enter,
   return py::make_tuple(found.features, steps, found.p_enter, found.p_stay);
 }
 
+// The class that the model's costs choose for each row of scores.
+py::array decisions_of(const Model& m, py::handle given) {
+  Matrix scores = to_matrix(given);
+  require(scores.cols() == m.classes(), "There must be a score for each class.");
+  py::array_t<Label> labels(scores.rows());
+  Label* const out = labels.mutable_data();
+  released([&] {
+    parallel_rows(scores.rows(), m.classes() + m.costs.matrix.size(), [&](Span rows) {
+      for (Index i = rows.begin; i < rows.end; ++i)
+        out[i] = m.costs.decide(&scores(i, 0), m.classes());
+    });
+  });
+  return std::move(labels);
+}
+
+py::array costs_of(const Model& m, const Indices& truths, const Indices& answers) {
+  Vector costs(Index(truths.size()));
+  for (Index i = 0; i < costs.size(); ++i) {
+    require(
+        std::min(truths[i], answers.at(i)) >= 0 && std::max(truths[i], answers[i]) < m.classes(),
+        "There is no such class.");
+    costs[i] = m.costs.of(truths[i], answers[i]);
+  }
+  return to_array(costs);
+}
+
 void register_enums(py::module_& m) {
   py::native_enum<Kind>(m, "Kind", "enum.IntEnum")
       .value("LINEAR", Kind::linear)
@@ -162,6 +189,11 @@ void register_models(py::module_& m) {
     }
   });
 
+  py::class_<Costs>(m, "Costs", py::module_local())
+      .def(py::init([](Index classes, py::handle matrix, py::handle pairs) {
+        return Costs(classes, to_matrix(matrix), to_matrix(pairs));
+      }));
+
   py::class_<Spec>(m, "Spec", py::module_local())
       .def(py::init(&make_spec), py::kw_only(), "quadratic"_a, "unbiased"_a, "pooling"_a,
            "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a, "priors"_a, "costs"_a, "calibrate"_a,
@@ -182,6 +214,8 @@ void register_models(py::module_& m) {
       .def("__getitem__", &model_field)
       .def_readonly("kind", &Model::kind)
       .def_property_readonly("covariances", &covariances_of)
+      .def("decide", &decisions_of)
+      .def("costs_of", &costs_of)
       .def("tempered", &tempered)
       .def("with_leading_axes",
            [](const Model& model, Index count) {

@@ -56,28 +56,30 @@ double temperature_of(py::handle likelihoods, const HeldSample& held, py::handle
 
 // The rows that need a refit, and the others' class numbers, scores or probabilities; or None.
 py::object left_out(const HeldSample& held, const Spec& spec, std::string_view method) {
-  const Index n = held.sample.rows.count, classes = held.sample.classes;
   Indices refits;
-  std::vector<Label> labels(method == "predict" ? n : 0);
+  const auto with_refits = [&](const py::array& results) {
+    return py::make_tuple(py::array_t<Index>(Index(refits.size()), refits.data()), results);
+  };
+  if (method == "predict") {
+    const std::vector<Label> labels =
+        released([&] { return leave_one_out_labels(held.sample, spec); });
+    if (labels.empty()) return py::none();
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      if (labels[i] < 0) refits.push_back(Index(i));
+    }
+    return with_refits(py::array_t<Label>(Index(labels.size()), labels.data()));
+  }
   Matrix scores = released([&] {
-    Matrix found = leave_one_out(held.sample, spec, method == "decision_function" && classes > 2);
+    const bool decisions = method == "decision_function";
+    Matrix found = leave_one_out(held.sample, spec, decisions && held.sample.classes > 2);
     for (Index i = 0; i < found.rows(); ++i) {
       if (std::isnan(found(i, 0))) refits.push_back(i);
     }
-    if (method == "predict") {
-      parallel_rows(found.rows(), classes + spec.costs.size(), [&](Span rows) {
-        for (Index i = rows.begin; i < rows.end; ++i)
-          labels[i] = decide(&found(i, 0), classes, spec.costs);
-      });
-    } else if (method != "decision_function") {
-      softmax(found, method == "predict_log_proba");
-    }
+    if (!decisions) softmax(found, method == "predict_log_proba");
     return found;
   });
   if (scores.size() == 0) return py::none();
-  const py::array_t<Index> rows(Index(refits.size()), refits.data());
-  if (method == "predict") return py::make_tuple(rows, py::array_t<Label>(n, labels.data()));
-  return py::make_tuple(rows, writable_array(std::move(scores)));
+  return with_refits(writable_array(std::move(scores)));
 }
 
 void add_folds(ShrinkagePath& path,

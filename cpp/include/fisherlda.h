@@ -51,7 +51,8 @@ enum fisherlda_kind {
   X(TABLE, table) X(COUNTS, counts) X(OWNERS, owners) X(STANDARD, standard) \
   X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales) X(COSTS, costs) \
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
-  X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary)
+  X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary) \
+  X(COST_PAIRS, cost_pairs)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -266,7 +267,8 @@ static inline int fisherlda_model_fits_(const fisherlda_model* m, uint32_t* left
   if (classes < 2 || width == 0 || d == 0 || !FISHERLDA_IS_(CENTRE, 1, width) ||
       !FISHERLDA_IS_(BIAS, 1, classes))
     return 0;
-  (void)FISHERLDA_IS_(COSTS, classes, classes);
+  (void)(FISHERLDA_IS_(COSTS, classes, classes) ||
+         FISHERLDA_IS_(COST_PAIRS, FISHERLDA_ROWS_(COST_PAIRS), 3));
   if (m->kind == FISHERLDA_QUADRATIC) {
     (void)FISHERLDA_IS_(PRECISIONS, classes, d);
     (void)FISHERLDA_IS_(SCALES, 1, classes);
@@ -315,6 +317,19 @@ static inline int fisherlda_values_fit_(const fisherlda_model* m) {
   return 1;
 }
 
+/* Each pair of the costs is two classes, and they are in the order of the predicted one. */
+static inline int fisherlda_pairs_fit_(const fisherlda_model* m) {
+  const fisherlda_array* const pairs = &m->sections[FISHERLDA_COST_PAIRS];
+  for (size_t p = 0; p < pairs->rows; ++p) {
+    for (size_t side = 0; side < 2; ++side) {
+      const double k = fisherlda_at_(pairs, 3 * p + side);
+      if (!(k >= 0 && k < (double)m->n_classes) || k > (double)(size_t)k) return 0;
+    }
+    if (p > 0 && fisherlda_at_(pairs, 3 * p + 1) < fisherlda_at_(pairs, 3 * p - 2)) return 0;
+  }
+  return 1;
+}
+
 /* Validates a file of any kind and finds its sections. Python's loader calls this too. */
 static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t size) {
   const unsigned char* bytes = (const unsigned char*)buffer;
@@ -335,7 +350,7 @@ static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t
   found.n_axes = found.sections[FISHERLDA_AXES].rows;
   if (found.kind < FISHERLDA_LINEAR || found.kind > FISHERLDA_STATISTICS ||
       found.n_classes > INT32_MAX || !fisherlda_shapes_fit_(&found) ||
-      !fisherlda_values_fit_(&found)) {
+      !fisherlda_values_fit_(&found) || !fisherlda_pairs_fit_(&found)) {
     return FISHERLDA_DAMAGED;
   }
   *m = found;
@@ -579,12 +594,12 @@ static inline double fisherlda_form_(const fisherlda_model* m, const double* x, 
 /* Not an infinity, which -ffast-math cannot compare. */
 #define FISHERLDA_IMPOSSIBLE_ (-1e300)
 
-/* The scores of the block of classes from `first`. Returns their number, or 0 if one is not finite.
- */
+/* The scores of up to `most` classes from `first`; `scores` has room for a block. Returns their
+ * number, or 0 if one is not finite. */
 static inline size_t fisherlda_scores_(const fisherlda_model* m, const double* x, size_t first,
-                                       double* scores) {
+                                       size_t most, double* scores) {
   const fisherlda_array* const bias = &m->sections[FISHERLDA_BIAS];
-  const size_t count = fisherlda_least_(FISHERLDA_BLOCK_, m->n_classes - first);
+  const size_t count = fisherlda_least_(most, m->n_classes - first);
   double total = 0;
   if (m->kind == FISHERLDA_QUADRATIC) {
     for (size_t k = 0; k < count; ++k) scores[k] = -0.5 * fisherlda_form_(m, x, first + k);
@@ -619,7 +634,8 @@ static inline int fisherlda_cheapest_(const fisherlda_model* m, const double* x,
     const size_t count = fisherlda_least_(FISHERLDA_BLOCK_, classes - j);
     memset(expected, 0, sizeof expected);
     for (size_t k = 0; k < classes; ++k) {
-      if (!probabilities && k % FISHERLDA_BLOCK_ == 0) fisherlda_scores_(m, x, k, scores);
+      if (!probabilities && k % FISHERLDA_BLOCK_ == 0)
+        fisherlda_scores_(m, x, k, FISHERLDA_BLOCK_, scores);
       const double odds =
           probabilities ? probabilities[k] : exp(scores[k % FISHERLDA_BLOCK_] - top);
       for (size_t i = 0; i < count; ++i)
@@ -635,6 +651,31 @@ static inline int fisherlda_cheapest_(const fisherlda_model* m, const double* x,
   return (int)best;
 }
 
+/* The same where only some pairs have costs of their own. An answer's expected cost is 1 less its
+ * gain: its probability, less those of its pairs' true classes times their excess cost. */
+static inline int fisherlda_cheapest_by_pairs_(const fisherlda_model* m, const double* x,
+                                               double top, const double* probabilities) {
+  const fisherlda_array* const pairs = &m->sections[FISHERLDA_COST_PAIRS];
+  double scores[FISHERLDA_BLOCK_], other[FISHERLDA_BLOCK_], most = 0;
+  size_t best = 0, p = 0;
+  for (size_t j = 0; j < m->n_classes; ++j) {
+    if (!probabilities && j % FISHERLDA_BLOCK_ == 0)
+      fisherlda_scores_(m, x, j, FISHERLDA_BLOCK_, scores);
+    double gain = probabilities ? probabilities[j] : exp(scores[j % FISHERLDA_BLOCK_] - top);
+    for (; p < pairs->rows && (size_t)fisherlda_at_(pairs, 3 * p + 1) == j; ++p) {
+      const size_t k = (size_t)fisherlda_at_(pairs, 3 * p);
+      if (!probabilities) fisherlda_scores_(m, x, k, 1, other);
+      gain -= (fisherlda_at_(pairs, 3 * p + 2) - (k != j)) *
+              (probabilities ? probabilities[k] : exp(other[0] - top));
+    }
+    if (j == 0 || gain > most) {
+      most = gain;
+      best = j;
+    }
+  }
+  return (int)best;
+}
+
 /* Writes n_classes probabilities, unless `probabilities` is NULL. Returns the index into classes_
  * of the most probable class, or with costs of the cheapest, or a negative status. */
 static inline int fisherlda_predict_proba(const fisherlda_model* m, const double* x,
@@ -643,7 +684,7 @@ static inline int fisherlda_predict_proba(const fisherlda_model* m, const double
   int best = fisherlda_check_(m, x);
   if (best != FISHERLDA_OK) return best;
   for (size_t first = 0; first < m->n_classes; first += FISHERLDA_BLOCK_) {
-    const size_t count = fisherlda_scores_(m, x, first, scores);
+    const size_t count = fisherlda_scores_(m, x, first, FISHERLDA_BLOCK_, scores);
     if (count == 0) return FISHERLDA_NOT_FINITE;
     for (size_t k = 0; k < count; ++k) {
       best = scores[k] > top ? (int)(first + k) : best;
@@ -655,6 +696,8 @@ static inline int fisherlda_predict_proba(const fisherlda_model* m, const double
   for (size_t k = 0; probabilities && k < m->n_classes; ++k)
     total += probabilities[k] = exp(probabilities[k] - top);
   for (size_t k = 0; probabilities && k < m->n_classes; ++k) probabilities[k] /= total;
+  if (m->sections[FISHERLDA_COST_PAIRS].rows)
+    return fisherlda_cheapest_by_pairs_(m, x, top, probabilities);
   return m->sections[FISHERLDA_COSTS].rows ? fisherlda_cheapest_(m, x, top, probabilities) : best;
 }
 

@@ -77,9 +77,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
         fit: Fit = self._fitted()
         if self._own_decisions:
-            scores, costs = self._overridden_scores(X), fit.deciding_model()["costs"]
-            merits = scores if costs is None else -np.exp(core.log_softmax(scores)) @ costs
-            return np.asarray(self.classes_[merits.argmax(axis=1)])
+            return np.asarray(
+                self.classes_[fit.predictor._model.decide(self._overridden_scores(X))]
+            )
         if fit.names is None and (labels := fit.predictor._predict_plain(X)) is not None:
             return labels
         return fit.predictor._predict_rows(self._check_inputs(fit, read_inputs(X)).rows)

@@ -14,7 +14,8 @@ void Model::check() const {
   };
   const bool quadratic = kind == Kind::quadratic;
   bool fits = d > 0 && k > 0 && bool(map) == (kind == Kind::mapped) && kind != Kind::statistics &&
-              may_be(common, 1, d) && may_be(scales, 1, k) && may_be(costs, k, k) &&
+              may_be(common, 1, d) && may_be(scales, 1, k) && may_be(costs.matrix, k, k) &&
+              (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
               may_be(priors, 1, k) && may_be(factors, factors.rows(), d) &&
               may_be(floors, floors.rows(), d) && may_be(precisions, quadratic ? k : 1, d) &&
               (scales.size() == 0 || is(means, k, d));

@@ -4,6 +4,7 @@
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/lazy.hpp"
 #include "core/maps/feature_map.hpp"
+#include "core/models/costs.hpp"
 
 namespace fisherlda {
 
@@ -47,7 +48,7 @@ struct Model {
   Matrix pulls;   // for those, q / 2 is that of u less pulls[k] . (u, 1)
   Vector scales;  // the squared distance is scales[k] q, and infinite for 0; empty for no distances
 
-  Matrix costs;  // [true, predicted]
+  Costs costs;
 
   Vector priors, mean;  // `mean` is that of the class means under the priors
   Vector shrinkage;
@@ -70,7 +71,8 @@ struct Model {
     visit("floors", m.floors, Use::predict);
     visit("pulls", m.pulls, Use::predict);
     visit("scales", m.scales, Use::predict);
-    visit("costs", m.costs, Use::predict);
+    visit("costs", m.costs.matrix, Use::predict);
+    visit("cost_pairs", m.costs.pairs, Use::predict);
     visit("priors", m.priors, Use::report);
     visit("mean", m.mean, Use::report);
     visit("shrinkage", m.shrinkage, Use::report);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/covariance/rank_rule.hpp"
+#include "core/models/costs.hpp"
 
 namespace fisherlda {
 
@@ -19,7 +20,7 @@ struct Spec {
   double tol = kDefaultTol;
 
   Vector priors;  // empty for the classes' shares of the rows
-  Matrix costs;   // [true, predicted]; empty for none
+  Costs costs;
   bool calibrate = false;
 
   // LDA's alone.

@@ -1,6 +1,6 @@
 // What a block's scores become: labels, probabilities, decisions, distances and the likeliest few.
 #include "core/models/linear.hpp"
-#include "core/predict/block_scorer.hpp"
+#include "core/predict/labels.hpp"
 #include "core/predict/predictor.hpp"
 
 namespace fisherlda {
@@ -27,37 +27,6 @@ void write_labels(Block& b, const typename Block::Scalar* winners, const char* l
   emit(size);
 }
 
-// The class with the highest score, a few classes at a time.
-template <class Block, class T = typename Block::Scalar>
-const T* likeliest(Block& b) {
-  const Index count = b.functions().count, lanes = b.lanes();
-  T *const best = b.row(kTileRows), *const second = b.row(kTileRows + 1),
-           *const winner = b.row(kTileRows + 2);
-  std::fill(best, winner, -std::numeric_limits<T>::infinity());
-  std::fill_n(winner, lanes, T(0));
-  for (Index first = 0; first < count; first += kTileRows) {
-    const Span classes{first, std::min(first + kTileRows, count)};
-    b.evaluate(classes, b.row(0));
-    for (Index r = 0; r < lanes; r += Block::kW) {
-      auto top = load(best + r), next = load(second + r), who = load(winner + r);
-      for (Index k = first; k < classes.end; ++k) {
-        const auto s = load(b.row(k - first) + r);
-        if (Block::kSingle) next = max(next, min(s, top));
-        who = s > top ? broadcast(T(k)) : who;
-        top = max(s, top);
-      }
-      store(best + r, top), store(second + r, next), store(winner + r, who);
-    }
-  }
-  if constexpr (Block::kSingle) {
-    for (Index r = 0; r < lanes; r += Block::kW) {
-      const auto next = load(second + r);
-      b.doubt_unless_above(r, load(best + r) - next, b.screen().margin_error(b.centred(r), next));
-    }
-  }
-  return winner;
-}
-
 // For the rows in one vector's lanes.
 template <class V>
 struct Softmax {
@@ -79,8 +48,6 @@ struct Softmax {
 template <bool Odds, class Block, class V = typename Block::V>
 Softmax<V> exponentiate(Block& b, Index r) {
   using T = typename Block::Scalar;
-  // Below this the odds are subnormal, and slow.
-  constexpr T kLeastExponent = Block::kSingle ? -80 : -1000;
   const Index count = b.functions().count;
   Softmax<V> s{load(b.row(0) + r), broadcast(-std::numeric_limits<T>::infinity()), broadcast(T(0))};
   for (Index k = 1; k < count; ++k) {
@@ -90,8 +57,7 @@ Softmax<V> exponentiate(Block& b, Index r) {
   }
   for (Index k = 0; k < count; ++k) {
     const V gap = load(b.row(k) + r) - s.top;
-    const V odds =
-        gap < kLeastExponent ? broadcast(T(0)) : simd::exp(max(gap, broadcast(kLeastExponent)));
+    const V odds = odds_of<Block>(gap);
     s.total += odds;
     store(b.row(k) + r, Odds ? odds : gap);
   }
@@ -121,23 +87,6 @@ void log_probabilities(Exact& b, double resolution) {
     const auto norm = simd::log(total - 1 < resolution ? broadcast(1.0) : total);
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) - norm);
   }
-}
-
-const double* cheapest(Exact& b, const Matrix& costs) {
-  const Index count = costs.rows();
-  probabilities(b);
-  double* const winner = b.row(count);
-  for (Index r = 0; r < b.lanes(); r += Exact::kW) {
-    auto least = broadcast(kInfinity), who = broadcast(0.0);
-    for (Index j = 0; j < count; ++j) {
-      auto expected = broadcast(0.0);
-      for (Index k = 0; k < count; ++k) expected += costs(k, j) * load(b.row(k) + r);
-      who = expected < least ? broadcast(double(j)) : who;
-      least = min(expected, least);
-    }
-    store(winner + r, who);
-  }
-  return winner;
 }
 
 // Adding the common term and rounding to Out must not let an earlier class draw level with the
@@ -317,13 +266,22 @@ bool Predictor::screens(const Rows& rows, Output output) const {
 }
 
 void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
-  if (model_->costs.size() > 0) {
+  const Costs& costs = model_->costs;
+  if (costs.matrix.size() > 0) {
     return for_blocks<false>(scores_, rows, classes(), false, [&](Exact& b) {
-      write_labels(b, cheapest(b, model_->costs), labels, size, out);
+      probabilities(b);
+      write_labels(b, cheapest_by_matrix(b, costs.matrix), labels, size, out);
     });
   }
   const bool screened =
       rows.count >= (scores_.screen.ready() ? kLanes<double> + 1 : kFewestScreenedRows);
+  if (costs) {
+    const bool suits = model_->kind == Kind::linear &&
+                       costs.pairs.col(2).cwiseAbs().maxCoeff() <= kLargestScreenedCost;
+    return for_blocks<true>(
+        scores_, rows, kLeaderRows + Index(costs.involved.size()), screened && suits,
+        [&](auto& b) { write_labels(b, cheapest_by_pairs(b, costs), labels, size, out); });
+  }
   for_blocks<true>(scores_, rows, kTileRows, screened,
                    [&](auto& b) { write_labels(b, likeliest(b), labels, size, out); });
 }

@@ -55,7 +55,7 @@ Predictor::Predictor(std::shared_ptr<const Model> model)
     projection_ = Made([&m] { return std::make_unique<Prepared>(projection_functions(m)); });
   if (m.scales.size() > 0)
     distances_ = Made([&m] { return std::make_unique<Prepared>(distance_functions(m)); });
-  if (RowScreen::pays(scores_.exact) && m.costs.size() == 0) {
+  if (RowScreen::pays(scores_.exact) && m.costs.matrix.size() == 0) {
     row_screen_ = Lazy<std::optional<RowScreen>>([this] { return RowScreen::of(scores_.exact); });
   }
 }
@@ -115,11 +115,33 @@ double* Predictor::scores_one(double* scratch) const {
   return evaluate_one(scores_.exact, u, scores, form) ? scores : nullptr;
 }
 
-Index Predictor::classify_one(double* scratch) const {
-  if (model_->costs.size() > 0) {
-    const double* const probabilities = probabilities_one(scratch);
-    return probabilities ? cheapest_class(probabilities, model_->costs) : -1;
+// If the likeliest class is a plain answer, only the classes that the costs name need scores too.
+Index Predictor::cheapest_one(double* scratch) const {
+  constexpr Index kScreenGain = 8;
+  const Costs& costs = model_->costs;
+  const Functions<double>& f = scores_.exact;
+  double* const u = features_one(scratch);
+  if (!u) return -1;
+  const Index size = f.centre.size();
+  double *const scores = u + size, form = 0;
+  if (row_screen_.ready() && *row_screen_ && Index(costs.involved.size()) * kScreenGain < f.count) {
+    const Index likeliest = (*row_screen_)->classify(f, u, scores);
+    if (likeliest < 0) return -1;
+    if (costs.is_plain[likeliest]) {
+      const auto score = [&](Index k) {
+        dots<1>(u, f.linear.weights.row(k).data(), size, size, scores + k);
+        scores[k] += f.linear.constants[k];
+      };
+      score(likeliest);
+      std::for_each(costs.involved.begin(), costs.involved.end(), score);
+      return costs.decide_among(scores, likeliest);
+    }
   }
+  return evaluate_one(f, u, scores, form) ? costs.decide(scores, f.count) : -1;
+}
+
+Index Predictor::classify_one(double* scratch) const {
+  if (model_->costs) return cheapest_one(scratch);
   if (row_screen_.ready() && *row_screen_) {
     double* const u = features_one(scratch);
     return u ? (*row_screen_)->classify(scores_.exact, u, u + scores_.exact.centre.size()) : -1;
@@ -171,20 +193,6 @@ double Predictor::novelty_one(double* scratch) const {
     least = std::min(least, std::max(q, 0.0) * m.scales[k]);
   }
   return least;
-}
-
-Index cheapest_class(const double* probabilities, const Matrix& costs) {
-  Index best = 0;
-  double least = kInfinity;
-  for (Index j = 0; j < costs.cols(); ++j) {
-    double expected = 0;
-    for (Index k = 0; k < costs.rows(); ++k) expected += probabilities[k] * costs(k, j);
-    if (expected < least) {
-      least = expected;
-      best = j;
-    }
-  }
-  return best;
 }
 
 }  // namespace fisherlda

@@ -64,6 +64,7 @@ class Predictor {
 
   double* features_one(double* scratch) const;
   double* scores_one(double* scratch) const;
+  Index cheapest_one(double* scratch) const;
 
   std::shared_ptr<const Model> model_;
   SharedMap map_;
@@ -74,8 +75,5 @@ class Predictor {
 
 // A distance below this share of the terms that it was summed from is worked out afresh.
 constexpr double kCancelledDistance = 1e-4;
-
-// Of least expected cost, and the first of those.
-Index cheapest_class(const double* probabilities, const Matrix& costs);
 
 }  // namespace fisherlda

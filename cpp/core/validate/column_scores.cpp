@@ -36,11 +36,11 @@ V predicted(const Lanes& l, Index i) {
     who = l.score(i, k) > top ? broadcast(double(k)) : who;
     top = max(top, l.score(i, k));
   }
-  if (l.judge.costs.size() == 0) return who;
+  if (!l.judge.costs) return who;
   Vector own(classes);
   for (Index lane = 0; lane < kW; ++lane) {
     for (Index k = 0; k < classes; ++k) own[k] = l.score(i, k)[lane];
-    who[lane] = decide(own.data(), classes, l.judge.costs);
+    who[lane] = l.judge.costs.decide(own.data(), classes);
   }
   return who;
 }

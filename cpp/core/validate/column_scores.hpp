@@ -1,6 +1,7 @@
 // The figures of merit of many models at once, one to a column.
 #pragma once
 
+#include "core/models/costs.hpp"
 #include "core/validate/scores.hpp"
 
 namespace fisherlda {
@@ -8,7 +9,7 @@ namespace fisherlda {
 struct Judge {
   Scoring scoring;
   Index classes;
-  Matrix costs;
+  Costs costs;
   bool single;  // the rows are float32, so decisions and clipping are too
 
   // Rows of scores for each test row: the log-odds for two classes, and otherwise one for each.

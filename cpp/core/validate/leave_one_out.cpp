@@ -42,6 +42,13 @@ struct Problem {
   double stretch(Index c) const { return s.counts[c] / (s.counts[c] - 1); }
 };
 
+// Where the results go: a row of scores, or only a label, for each row of the sample.
+struct Results {
+  bool wants_labels, decisions;
+  Matrix scores;
+  std::vector<Label> labels;
+};
+
 // Calls visit(row, e, metric) for each row of class c, with its rotated residual; the metric is
 // null if the row needs a refit.
 template <class Visit>
@@ -82,8 +89,8 @@ struct Pooled {
   Vector origin;
 };
 
-void linear_scores(const Problem& p, Index c, const Pooled& pooled, double weight, bool decisions,
-                   Matrix& scores) {
+void linear_scores(const Problem& p, Index c, const Pooled& pooled, double weight, Results& out) {
+  const bool decisions = out.decisions;
   const Matrix& means = pooled.means;
   const Vector priors = p.priors(c), log_priors = priors.array().log();
   // The decisions are relative to the origin, or to the centre, which the row no longer pulls.
@@ -93,14 +100,17 @@ void linear_scores(const Problem& p, Index c, const Pooled& pooled, double weigh
   const double largest_common = p.s.is_coarse() ? kLargestCommon<float> : kLargestCommon<double>;
   for_rows(p, c, pooled.family, weight * p.stretch(c), [&](Index i, const auto& e, const auto* m) {
     const double common = m && decisions ? m->distance(pull * e + reference) : 0;
+    Vector own(out.wants_labels ? means.rows() : 0);
+    double* const scores = out.wants_labels ? own.data() : &out.scores(i, 0);
     bool exact = m && !(uncentred && common > largest_common);
     for (Index k = 0; exact && k < means.rows(); ++k) {
       const double distance =
           k == c ? m->distance(p.stretch(c) * e) : m->distance(e + means.row(c) - means.row(k));
-      scores(i, k) = log_priors[k] + 0.5 * (common - distance);
+      scores[k] = log_priors[k] + 0.5 * (common - distance);
       exact = !(decisions && distance > kRemote);
     }
-    if (!exact) scores.row(i).setConstant(kNaN);
+    if (!exact) std::fill_n(scores, means.rows(), kNaN);
+    if (out.wants_labels) out.labels[i] = exact ? p.spec.costs.decide(scores, means.rows()) : -1;
   });
 }
 
@@ -138,48 +148,64 @@ Matrix inner_products(const Rows& rows) {
   return gram(x);
 }
 
-Matrix scores_of(const Sample& sample, const Spec& spec, bool decisions, OriginalRows original) {
+void score(const Sample& sample, const Spec& spec, OriginalRows original, Results& out) {
   const Gathering how{spec.quadratic || spec.pool_by_priors, false, original.longest > 0};
   const Problem p{sample.rows, accumulate(sample, how), sample.members(), spec, original};
-  Matrix scores = uninitialized(sample.rows.count, sample.classes);
+  if (out.wants_labels) out.labels.resize(sample.rows.count);
+  if (!out.wants_labels || spec.quadratic)
+    out.scores = uninitialized(sample.rows.count, sample.classes);
   if (spec.quadratic) {
+    Matrix& scores = out.scores;
     const Scatter within = p.s.within_scatter();
     for (Index k = 0; k < sample.classes; ++k) {
       for (const bool own : {true, false}) quadratic_scores(p, k, own, within, scores);
     }
-    parallel_rows(scores.rows(), scores.cols(), [&](Span rows) {
+    return parallel_rows(scores.rows(), scores.cols() + spec.costs.matrix.size(), [&](Span rows) {
       for (Index i = rows.begin; i < rows.end; ++i) {
-        if (scores.row(i).hasNaN()) scores.row(i).setConstant(kNaN);
+        const bool exact = !scores.row(i).hasNaN();
+        if (!exact) scores.row(i).setConstant(kNaN);
+        if (out.wants_labels)
+          out.labels[i] = exact ? spec.costs.decide(&scores(i, 0), scores.cols()) : -1;
       }
     });
-    return scores;
   }
   std::optional<Pooled> pooled;
   for (Index c = 0; c < sample.classes; ++c) {
     const Vector weights = pooling_weights(p, c);
     if (!pooled || spec.pool_by_priors) pooled.emplace(p, weights);
-    linear_scores(p, c, *pooled, weights[c], decisions, scores);
+    linear_scores(p, c, *pooled, weights[c], out);
   }
-  return scores;
 }
 
-}  // namespace
-
-Matrix leave_one_out(const Sample& sample, const Spec& spec, bool decisions) {
+// Leaves `out` empty if every row needs a refit.
+void score_if_possible(const Sample& sample, const Spec& spec, Results& out) {
   const Index n = sample.rows.count, d = sample.rows.width;
   const Regularisation& how = spec.regularisation;
   if (how.shrinkage_for(double(n - 1), sample.classes, d) != Shrinkage::fixed ||
       spec.reduced_rank || spec.calibrate)
-    return {};
-  if (n > d) return scores_of(sample, spec, decisions, {d});
-  if (!how.ridged() || (decisions && spec.axes.uncentred)) return {};
+    return;
+  if (n > d) return score(sample, spec, {d}, out);
+  if (!how.ridged() || (out.decisions && spec.axes.uncentred)) return;
   // Shrinkage towards the identity commutes with rotation, so wide rows can be replaced by their
   // coordinates in their own span.
   Matrix products = inner_products(sample.rows);
   const double longest = products.diagonal().maxCoeff();
   const Matrix coordinates = Cholesky(std::move(products), kLostInProducts * longest).root();
-  if (coordinates.cols() == 0) return {};
-  return scores_of(sample.with(DenseRows(coordinates)), spec, decisions, {d, longest});
+  if (coordinates.cols() > 0) score(sample.with(DenseRows(coordinates)), spec, {d, longest}, out);
+}
+
+}  // namespace
+
+Matrix leave_one_out(const Sample& sample, const Spec& spec, bool decisions) {
+  Results out{false, decisions, {}, {}};
+  score_if_possible(sample, spec, out);
+  return std::move(out.scores);
+}
+
+std::vector<Label> leave_one_out_labels(const Sample& sample, const Spec& spec) {
+  Results out{true, false, {}, {}};
+  score_if_possible(sample, spec, out);
+  return std::move(out.labels);
 }
 
 }  // namespace fisherlda

@@ -11,4 +11,8 @@ namespace fisherlda {
 // `decisions`, LDA's have the term that all classes share, which costs digits.
 Matrix leave_one_out(const Sample& sample, const Spec& spec, bool decisions);
 
+// The classes that those scores and the costs choose; -1 for a row that needs a refit. LDA's take
+// no memory for the scores.
+std::vector<Label> leave_one_out_labels(const Sample& sample, const Spec& spec);
+
 }  // namespace fisherlda

@@ -1,7 +1,6 @@
 #include "core/validate/scores.hpp"
 
 #include "core/machine/parallel.hpp"
-#include "core/predict/predictor.hpp"
 
 namespace fisherlda {
 
@@ -19,13 +18,6 @@ void softmax(MatrixOut scores, bool logarithm) {
       }
     }
   });
-}
-
-Label decide(const double* scores, Index classes, const Matrix& costs) {
-  if (costs.size() == 0) return Label(std::max_element(scores, scores + classes) - scores);
-  Matrix probabilities = Eigen::Map<const Vector>(scores, classes);
-  softmax(probabilities, false);
-  return Label(cheapest_class(probabilities.data(), costs));
 }
 
 Vector row_shares(Scoring scoring, const Sample& rows) {

@@ -10,9 +10,6 @@ enum class Scoring { accuracy, balanced_accuracy, roc_auc, neg_log_loss };
 // In place: probabilities, or their logarithms. Rows of NaN stay so.
 void softmax(MatrixOut scores, bool logarithm);
 
-// The class with the highest score or, with costs, the least expected cost.
-Label decide(const double* scores, Index classes, const Matrix& costs);
-
 // The weight of each row in a mean of hits or log-probabilities. They add up to one.
 Vector row_shares(Scoring scoring, const Sample& rows);
 

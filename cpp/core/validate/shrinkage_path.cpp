@@ -106,7 +106,7 @@ Vector ShrinkagePath::mean_scores(Matrix scores, const Sample& rows, Index first
     if (scoring_ != Scoring::neg_log_loss) {
       for (Index i = 0; i < n; ++i) {
         column = own.col(i).transpose();
-        if (decide(column.data(), classes, spec_.costs) == rows.label(first + i))
+        if (spec_.costs.decide(column.data(), classes) == rows.label(first + i))
           means[a] += shares[first + i];
       }
       continue;

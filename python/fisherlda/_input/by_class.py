@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._native import core
 from .._util import Array, frozen
 from .arrays import to_numbers
 from .labels import encode_labels, positions_of
@@ -108,22 +109,25 @@ def read_costs(value: Any) -> Any:
     return dict(zip(pairs, costs.flat, strict=True))
 
 
-def class_costs(given: Any, classes: Array, open_ended: bool) -> Array | None:
+def class_costs(given: Any, classes: Array, open_ended: bool) -> core.Costs | None:
     count = len(classes)
+    if given is None:
+        return None
     if not isinstance(given, dict):
-        if given is not None and given.shape != (count, count):
-            raise ValueError(
-                f"costs has shape {given.shape}, and {count} classes need ({count}, {count})."
-            )
-        return None if given is None else np.asarray(given)
-    costs = 1 - np.eye(count)
+        return core.Costs(count, _cost_matrix(given, count), None)
     true, predicted = (
         place_labels("costs", [pair[i] for pair in given], classes, open_ended) for i in (0, 1)
     )
-    for i, j, cost in zip(true, predicted, given.values(), strict=True):
-        if i is not None and j is not None:
-            costs[i, j] = cost
-    return costs
+    pairs = [each for each in zip(true, predicted, given.values(), strict=True) if None not in each]
+    return core.Costs(count, None, np.array(pairs, dtype=np.float64).reshape(-1, 3))
+
+
+def _cost_matrix(given: Array, count: int) -> Array:
+    if given.shape != (count, count):
+        raise ValueError(
+            f"costs has shape {given.shape}, and {count} classes need ({count}, {count})."
+        )
+    return given
 
 
 def priors_by_label(given: Any, classes: Array, labels: Array) -> Any:
@@ -145,7 +149,7 @@ def costs_by_label(given: Any, classes: Array, labels: Array) -> Any:
         kept = sorted(
             (k for k, name in enumerate(names) if name is not None), key=names.__getitem__
         )
-        return np.asarray(class_costs(given, classes, open_ended=True))[np.ix_(kept, kept)]
+        return _cost_matrix(given, len(classes))[np.ix_(kept, kept)]
     true, said = (
         [
             None if k is None else names[k]

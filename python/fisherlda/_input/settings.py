@@ -87,7 +87,7 @@ class Settings(NamedTuple):
 
 
 def _spec(
-    s: Settings, axes: int, priors: Array | None = None, costs: Array | None = None
+    s: Settings, axes: int, priors: Array | None = None, costs: core.Costs | None = None
 ) -> core.Spec:
     named = _NAMED.get(s.shrinkage)
     return core.Spec(

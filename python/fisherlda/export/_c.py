@@ -36,7 +36,8 @@ def to_c(m: Any, name: str, distances: bool = False) -> str:
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
     fields = recipe.fields
     linear, arrays = "weights" in fields, dict(fields)
-    helpers = templates.EXP if "costs" in fields or recipe.basis == "rbf" else ""
+    costs = templates.COSTS if "costs" in fields else templates.PAIRS if "excess" in fields else ""
+    helpers = templates.EXP if costs or recipe.basis == "rbf" else ""
     if distances or not linear:
         helpers += _form(recipe, arrays)
     remoteness = templates.PULL if linear else templates.OWN_FORM
@@ -48,7 +49,7 @@ def to_c(m: Any, name: str, distances: bool = False) -> str:
         classes=len(recipe.classes),
         helpers=helpers,
         scores=_linear_scores(recipe, arrays) if linear else templates.QUADRATIC,
-        costs=templates.COSTS if "costs" in fields else "",
+        costs=_fill(costs, pairs=len(fields.get("excess", ()))),
         novelty=novelty if distances else "",
     )
     constants = [_strings("@classes", recipe.classes)]

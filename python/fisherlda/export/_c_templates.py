@@ -82,6 +82,16 @@ COSTS = """\
   for (int i = 1; i < @N_CLASSES; ++i) best = expected[i] < expected[best] ? i : best;
 """
 
+PAIRS = """\
+  @REAL gains[@N_CLASSES];
+  for (int k = 0; k < @N_CLASSES; ++k) gains[k] = @exp_(scores[k] - top);
+  for (int p = 0; p < $pairs; ++p) {
+    gains[@predicted_[p]] -= @excess_[p] * @exp_(scores[@true_[p]] - top);
+  }
+  best = 0;
+  for (int k = 1; k < @N_CLASSES; ++k) best = gains[k] > gains[best] ? k : best;
+"""
+
 SCALE = """\
   @REAL $out[$width];
   for (int j = 0; j < $width; ++j) {

@@ -22,6 +22,10 @@ class Recipe:
       the `landmarks`;
     - "monomials": the product of z over a row of `columns`, where -1 stands for no factor;
     - "ramps": t min(t, 1)^power, where t is (z[column] - start) slope, clipped to [0, limit].
+
+    Pairs of costs are also given as their `true` and `predicted` classes, and their `excess` over
+    the usual cost. The answer has the most gain: its probability, less each of its pairs' excess
+    times the probability of the true class.
     """
 
     fields: dict[str, Array]
@@ -47,6 +51,10 @@ def read_recipe(m: Any, distances: bool = False) -> Recipe:
     if distances and "scales" not in fields:
         raise ValueError("This Predictor has no distances. Make it with predictor(distances=True).")
     recipe = Recipe(fields, predictor.classes, predictor.feature_names, predictor.n_features)
+    if "cost_pairs" in fields:
+        true, predicted = fields["cost_pairs"][:, :2].T.astype(np.int64)
+        excess = fields["cost_pairs"][:, 2] - (true != predicted)
+        fields |= {"true": true, "predicted": predicted, "excess": excess}
     if before:
         recipe.names = getattr(before[0], "feature_names_in_", None)
         recipe.n_features = before[0].n_features_in_

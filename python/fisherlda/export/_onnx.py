@@ -95,6 +95,27 @@ class Graph:
             sums = self.add("Sub", sums, diagonal)
         return self.add("Add", sums, arrays["bias"])
 
+    def _gains(self, probabilities: str) -> str:
+        """Answers that have about as many pairs are worked out together, padded to one number."""
+        true, excess = self._arrays["true"], self._arrays["excess"]
+        counts = np.bincount(self._arrays["predicted"], minlength=len(self.labels))
+        starts, levels = counts.cumsum() - counts, np.frexp(counts)[1]
+        parts, order = [], np.argsort(levels, kind="stable")
+        for level in np.unique(levels):
+            answers = np.flatnonzero(levels == level).astype(np.int64)
+            gains = self.add("Gather", probabilities, answers, axis=1)
+            if most := counts[answers].max():
+                used = np.arange(most) < counts[answers, None]
+                pairs = (starts[answers, None] + np.arange(most)) * used
+                terms = self.add("Gather", probabilities, true[pairs], axis=1)
+                losses = self.add(
+                    "MatMul", self.add("Mul", terms, excess[pairs] * used), np.ones(most)
+                )
+                gains = self.add("Sub", gains, losses)
+            parts.append(gains)
+        places = np.argsort(order).astype(np.int64)
+        return self.add("Gather", self.add("Concat", *parts, axis=1), places, axis=1)
+
     def classify(
         self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
     ) -> None:
@@ -107,6 +128,8 @@ class Graph:
         merits = scores
         if "costs" in arrays:
             merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -arrays["costs"])
+        elif "excess" in arrays:
+            merits = self._gains(self.add("Softmax", scores, axis=1))
         best = self.add("ArgMax", merits, axis=1, keepdims=0)
         self.add("Gather", self.labels, best, output=label, axis=0)
         if not decisions:
