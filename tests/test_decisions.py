@@ -4,10 +4,12 @@ import pickle
 
 import fisherlda
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda.export import to_c, to_onnx
 from scipy.spatial.distance import cdist
 from sklearn import discriminant_analysis as theirs
 from sklearn import model_selection
@@ -132,3 +134,69 @@ def test_classes_come_and_go_on_line(priors):
     m = QDA(priors=priors).fit(X, y).drop_classes([1, 4])
     m.partial_fit(X[y == 4], y[y == 4]).partial_fit(X[y == 1], y[y == 1])
     close(m.predict_proba(X), QDA(priors=priors).fit(X, y).predict_proba(X))
+
+
+def named_costs(k, kind):
+    """A few pairs among many classes, by kinds that decide differently."""
+    random = np.random.default_rng(0)
+    return {
+        "one": {(3, 5): 40.0},
+        "scattered": {
+            tuple(random.integers(k, size=2).tolist()): c for c in random.uniform(0, 9, 30)
+        },
+        "a true class": {(2, j): 8.0 for j in range(k)},
+        "an answer": {(i, 7): 0.4 for i in range(k)},
+        "huge": {(i, i + 1): 1e18 for i in range(9)},
+    }[kind]
+
+
+def as_matrix(pairs, k):
+    costs = 1 - np.eye(k)
+    costs[tuple(zip(*pairs, strict=True))] = list(pairs.values())
+    return costs
+
+
+@pytest.mark.parametrize("kind", ["one", "scattered", "a true class", "an answer", "huge"])
+@pytest.mark.parametrize(("model", "d", "k"), [(LDA, 6, 40), (LDA, 160, 250), (QDA, 4, 30)])
+def test_a_few_costs_among_many_classes(model, d, k, kind, tmp_path):
+    rows, labels = blobs(20 * k, d, k, separation=0.7)
+    rows, pairs = rows.astype(np.float32), named_costs(k, kind)
+    m = model(costs=pairs).fit(rows, labels)
+    probabilities = m.predict_proba(rows.astype(float))
+    expected = (probabilities @ as_matrix(pairs, k)).argmin(axis=1)
+    assert (expected != probabilities.argmax(axis=1)).any()
+    m.save(tmp_path / "model")
+    loaded, dense = fisherlda.load(tmp_path / "model"), model(costs=as_matrix(pairs, k))
+    for other in (m, loaded, pickle.loads(pickle.dumps(m)), dense.fit(rows, labels)):
+        assert np.array_equal(other.predict(rows), expected)
+        assert np.array_equal(other.predict(rows[:3].astype(float)), expected[:3])
+    assert np.array_equal(list(map(loaded.predict_one, rows)), expected)
+    graph = onnxruntime.InferenceSession(to_onnx(m).SerializeToString())
+    assert np.array_equal(graph.run(["label"], {"X": rows})[0], expected)
+    held_out = fisherlda.cross_val_predict(
+        m, rows.astype(float), labels, cv="loo", method="predict_proba"
+    )
+    assert np.array_equal(
+        fisherlda.cross_val_predict(m, rows.astype(float), labels, cv="loo"),
+        (held_out @ as_matrix(pairs, k)).argmin(axis=1),
+    )
+    cost = as_matrix(pairs, k)[labels, expected].mean()
+    close(m.summary(rows, labels, cv=None).expected_cost, cost)
+
+
+def test_named_costs_decide_near_ties_as_float64_does():
+    rows, labels = blobs(4000, 200, 40)
+    m = LDA(costs={(3, 5): 40.0}).fit(rows + 50, labels)
+    ends = m.means_[[3, 5]]
+    odds = np.diff(m.decision_function(ends)[:, [3, 5]])[:, 0]
+    share = (np.log(40) - odds[0]) / (odds[1] - odds[0]) + np.linspace(-2e-6, 2e-6, 2001)[:, None]
+    near = (ends[0] + share * (ends[1] - ends[0])).astype(np.float32)
+    expected = (m.predict_proba(near.astype(float)) @ as_matrix(m.costs, 40)).argmin(axis=1)
+    assert set(expected) == {3, 5}
+    assert np.array_equal(m.predict(near), expected)
+
+
+def test_one_cost_takes_no_table_of_all_the_classes(tmp_path):
+    m = LDA(costs={(1, 2): 5}).fit(*blobs(60_000, 2, 30_000))
+    m.save(tmp_path / "model")
+    assert max(len(pickle.dumps(m)), (tmp_path / "model").stat().st_size, len(to_c(m, "m"))) < 5e6

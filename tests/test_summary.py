@@ -1,5 +1,9 @@
 """The summary and the diagnostics, against R and SciPy."""
 
+import csv
+import io
+import tracemalloc
+
 import fisherlda
 import numpy as np
 import oracle
@@ -198,3 +202,39 @@ def test_cross_validation_is_left_out_where_it_would_be_of_another_model():
     ):
         assert r.cv_confusion is None
         assert reason in str(r)
+
+
+def test_names_stay_text_in_a_spreadsheet():
+    X, y = blobs(k=6, d=4)
+    labels = np.array(["=1+1", "'=1+1", "error", "-1", "+cmd|x", "@SUM(A1)"])[y]
+    frame = pd.DataFrame(X, columns=['=HYPERLINK("x")', "(constant)", "\t=2", "plain"])
+    tables = LDA().fit(frame, labels).summary(frame, labels).to_frames()
+    for table in tables.values():
+        assert table.index.is_unique
+        assert table.columns.is_unique
+        header, *rows = csv.reader(io.StringIO(table.to_csv()))
+        names = [*header, *(row[0] for row in rows)]
+        assert {n for n in names if n.startswith(("=", "+", "-", "@", "\t"))} <= {"-1"}
+    counts = tables["Classification by resubstitution"]
+    assert counts.loc["error", "error"] == (LDA().fit(X, y).predict(X[y == 2]) == 2).sum()
+
+
+def test_many_classes_take_no_square_table():
+    X, y = blobs(40_000, 3, 10_000)
+    m = LDA().fit(X, y)
+    tracemalloc.start()
+    r = m.summary(X, y, cv=None)
+    text = repr(r)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50e6
+    assert f"The error is {np.mean(m.predict(X) != y):.4g}" in text
+
+
+def test_a_summary_pickled_by_0_2_0_keeps_its_tables():
+    X, y = blobs()
+    r = LDA().fit(X, y).summary(X, y)
+    state = {name: value for name, value in vars(r).items() if not name.startswith("_")}
+    old = object.__new__(type(r))
+    old.__setstate__(state | {"confusion": r.confusion, "cv_confusion": r.cv_confusion})
+    assert repr(old) == repr(r)

@@ -7,10 +7,9 @@ import numpy as np
 
 from ._cross_validation import cross_val_predict
 from ._gaussian_fit import GaussianFit
-from ._input.by_class import class_numbers
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
-from ._report.confusion import confusion_counts
+from ._report.confusion import Confusion
 from ._report.tables import tables
 from ._util import Array
 
@@ -72,14 +71,28 @@ class Summary:
     remove_pvalues: Array | None = None
     box_m: "BoxM | None" = None
     why_no_box_m: str = ""
-    confusion: Array | None = None
-    """The given rows as the model classifies them, (K, K), [true, predicted]."""
-    cv_confusion: Array | None = None
-    """The same, with each row classified by a model fitted without it."""
     why_no_cv: str = ""
     expected_cost: float | None = None
     """Each class's mean cost in `confusion`, weighted by the priors. Without costs, the error."""
     cv_expected_cost: float | None = None
+    _confusion: Confusion | None = None
+    _cv_confusion: Confusion | None = None
+
+    @property
+    def confusion(self) -> Array | None:
+        """The given rows as the model classifies them, (K, K), [true, predicted]."""
+        return None if self._confusion is None else self._confusion.table()
+
+    @property
+    def cv_confusion(self) -> Array | None:
+        """The same, with each row classified by a model fitted without it."""
+        return None if self._cv_confusion is None else self._cv_confusion.table()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name in ("confusion", "cv_confusion"):  # release 0.2.0 kept the tables themselves
+            if (table := state.pop(name, None)) is not None:
+                state[f"_{name}"] = Confusion.of_table(table)
+        vars(self).update(state)
 
     @property
     def wilks_lambdas(self) -> Array:
@@ -87,8 +100,11 @@ class Summary:
         return np.array([test.statistic for test in self.axis_tests])
 
     def to_frames(self) -> dict[str, Any]:
-        """Each table, whole, as a pandas DataFrame, by title."""
-        return {table.title: table.as_frame() for table in tables(self)}
+        """Each table, whole, as a pandas DataFrame, by title.
+
+        A name that a spreadsheet would run as a formula, such as "=1+1", gains an apostrophe.
+        """
+        return {table.title: table.as_frame() for table in tables(self, whole=True)}
 
     def __repr__(self) -> str:
         return "\n\n".join(table.as_text() for table in tables(self))
@@ -171,10 +187,10 @@ def _assigned_change(fit: GaussianFit) -> Array:
     return change
 
 
-def _cross_validated(m: Any, X: Any, y: Any, cv: Any, true: Array) -> tuple[Array | None, str]:
+def _cross_validated(m: Any, X: Any, y: Any, cv: Any, given: Confusion) -> tuple[Array | None, str]:
     """The held-out predictions, or why the folds' models would not stand for the fitted one."""
     fit, unlike = m._gaussian(), "A fold's model cannot be fitted like this one."
-    s, counts = fit.statistics, np.bincount(true, minlength=len(fit.classes))
+    s, counts = fit.statistics, given.by_class()
     if fit.assigned:
         return None, f"{unlike} Its coefficients were assigned."
     if s.relative or (s.counts.sum() != s.rows and not np.array_equal(s.counts, counts)):
@@ -190,25 +206,21 @@ def _cross_validated(m: Any, X: Any, y: Any, cv: Any, true: Array) -> tuple[Arra
 def with_rows(r: Summary, m: Any, X: Any, y: Any, cv: Any) -> Summary:
     from .diagnostics import box_m
 
-    costs = m._gaussian().model["costs"]
-    costs = 1 - np.eye(len(r.classes)) if costs is None else costs
+    def tabulate(predicted: Array) -> tuple[Confusion, float]:
+        cells = Confusion.of(y, predicted, r.classes)
+        costs = m._gaussian().model.costs_of(cells.true.tolist(), cells.predicted.tolist())
+        sizes = cells.by_class()
+        mean_costs = cells.by_class(costs) / sizes.clip(1)
+        return cells, float(r.priors @ mean_costs / (r.priors @ (sizes > 0)))
 
-    def tabulate(predicted: Array) -> tuple[Array, float]:
-        counts = confusion_counts(y, predicted, r.classes)
-        sizes = counts.sum(axis=1)
-        mean_costs = (counts * costs).sum(axis=1) / sizes.clip(1)
-        return counts, float(r.priors @ mean_costs / (r.priors @ (sizes > 0)))
-
-    counts, cost = tabulate(m.predict(X))
-    r = replace(r, confusion=counts, expected_cost=cost)
+    cells, cost = tabulate(m.predict(X))
+    r = replace(r, _confusion=cells, expected_cost=cost)
     if cv is not None:
-        held_out, reason = _cross_validated(
-            m, X, y, cv, class_numbers(y, r.classes, int(counts.sum()))
-        )
+        held_out, reason = _cross_validated(m, X, y, cv, cells)
         r = replace(r, why_no_cv=reason)
         if held_out is not None:
-            counts, cost = tabulate(held_out)
-            r = replace(r, cv_confusion=counts, cv_expected_cost=cost)
+            cells, cost = tabulate(held_out)
+            r = replace(r, _cv_confusion=cells, cv_expected_cost=cost)
     try:
         return replace(r, box_m=box_m(X, y))
     except ValueError as error:

@@ -2,13 +2,17 @@
 
 import html
 import math
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-_MOST_ROWS, _LEADING_ROWS, _MOST_COLUMNS = 40, 15, 12
+MOST_ROWS, _LEADING_ROWS, _MOST_COLUMNS = 40, 15, 12
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=@]|\s*[-+].", re.DOTALL)
+_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class Printout(NamedTuple):
@@ -22,10 +26,10 @@ class Printout(NamedTuple):
 
     def _shown(self) -> list[int]:
         count = len(self.names)
-        if self.whole or count <= _MOST_ROWS:
+        if self.whole or count <= MOST_ROWS:
             return list(range(count))
         if self.importance is None:
-            return list(range(_MOST_ROWS))
+            return list(range(MOST_ROWS))
         return list(np.argsort(-self.importance, kind="stable")[:_LEADING_ROWS])
 
     def cells(self) -> list[list[str]]:
@@ -56,7 +60,7 @@ class Printout(NamedTuple):
         import pandas as pd
 
         values = np.array(self.rows, dtype=float).reshape(len(self.names), len(self.columns))
-        return pd.DataFrame(values, index=list(self.names), columns=list(self.columns))
+        return pd.DataFrame(values, index=_inert(self.names), columns=_inert(self.columns))
 
     def as_html(self) -> str:
         rows = "".join(
@@ -72,6 +76,18 @@ class Printout(NamedTuple):
         table = f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>' if rows else ""
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes())
         return f"<h4>{html.escape(self.title)}</h4>{table}{notes}"
+
+
+def _inert(names: Sequence[Any]) -> list[Any]:
+    """The names, with an apostrophe before any that a spreadsheet would run as a formula."""
+    taken, inert = set(names), []
+    for name in names:
+        if isinstance(name, str) and _FORMULA.match(name) and not _NUMBER.fullmatch(name):
+            while name in taken:
+                name = "'" + name
+            taken.add(name)
+        inert.append(name)
+    return inert
 
 
 def printable(name: Any) -> str:

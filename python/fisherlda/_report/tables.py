@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._util import Array
-from .printout import Printout
+from .printout import MOST_ROWS, Printout
 
 _APPROXIMATIONS = (
     "Wilks's F is Rao's approximation. Pillai's and Hotelling-Lawley's are Pillai's, as in R "
@@ -14,8 +14,13 @@ _APPROXIMATIONS = (
 )
 
 
-def tables(r: Any) -> Iterator[Printout]:
-    """Those of a `Summary`."""
+def _unlike(title: str, names: list[Any]) -> str:
+    """Our own title for a row or column, changed if the user has one of that name."""
+    return title if title not in names else _unlike(f"{title} *", names)
+
+
+def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
+    """Those of a `Summary`. Unless `whole`, the rows that do not print may be absent."""
     axes = [f"LD{i + 1}" for i in range(len(r.eigenvalues))]
     classes, stack = r.classes.tolist(), np.column_stack
     absent = r.why_no_tests and f"The tests do not hold: {r.why_no_tests}."
@@ -27,7 +32,7 @@ def tables(r: Any) -> Iterator[Printout]:
         return Printout(
             title,
             columns,
-            r.feature_names + ["(constant)"] * extra,
+            r.feature_names + [_unlike("(constant)", r.feature_names)] * extra,
             rows,
             note,
             importance=np.append(importance, [np.inf] * extra),
@@ -82,7 +87,7 @@ def tables(r: Any) -> Iterator[Printout]:
             stack([r.wilks_without, r.f_to_remove, r.remove_pvalues]),
             "F is exact.",
         )
-    if r.confusion is None:
+    if r._confusion is None:
         return
     box = [] if r.box_m is None else [(r.box_m.M, *r.box_m[:3])]
     yield Printout(
@@ -92,20 +97,22 @@ def tables(r: Any) -> Iterator[Printout]:
         box,
         r.why_no_box_m or "The chi-square is Box's approximation.",
     )
-    for how, counts, cost in (
-        ("resubstitution", r.confusion, r.expected_cost),
-        ("cross-validation", r.cv_confusion, r.cv_expected_cost),
+    for how, cells, cost in (
+        ("resubstitution", r._confusion, r.expected_cost),
+        ("cross-validation", r._cv_confusion, r.cv_expected_cost),
     ):
-        if counts is not None:
+        if cells is not None:
+            sizes, wrong = cells.by_class(), cells.by_class(cells.true != cells.predicted)
             note = (
-                f"Rows are true classes. The error is {1 - np.trace(counts) / counts.sum():.4g}, "
+                f"Rows are true classes. The error is {wrong.sum() / sizes.sum():.4g}, "
                 f"and the expected cost under the priors {cost:.4g}."
             )
+            counts = cells.table(None if whole else MOST_ROWS)
             with np.errstate(invalid="ignore"):
-                errors = 1 - np.diag(counts) / counts.sum(axis=1)
+                errors = (wrong / sizes)[: len(counts)]
             yield Printout(
                 f"Classification by {how}",
-                [*classes, "error"],
+                [*classes, _unlike("error", classes)],
                 classes,
                 stack([counts, errors]),
                 note,

@@ -8,7 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from .._input import parameters as check
 from .._input.by_class import class_numbers
-from .._report.confusion import confusion_counts
+from .._report.confusion import Confusion
 from . import _style as style
 
 _MOST_NAMED, _MOST_COUNTED = 60, 25
@@ -16,7 +16,7 @@ _MOST_NAMED, _MOST_COUNTED = 60, 25
 
 def confusion(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """The counts of true against predicted classes, shaded by their share of the true class."""
-    counts = confusion_counts(y, m.predict(X), m.classes_)
+    counts = Confusion.of(y, m.predict(X), m.classes_).table()
     shares, count = counts / counts.sum(axis=1, keepdims=True).clip(1), len(counts)
     ax = style.axes_or_new(ax, (7.6, 6.4))
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
