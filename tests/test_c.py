@@ -183,3 +183,17 @@ def test_a_few_costs_among_many_classes(model, tmp_path):
     m, X = model(costs=costs).fit(X, y), X.astype(np.float32).astype(np.float64)
     assert (m.predict(X) != m.predict_proba(X).argmax(axis=1)).any()
     assert (run_both(m, X, tmp_path)[:, :2] == m.predict(X)[:, None]).all()
+
+
+@pytest.mark.parametrize("before", [[], [MinMaxScaler()], [PCA(7)]], ids=str)
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_a_departure_from_what_never_varied_in_c(model, before, tmp_path):
+    X, y = blobs()
+    X = np.column_stack([X, np.full(300, 2.0), X[:, 0] - X[:, 1]])
+    new = (X + np.eye(7)[5 + y % 2] * 50).astype(np.float32).astype(np.float64)
+    pipeline = make_pipeline(*before, model()).fit(X, y)
+    expected = pipeline[-1].novelty(pipeline[:-1].transform(new) if before else new)
+    assert expected.min() > 1000
+    close(run_generated(pipeline, new, tmp_path, distances=True)[:, -1], expected, 1e-5)
+    if not before:
+        close(run_both(pipeline[-1], new, tmp_path, distances=True)[:, 8], expected)

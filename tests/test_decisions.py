@@ -10,6 +10,7 @@ import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c, to_onnx
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import discriminant_analysis as theirs
 from sklearn import model_selection
@@ -200,3 +201,62 @@ def test_one_cost_takes_no_table_of_all_the_classes(tmp_path):
     m = LDA(costs={(1, 2): 5}).fit(*blobs(60_000, 2, 30_000))
     m.save(tmp_path / "model")
     assert max(len(pickle.dumps(m)), (tmp_path / "model").stat().st_size, len(to_c(m, "m"))) < 5e6
+
+
+def with_fixed_columns(rows):
+    """Two constant columns, and one that is a sum of others."""
+    return np.column_stack(
+        [rows, np.zeros(len(rows)), np.full(len(rows), 0.5), rows[:, 0] + rows[:, 1]]
+    )
+
+
+@pytest.mark.parametrize("column", [6, 7, 8])
+@pytest.mark.parametrize(
+    "m",
+    [LDA(), LDA("eigen", calibrate=True), LDA(shrinkage="oas"), QDA(), QDA(calibrate=True)],
+    ids=repr,
+)
+def test_a_departure_from_what_never_varied_is_far(m, column, tmp_path):
+    rows = with_fixed_columns(X)
+    m = clone(m).fit(rows, y)
+    strange = rows + 50 * np.eye(9)[column]
+    if m.shrinkage is None:
+        close(m.mahalanobis(rows), clone(m).fit(X, y).mahalanobis(X), 1e-7)
+        assert m.typicality(strange).max() < 1e-20
+    if column < 8:
+        close(m.predict_proba(strange), m.predict_proba(rows))
+    expected = m.novelty(strange)
+    assert 100 * m.novelty(rows).max() < expected.min() < expected.max() < np.inf
+    assert m.novelty(strange, relative=True).min() > (
+        1000 if column < 8 or m.shrinkage is None else -np.inf
+    )
+    m.save(tmp_path / "model", distances=True)
+    for other in (
+        fisherlda.load(tmp_path / "model"),
+        pickle.loads(pickle.dumps(m)).predictor(True),
+    ):
+        close(other.mahalanobis(strange).min(axis=1), expected)
+        close(other.novelty(strange.astype(np.float32)), expected, 1e-4)
+        close(list(map(other.novelty_one, strange)), expected)
+
+
+@pytest.mark.parametrize(
+    "m", [LDA(), LDA(shrinkage=0), LDA(shrinkage="oas"), QDA(shrinkage="oas")], ids=repr
+)
+@pytest.mark.parametrize("wrap", [np.asarray, sparse.csr_array])
+def test_a_word_that_was_never_seen_is_far(wrap, m):
+    counts = np.random.default_rng(0).poisson(0.05, (60, 300)).astype(float)
+    counts[:, 7] = 0
+    strange = counts + 50 * np.eye(300)[7]
+    m = clone(m).fit(wrap(counts), np.arange(60) % 2)
+    close(m.predict_log_proba(wrap(strange)), m.predict_log_proba(wrap(counts)))
+    assert m.novelty(wrap(strange)).min() > 100 * m.novelty(wrap(counts)).max()
+    close(m.predictor(distances=True).novelty(wrap(strange)), m.novelty(strange), 1e-7)
+
+
+def test_columns_that_code_the_class_keep_their_own_distances():
+    rows = np.column_stack([X, y == 0, 2.0 * (y == 0)])
+    m = LDA().fit(rows, y)
+    close(m.novelty(rows), m.mahalanobis(rows).min(axis=1))
+    assert m.novelty(rows).max() < 40
+    assert m.novelty(rows + np.eye(8)[6] - 2 * np.eye(8)[7]).min() > 1000

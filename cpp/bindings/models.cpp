@@ -194,6 +194,8 @@ void register_models(py::module_& m) {
         return Costs(classes, to_matrix(matrix), to_matrix(pairs));
       }));
 
+  py::class_<NullSpace>(m, "NullSpace", py::module_local()).def(py::init<>());
+
   py::class_<Spec>(m, "Spec", py::module_local())
       .def(py::init(&make_spec), py::kw_only(), "quadratic"_a, "unbiased"_a, "pooling"_a,
            "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a, "priors"_a, "costs"_a, "calibrate"_a,
@@ -221,16 +223,22 @@ void register_models(py::module_& m) {
            [](const Model& model, Index count) {
              return released([&] { return with_leading_axes(model, count); });
            })
-      .def("with_distances",
-           [](const Model& model, const Model& fresh, const Statistics& s, double tol) {
-             return released([&] { return with_distances(model, fresh, s, tol); });
+      .def("null_space",
+           [](const Model& fresh, const Statistics& s, double tol) {
+             require(!fresh.covariances.empty(), "The model is not a fresh fit.");
+             return released([&] { return null_space(s, fresh.covariances, tol); });
            })
-      .def(
-          "solved_distances",
-          [](const Model& fresh, const Statistics& s, py::handle x) {
-            const HeldRows held = to_rows(x);
-            return writable_array(released([&] { return solved_distances(fresh, s, *held.rows); }));
-          })
+      .def("with_distances",
+           [](const Model& model, const Model& fresh, const Statistics& s, double tol,
+              const NullSpace& null) {
+             return released([&] { return with_distances(model, fresh, s, tol, null); });
+           })
+      .def("solved_distances",
+           [](const Model& fresh, const Statistics& s, const NullSpace& null, py::handle x) {
+             const HeldRows held = to_rows(x);
+             return writable_array(
+                 released([&] { return solved_distances(fresh, s, null, *held.rows); }));
+           })
       .def_property_readonly("is_iterative",
                              [](const Model& model) {
                                return model.covariances.size() == 1 &&

@@ -52,7 +52,7 @@ enum fisherlda_kind {
   X(FLOORS, floors) X(PULLS, pulls) X(SCALES, scales) X(COSTS, costs) \
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
   X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary) \
-  X(COST_PAIRS, cost_pairs)
+  X(COST_PAIRS, cost_pairs) X(NULL_WEIGHTS, null_weights) X(NULL_AXES, null_axes)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -269,6 +269,10 @@ static inline int fisherlda_model_fits_(const fisherlda_model* m, uint32_t* left
     return 0;
   (void)(FISHERLDA_IS_(COSTS, classes, classes) ||
          FISHERLDA_IS_(COST_PAIRS, FISHERLDA_ROWS_(COST_PAIRS), 3));
+  if (FISHERLDA_ROWS_(SCALES)) {
+    (void)FISHERLDA_IS_(NULL_WEIGHTS, 1, d);
+    (void)FISHERLDA_IS_(NULL_AXES, FISHERLDA_ROWS_(NULL_AXES), d);
+  }
   if (m->kind == FISHERLDA_QUADRATIC) {
     (void)FISHERLDA_IS_(PRECISIONS, classes, d);
     (void)FISHERLDA_IS_(SCALES, 1, classes);
@@ -563,12 +567,13 @@ static inline void fisherlda_products_(const fisherlda_model* m, const double* x
   }
 }
 
-static inline double fisherlda_squares_(const fisherlda_model* m, const double* x, size_t k,
-                                        int section, size_t first, size_t count) {
+/* The sum of the squares of some rows of a section times x less row k of the section `origin`. */
+static inline double fisherlda_squares_(const fisherlda_model* m, const double* x, int origin,
+                                        size_t k, int section, size_t first, size_t count) {
   double sum = 0, z[4];
   for (size_t r = 0; r < count; r += 4) {
     fisherlda_dots_(&m->sections[section], first + r, count - r, x, m->n_features,
-                    &m->sections[FISHERLDA_MEANS], k, z);
+                    &m->sections[origin], k, z);
     for (size_t i = 0; i < fisherlda_least_(4, count - r); ++i) sum += z[i] * z[i];
   }
   return sum;
@@ -580,7 +585,7 @@ static inline double fisherlda_form_(const fisherlda_model* m, const double* x, 
   const int own = m->kind == FISHERLDA_QUADRATIC;
   const size_t rows = s[FISHERLDA_FACTORS].rows / (own ? m->n_classes : 1), d = m->n_features,
                group = own ? k : 0;
-  double q = fisherlda_squares_(m, x, k, FISHERLDA_FACTORS, group * rows, rows);
+  double q = fisherlda_squares_(m, x, FISHERLDA_MEANS, k, FISHERLDA_FACTORS, group * rows, rows);
   if (s[FISHERLDA_PRECISIONS].rows) {
     q = -q;
     for (size_t j = 0; j < d; ++j) {
@@ -588,7 +593,20 @@ static inline double fisherlda_form_(const fisherlda_model* m, const double* x, 
       q += fisherlda_at_(&s[FISHERLDA_PRECISIONS], group * d + j) * u * u;
     }
   }
-  return q + fisherlda_squares_(m, x, k, FISHERLDA_FLOORS, 0, s[FISHERLDA_FLOORS].rows);
+  return q + fisherlda_squares_(m, x, FISHERLDA_MEANS, k, FISHERLDA_FLOORS, 0,
+                                s[FISHERLDA_FLOORS].rows);
+}
+
+/* What every distance gains where x departs from what never varied in training. */
+static inline double fisherlda_departure_(const fisherlda_model* m, const double* x) {
+  const fisherlda_array* s = m->sections;
+  double q = fisherlda_squares_(m, x, FISHERLDA_CENTRE, 0, FISHERLDA_NULL_AXES, 0,
+                                s[FISHERLDA_NULL_AXES].rows);
+  for (size_t j = 0; j < s[FISHERLDA_NULL_WEIGHTS].cols; ++j) {
+    const double u = x[j] - fisherlda_at_(&s[FISHERLDA_CENTRE], j);
+    q += fisherlda_at_(&s[FISHERLDA_NULL_WEIGHTS], j) * u * u;
+  }
+  return q;
 }
 
 /* Not an infinity, which -ffast-math cannot compare. */
@@ -746,6 +764,7 @@ static inline double fisherlda_novelty(const fisherlda_model* m, const double* x
   }
   if (nearest == m->n_classes) return FISHERLDA_UNSUPPORTED;
   if (pulls->rows) least = fisherlda_at_(scales, nearest) * fisherlda_form_(m, x, nearest);
+  least += fisherlda_departure_(m, x);
   return !fisherlda_is_finite_(least) ? (double)FISHERLDA_NOT_FINITE : least > 0 ? least : 0;
 }
 

@@ -118,28 +118,35 @@ class GaussianFit(Fit):
         return self.changed(model=model, fresh=model)
 
     @lazy
+    def null_space(self) -> core.NullSpace:
+        return self.fresh.null_space(self.statistics, self.settings.tol)
+
+    @lazy
     def measurer(self) -> Predictor:
         """A predictor that has distances."""
-        model = self.deciding_model().with_distances(self.fresh, self.statistics, self.settings.tol)
+        model = self.deciding_model().with_distances(
+            self.fresh, self.statistics, self.settings.tol, self.null_space
+        )
         return Predictor(model, self.classes, self.names)
 
     def measure(self, inputs: Inputs, output: Output) -> Array:
         """The distances, or the least of them."""
         if self.settings.quadratic or not self.statistics.sparse_order:
             return self.measurer._output(inputs, output)
-        distances = self.fresh.solved_distances(self.statistics, inputs.rows)
+        distances = self.fresh.solved_distances(self.statistics, self.null_space, inputs.rows)
         distances = distances.min(axis=1) if output is Output.NOVELTY else distances
         return distances.astype(inputs.dtype, copy=False)
 
     @lazy
     def background(self) -> "GaussianFit":
-        """One Gaussian for all the rows."""
+        """One Gaussian for all the rows. It has no null space, which would cancel the classes'."""
         model, s = core.background(self.statistics, self.spec, self.fresh)
         return GaussianFit.of(
             Tally(s, self.classes[:1], self.names),
             Settings(tol=self.settings.tol),
             model=model,
             fresh=model,
+            null_space=core.NullSpace(),
         )
 
     @property

@@ -1,5 +1,6 @@
 #include "core/covariance/covariance_model.hpp"
 
+#include "core/algebra/probes.hpp"
 #include "core/covariance/krylov.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -39,7 +40,6 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   floored_.resize(0, s.features());
 
   const RankRule rule(c, units_, tol);
-  double dropped_spread = 0;
   const bool has_rows = s.spanning_rows() - double(s.present_classes()) >= double(s.features());
   if (may_iterate && (rule.regularised || (has_rows && s.features() > kWidestSparseSquare)) &&
       prefers_iteration(c.scatter, s.classes())) {
@@ -53,11 +53,11 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
     columns_.assign(ranked.factor.order().begin(),
                     ranked.factor.order().begin() + ranked.factor.rank());
     std::sort(columns_.begin(), columns_.end());
-    dropped_spread = ranked.dropped_spread;
+    dropped_spread_ = ranked.dropped_spread;
     headroom_ = ranked.headroom;
     range_ = cholesky_range(std::move(ranked.factor), units_);
   }
-  if (range_->rank() < s.features()) keep_flat_directions(s, rule, dropped_spread);
+  if (range_->rank() < s.features()) keep_flat_directions(s, rule);
 }
 
 void CovarianceModel::solve_for_means(const Statistics& s, const RankRule& rule) {
@@ -95,13 +95,12 @@ std::shared_ptr<const CovarianceModel> CovarianceModel::for_rows(
   return std::make_shared<const CovarianceModel>(s, model->covariance_, model->tol_, false);
 }
 
-void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule,
-                                           double dropped_spread) {
+void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule) {
   // A column with no spread within classes takes its scale from the spread of their means.
   const auto varies = units_.array() > 0;
   const double classes = double(s.present_classes());
   const Matrix means = s.centred_means(s.centre((s.counts.array() > 0).cast<double>()));
-  const Vector flat_units =
+  const Vector& flat_units = flat_units_ =
       varies.select(0.0, column_units(means.colwise().squaredNorm() / classes, s));
 
   const Index columns = varies.count() + (flat_units.array() > 0).count();
@@ -116,9 +115,29 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
   const Matrix outside = range_->outside(in_units(means, units_)) + in_units(means, flat_units);
   const double spread = std::sqrt(rule.floor);
   const Matrix separating =
-      orthonormal_span(outside, std::min(std::max(spread, kChanceSpreads * dropped_spread), 0.5));
+      orthonormal_span(outside, std::min(std::max(spread, kChanceSpreads * dropped_spread_), 0.5));
   flat_separation_ = separating.rows() > 0;
   if (keep) floored_ = in_units(separating, units_ + flat_units) / spread;
+}
+
+Matrix CovarianceModel::null_axes(const Statistics& s) const {
+  // The training rows' own departures must stay far below one of these standard deviations.
+  constexpr double kMargin = 100;
+  if (flat_units_.size() == 0) return {};
+  const Vector units = units_ + flat_units_;
+  const Index count = (units.array() > 0).count() - rank();
+  if (count <= 0) return {};
+  // Probes become a basis once the range, and the separating directions, are taken out of them.
+  const Matrix x = probes({0, count}, units.size());
+  Matrix null =
+      range_->outside(in_units(x, units_.cwiseSign())) + in_units(x, flat_units_.cwiseSign());
+  if (floored_.rows() > 0) {
+    const Vector spreads = (units.array() > 0).select(units.cwiseInverse(), 0.0);
+    const Matrix separating = orthonormal_in_order(in_units(floored_, spreads), 0);
+    null -= product(product_nt(null, separating), separating);
+  }
+  const double spread = std::min(std::max(1 / std::sqrt(s.size()), kMargin * dropped_spread_), 1.0);
+  return in_units(orthonormal_in_order(std::move(null), std::sqrt(kEpsilon)), units / spread);
 }
 
 Matrix CovarianceModel::whiten(Matrix x) const {

@@ -56,20 +56,25 @@ class CovarianceModel {
   Precision precision() const;
   const Matrix& floored() const { return floored_; }
 
+  // Rows that span the dropped directions among the columns that are not constant, each over the
+  // standard deviation that NullSpace gives it.
+  Matrix null_axes(const Statistics& s) const;
+
   // Of those from of_classes, up to a constant that they share.
   double log_determinant() const;
 
  private:
   CovarianceModel(Covariance c, Vector units, SharedRange range);
   void solve_for_means(const Statistics& s, const RankRule& rule);
-  void keep_flat_directions(const Statistics& s, const RankRule& rule, double dropped_spread);
+  void keep_flat_directions(const Statistics& s, const RankRule& rule);
 
   Covariance covariance_;
   Vector units_;  // one over each column's spread, or zero where it has none
   SharedRange range_;
   Indices columns_;
-  Matrix floored_;  // more rows of W'
-  double tol_ = 0, headroom_ = 0;
+  Matrix floored_;     // more rows of W'
+  Vector flat_units_;  // for a column with no spread within classes, one over that of their means
+  double tol_ = 0, headroom_ = 0, dropped_spread_ = 0;
   bool flat_separation_ = false, factored_ = false, iterative_ = false;
 };
 

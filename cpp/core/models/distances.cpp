@@ -5,13 +5,21 @@
 
 namespace fisherlda {
 
-Model with_distances(Model m, const Model& fresh, const Statistics& s, double tol) {
+Model with_distances(Model m, const Model& fresh, const Statistics& s, double tol, NullSpace null) {
   require(m.kind != Kind::mapped && m.classes() == s.classes() && m.width() == s.features() &&
               !fresh.covariances.empty(),
           "Only LDA and QDA that were fitted to statistics give distances.");
+  m.null = std::move(null);
   m.scales = (s.counts.array() > 0).cast<double>();
   if (m.kind == Kind::quadratic) {
     m.scales *= m.temperature;
+    // The medians of the means need not obey a relation between columns, but each mean does.
+    if (m.null.axes.size() > 0) {
+      Index nearest;
+      const Vector gaps = s.centred_means(m.centre).rowwise().squaredNorm().transpose();
+      (s.counts.array() > 0).select(gaps, kInfinity).minCoeff(&nearest);
+      m.centre = s.means.row(nearest);
+    }
     return m;
   }
   std::shared_ptr<const CovarianceModel> covariance = fresh.covariances[0];
@@ -33,7 +41,8 @@ Model with_distances(Model m, const Model& fresh, const Statistics& s, double to
   return m;
 }
 
-Matrix solved_distances(const Model& fresh, const Statistics& s, const Rows& rows) {
+Matrix solved_distances(const Model& fresh, const Statistics& s, const NullSpace& null,
+                        const Rows& rows) {
   require(fresh.covariances.size() == 1 && rows.width == s.features(),
           "The rows do not match the model.");
   const auto covariance = CovarianceModel::for_rows(fresh.covariances[0], s, rows.count);
@@ -47,7 +56,9 @@ Matrix solved_distances(const Model& fresh, const Statistics& s, const Rows& row
     checkpoint();
     const Span span = piece(b, step, rows.count);
     const Matrix u = rows.copy(span).rowwise() - fresh.centre;
-    const Eigen::VectorXd forms = covariance->forms(u).transpose();
+    Eigen::VectorXd forms = covariance->forms(u).transpose();
+    if (null.weights.size() > 0) forms += product_nt(Matrix(u.cwiseAbs2()), null.weights);
+    if (null.axes.size() > 0) forms += product_nt(u, null.axes).rowwise().squaredNorm();
     distances.middleRows(span.begin, span.size()) =
         (((-2 * product_nt(u, pulls)).rowwise() + lengths).colwise() + forms).cwiseMax(0.0);
   }

@@ -16,6 +16,7 @@ void Model::check() const {
   bool fits = d > 0 && k > 0 && bool(map) == (kind == Kind::mapped) && kind != Kind::statistics &&
               may_be(common, 1, d) && may_be(scales, 1, k) && may_be(costs.matrix, k, k) &&
               (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
+              may_be(null.weights, 1, d) && may_be(null.axes, null.axes.rows(), d) &&
               may_be(priors, 1, k) && may_be(factors, factors.rows(), d) &&
               may_be(floors, floors.rows(), d) && may_be(precisions, quadratic ? k : 1, d) &&
               (scales.size() == 0 || is(means, k, d));

@@ -5,6 +5,7 @@
 #include "core/machine/lazy.hpp"
 #include "core/maps/feature_map.hpp"
 #include "core/models/costs.hpp"
+#include "core/models/null_space.hpp"
 
 namespace fisherlda {
 
@@ -47,6 +48,7 @@ struct Model {
   Matrix means, factors, precisions, floors;
   Matrix pulls;   // for those, q / 2 is that of u less pulls[k] . (u, 1)
   Vector scales;  // the squared distance is scales[k] q, and infinite for 0; empty for no distances
+  NullSpace null;  // what every distance gains besides
 
   Costs costs;
 
@@ -71,6 +73,8 @@ struct Model {
     visit("floors", m.floors, Use::predict);
     visit("pulls", m.pulls, Use::predict);
     visit("scales", m.scales, Use::predict);
+    visit("null_weights", m.null.weights, Use::predict);
+    visit("null_axes", m.null.axes, Use::predict);
     visit("costs", m.costs.matrix, Use::predict);
     visit("cost_pairs", m.costs.pairs, Use::predict);
     visit("priors", m.priors, Use::report);

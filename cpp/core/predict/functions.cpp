@@ -79,6 +79,15 @@ Functions<double> distance_functions(const Model& m) {
   return f;
 }
 
+Functions<double> null_functions(const Model& m) {
+  Functions<double> f = affine_functions(m, Matrix(), Vector::Zero(1));
+  const Matrix none = Matrix::Zero(1, m.width());
+  add_forms(f, m.null.axes.size() > 0 ? m.null.axes : none,
+            m.null.weights.size() > 0 ? Matrix(m.null.weights) : Matrix(), none);
+  f.added = f.group;
+  return f;
+}
+
 double quadratic_form(const Functions<double>& f, const double* u, Index group) {
   const Index size = f.centre.size(), end = (group + 1) * f.group;
   const bool low_rank = f.precisions.size() > 0;

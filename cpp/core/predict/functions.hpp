@@ -50,6 +50,9 @@ Functions<double> projection_functions(const Model& m);
 // Minus half of q for each class.
 Functions<double> distance_functions(const Model& m);
 
+// One function: minus half of what the null space adds to every distance.
+Functions<double> null_functions(const Model& m);
+
 // The form q of a padded u, for a group.
 double quadratic_form(const Functions<double>& f, const double* u, Index group);
 

@@ -170,6 +170,17 @@ T* distances(Block& b, const Model& m) {
   return least;
 }
 
+// Adds what the null space gives each row to all its distances.
+template <class Out>
+void add_departures(Exact& b, Index columns, Out* out) {
+  b.evaluate({0, 1}, b.row(0));
+  for (Index r = 0; r < b.span().size(); ++r) {
+    const double departure = std::max(-2 * b.row(0)[r], 0.0);
+    Out* const distances = out + b.place(r) * columns;
+    for (Index k = 0; k < columns; ++k) distances[k] = Out(distances[k] + departure);
+  }
+}
+
 // The k likeliest classes for each lane of a vector, kept as a heap with the least likely on top.
 template <class Block>
 class Likeliest {
@@ -301,6 +312,9 @@ void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
       if (output == Output::novelty) std::copy_n(least, b.lanes(), b.row(0));
       b.write(columns(output), out);
     });
+    if (!null_) return;
+    for_blocks<false>(**null_, rows, 1, false,
+                      [&](Exact& b) { add_departures(b, columns(output), out); });
   } else if (output == Output::decisions) {
     const bool adds =
         f.exact.linear.size() > count && f.exact.linear.constants[count] <= kLargestCommon<Out>;

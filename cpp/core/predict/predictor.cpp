@@ -55,6 +55,7 @@ Predictor::Predictor(std::shared_ptr<const Model> model)
     projection_ = Made([&m] { return std::make_unique<Prepared>(projection_functions(m)); });
   if (m.scales.size() > 0)
     distances_ = Made([&m] { return std::make_unique<Prepared>(distance_functions(m)); });
+  if (m.null) null_ = Made([&m] { return std::make_unique<Prepared>(null_functions(m)); });
   if (RowScreen::pays(scores_.exact) && m.costs.matrix.size() == 0) {
     row_screen_ = Lazy<std::optional<RowScreen>>([this] { return RowScreen::of(scores_.exact); });
   }
@@ -85,6 +86,7 @@ Index Predictor::columns(Output output) const {
 void Predictor::prepare_for_single_rows() const {
   if (row_screen_) *row_screen_;
   if (distances_) *distances_;
+  if (null_) *null_;
 }
 
 // The row, its features if there is a map, the scores, and room for one more row.
@@ -183,6 +185,7 @@ double Predictor::novelty_one(double* scratch) const {
   centred = x - f.centre;
   double form = 0, least = kInfinity;
   if (!evaluate_one(f, u, halves, form)) return kNaN;
+  const double departure = null_ ? quadratic_form((*null_)->exact, u, 0) : 0;
   for (Index k = 0; k < classes(); ++k) {
     if (m.scales[k] == 0) continue;
     double q = -2 * halves[k];
@@ -192,7 +195,7 @@ double Predictor::novelty_one(double* scratch) const {
     }
     least = std::min(least, std::max(q, 0.0) * m.scales[k]);
   }
-  return least;
+  return std::isfinite(departure) ? least + departure : kNaN;
 }
 
 }  // namespace fisherlda

@@ -69,7 +69,7 @@ class Predictor {
   std::shared_ptr<const Model> model_;
   SharedMap map_;
   Prepared scores_;
-  Lazy<std::unique_ptr<Prepared>> projection_, distances_;
+  Lazy<std::unique_ptr<Prepared>> projection_, distances_, null_;
   Lazy<std::optional<RowScreen>> row_screen_;
 };
 

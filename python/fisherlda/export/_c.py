@@ -42,7 +42,12 @@ def to_c(m: Any, name: str, distances: bool = False) -> str:
         helpers += _form(recipe, arrays)
     remoteness = templates.PULL if linear else templates.OWN_FORM
     distance = templates.NEAREST_FORM if linear else ""
-    novelty = _fill(templates.NOVELTY, remoteness=remoteness, distance=distance)
+    departure = templates.NULL_WEIGHTS if "null_weights" in fields else ""
+    if "null_axes" in fields:
+        departure += _fill(templates.NULL_AXES, count=len(fields["null_axes"]))
+    novelty = _fill(
+        templates.NOVELTY, remoteness=remoteness, distance=distance, departure=departure
+    )
     code = _fill(
         templates.HEADER,
         features=recipe.n_features,

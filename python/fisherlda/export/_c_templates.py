@@ -182,8 +182,24 @@ $remoteness
     if (nearest < 0 || remoteness < least) least = remoteness, nearest = k;
   }
   if (nearest < 0) return -1;
-$distance  return !isfinite(least) ? -1 : least > 0 ? (float)least : 0;
+$distance$departure  return !isfinite(least) ? -1 : least > 0 ? (float)least : 0;
 }
+"""
+
+# What every distance gains where x departs from what never varied in training.
+NULL_WEIGHTS = """\
+  for (int j = 0; j < @N_FEATURES; ++j) {
+    const @REAL u = (@REAL)x[j] - @centre_[j];
+    least += @null_weights_[j] * u * u;
+  }
+"""
+
+NULL_AXES = """\
+  for (int r = 0; r < $count; ++r) {
+    @REAL z = 0;
+    for (int j = 0; j < @N_FEATURES; ++j) z += @null_axes_[r][j] * ((@REAL)x[j] - @centre_[j]);
+    least += z * z;
+  }
 """
 
 OWN_FORM = "    const @REAL remoteness = @scales_[k] * @form_(x, k);"

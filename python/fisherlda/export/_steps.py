@@ -93,9 +93,14 @@ def folded(fields: dict[str, Array], step: Affine) -> dict[str, Array]:
         fields["factors"] = np.concatenate(
             np.sqrt(values.clip(0))[:, :, None] * vectors.transpose(0, 2, 1) * roots
         )
+    if "null_weights" in fields and step.rotation is None:
+        fields["null_weights"] = fields["null_weights"] * step.scale**2
+    elif "null_weights" in fields:
+        roots = np.sqrt(fields.pop("null_weights"))
+        fields["null_axes"] = np.vstack([np.diag(roots)[roots > 0], *fields.get("null_axes", ())])
     for name in fields.keys() & {"centre", "means"}:
         fields[name] = step.source_of(fields[name])
-    for name in fields.keys() & {"weights", "axes", "factors", "floors"}:
+    for name in fields.keys() & {"weights", "axes", "factors", "floors", "null_axes"}:
         fields[name] = step.pulled_back(fields[name])
     if "pulls" in fields:
         fields["pulls"] = np.column_stack(
