@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -199,3 +200,23 @@ def test_the_count_follows_the_affinity_again_after_a_limit():
         print(fisherlda.build_info()["threads"])
     """
     assert run_python(code, OMP_NUM_THREADS="").strip() == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does OpenMP pin the main thread")
+@pytest.mark.parametrize("first", ["sklearn.cluster", "fisherlda"])
+@pytest.mark.parametrize("given", [slice(None), slice(1)], ids=["all", "one"])
+def test_openmp_s_pin_takes_no_core_away(first, given):
+    cores = sorted(os.sched_getaffinity(0))[given]
+    code = f"""
+        import os
+        os.sched_setaffinity(0, {cores})
+        import numpy as np, {first}, sklearn.cluster, fisherlda
+        before = set(os.listdir("/proc/self/task"))
+        fisherlda.ClassStatistics().update(np.ones((200_000, 9)), np.arange(200_000) % 2)
+        helpers = set(os.listdir("/proc/self/task")) - before
+        assert all(sorted(os.sched_getaffinity(int(h))) == {cores} for h in helpers)
+        print(len(os.sched_getaffinity(0)), fisherlda.build_info()["threads"], bool(helpers))
+    """
+    usable = min(len(cores), thread_quota())
+    output = run_python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="")
+    assert output.split() == ["1", str(usable), str(usable > 1)]

@@ -7,11 +7,10 @@
 #include <system_error>
 #include <thread>
 
+#include "core/machine/processors.hpp"
+
 #ifndef _WIN32
 #include <pthread.h>
-#endif
-#ifdef __linux__
-#include <sched.h>
 #endif
 
 namespace fisherlda {
@@ -92,7 +91,11 @@ class Pool {
  private:
   void hire(int helpers) {
     try {
-      for (; hired_ < helpers; ++hired_) std::thread([this] { serve(); }).detach();
+      for (; hired_ < helpers; ++hired_) {
+        std::thread helper([this] { serve(); });
+        unpin(helper);
+        helper.detach();
+      }
     } catch (const std::system_error&) {
       // The process may have no more threads; the ones there are do the work.
     }
@@ -150,14 +153,6 @@ Pool* pool = [] {
 #endif
   return new Pool;
 }();
-
-int usable_processors() {
-#ifdef __linux__
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
-}
 
 }  // namespace
 
