@@ -4,6 +4,7 @@ project(fisherlda LANGUAGES CXX)
 set(FISHERLDA_VARIANTS "" CACHE STRING "Instruction sets to build; empty for all that apply")
 set(FISHERLDA_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 option(FISHERLDA_WERROR "Treat warnings in our C++ as errors" OFF)
+option(FISHERLDA_CHECK_ODR "Fail if two files define one type differently; it needs GCC" OFF)
 option(FISHERLDA_CHECKS "Build the core's own checks instead of the Python modules" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
@@ -52,7 +53,7 @@ endif()
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE cpp)
 target_include_directories(settings SYSTEM INTERFACE "${eigen}")
-target_link_libraries(settings INTERFACE Threads::Threads)
+target_link_libraries(settings INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 # Eigen's own AVX-512 product kernels would quadruple the time to compile.
 target_compile_definitions(settings INTERFACE
   EIGEN_FAST_MATH=0 EIGEN_DONT_PARALLELIZE EIGEN_STACK_ALLOCATION_LIMIT=32768
@@ -69,6 +70,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 if(FISHERLDA_WERROR)
   target_compile_options(settings INTERFACE -Werror)
+endif()
+if(FISHERLDA_CHECK_ODR)  # only at link time does the compiler see all the files together
+  target_compile_options(settings INTERFACE -flto)
+  target_link_options(settings INTERFACE -flto=auto -Werror=odr -Werror=lto-type-mismatch)
 endif()
 if(FISHERLDA_SANITIZE)
   target_compile_options(settings INTERFACE
