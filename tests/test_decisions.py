@@ -12,6 +12,7 @@ from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda.export import to_c, to_onnx
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn import discriminant_analysis as theirs
 from sklearn import model_selection
 from sklearn.base import clone
@@ -260,3 +261,27 @@ def test_columns_that_code_the_class_keep_their_own_distances():
     close(m.novelty(rows), m.mahalanobis(rows).min(axis=1))
     assert m.novelty(rows).max() < 40
     assert m.novelty(rows + np.eye(8)[6] - 2 * np.eye(8)[7]).min() > 1000
+
+
+@pytest.mark.parametrize(("d", "k", "separation"), [(4, 3, 1), (140, 70, 1), (768, 20, 30)])
+def test_near_ties_in_float32_go_one_way_in_every_output(d, k, separation):
+    m, random = LDA().fit(*blobs(4000, d, k, separation=separation)), np.random.default_rng(0)
+    for a, b in [(0, 1), (2, 1), (0, 2)]:
+        rows = m.xbar_ + random.uniform(0.3, 1.5, (3000, 1)) * (
+            m.means_[[a, b]].mean(axis=0) - m.xbar_
+        )
+        rows += 0.3 * random.normal(size=rows.shape)
+        normal = m.coef_[a] - m.coef_[b]
+        gaps = rows @ normal + m.intercept_[a] - m.intercept_[b]
+        gaps += 1e-5 * (separation - 1) * random.normal(size=3000)
+        rows = (rows - np.outer(gaps, normal) / (normal @ normal)).astype(np.float32)
+        exact = rows.astype(float) @ m.coef_.T + m.intercept_
+        labels = exact.argmax(axis=1)
+        assert np.array_equal(m.predict(rows), labels)
+        assert np.array_equal(m.predict_top_k(rows, 2)[0][:, 0], labels)
+        assert np.array_equal(m.predict_log_proba(rows).argmax(axis=1), labels)
+        assert np.array_equal(
+            np.argmax(list(map(m.predictor().predict_proba_one, rows)), 1), labels
+        )
+        assert np.array_equal(m.predict_proba(rows).argmax(axis=1), labels)
+        assert np.abs(m.predict_proba(rows) - softmax(exact, axis=1)).max() < 5e-4

@@ -153,14 +153,15 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
     const bool single = stage_row(self, args[0]);
     // Nothing from here to the copy runs Python code, which could hand the scratch row to another
     // thread.
-    const double* const probabilities = s.predictor.probabilities_one(s.scratch.data());
-    if (!probabilities) reject_row(self, args[0]);
     if (out.is_none()) out = py::array(float_type(single), classes);
     const Floats to(out.ptr(), 1, true);
     if (to.size == 0 || to.count != classes || !to.writable) {
       throw py::value_error("out must be a writable float32 or float64 array of shape (" +
                             std::to_string(classes) + ",).");
     }
+    const double* const probabilities = s.predictor.probabilities_one(
+        s.scratch.data(), to.size == 8 ? kApart<double> : kApart<float>);
+    if (!probabilities) reject_row(self, args[0]);
     (to.size == 8 ? copy_out<double> : copy_out<float>)(probabilities, classes, to.data, to.step);
     return out;
   });

@@ -109,7 +109,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         fit: Fit = self._fitted()
         if self._own_decisions:
             probabilities = self.predict_proba(X)
-            order = np.argsort(-probabilities, kind="stable")[
+            order = np.argsort(-self._overridden_scores(X), kind="stable")[
                 :, : check.integer("k", k, 1, len(fit.classes))
             ]
             return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)

@@ -32,21 +32,25 @@ template <class V>
 struct Softmax {
   V top, second, total;  // the two highest scores, and the sum of the odds against the highest
 
-  // A score that is off by e moves a probability p by up to 2 e p (1 - p).
+  // A score that is off by e moves a probability p by up to 2 e p (1 - p). The likeliest class must
+  // be sure by the worst case, as in `likeliest`, so that it is the one that `classify` gives.
   template <class Block>
   void doubt(Block& b, Index r, V least_gap) const {
     if constexpr (Block::kSingle) {
       const V error = b.screen().likely_error(b.centred(r), simd::abs(top), broadcast(0.f));
       const V doubtful = min(broadcast(0.25f), 1 - 1 / total) * simd::exp(2 * error);
-      b.doubt_unless_above(r, min(least_gap - 2 * error, kProbabilityError - 2 * error * doubtful),
-                           broadcast(0.f));
+      const V lead = top - second - b.screen().margin_error(b.centred(r), second);
+      b.doubt_unless_above(
+          r, min(min(lead, least_gap - 2 * error), kProbabilityError - 2 * error * doubtful),
+          broadcast(0.f));
     }
   }
 };
 
-// Leaves each class's odds against the highest, or without `Odds` the logarithm of them.
+// Leaves each class's odds against the highest, or without `Odds` the logarithm of them. A lower
+// score stays at least `apart` below the highest.
 template <bool Odds, class Block, class V = typename Block::V>
-Softmax<V> exponentiate(Block& b, Index r) {
+Softmax<V> exponentiate(Block& b, Index r, double apart) {
   using T = typename Block::Scalar;
   const Index count = b.functions().count;
   Softmax<V> s{load(b.row(0) + r), broadcast(-std::numeric_limits<T>::infinity()), broadcast(T(0))};
@@ -56,7 +60,7 @@ Softmax<V> exponentiate(Block& b, Index r) {
     s.top = max(s.top, score);
   }
   for (Index k = 0; k < count; ++k) {
-    const V gap = load(b.row(k) + r) - s.top;
+    const V gap = kept_apart(load(b.row(k) + r) - s.top, T(apart));
     const V odds = odds_of<Block>(gap);
     s.total += odds;
     store(b.row(k) + r, Odds ? odds : gap);
@@ -65,11 +69,11 @@ Softmax<V> exponentiate(Block& b, Index r) {
 }
 
 template <class Block>
-void probabilities(Block& b) {
+void probabilities(Block& b, double apart) {
   const Index count = b.functions().count;
   b.evaluate({0, count}, b.row(0));
   for (Index r = 0; r < b.lanes(); r += Block::kW) {
-    const auto s = exponentiate<true>(b, r);
+    const auto s = exponentiate<true>(b, r, apart);
     const auto scale = 1 / s.total;
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) * scale);
     s.doubt(b, r, s.top - s.second);
@@ -79,11 +83,11 @@ void probabilities(Block& b) {
 using Exact = BlockScorer<double>;
 
 // A probability within `resolution` of one is written as one, so its logarithm is zero.
-void log_probabilities(Exact& b, double resolution) {
+void log_probabilities(Exact& b, double resolution, double apart) {
   const Index count = b.functions().count;
   b.evaluate({0, count}, b.row(0));
   for (Index r = 0; r < b.lanes(); r += Exact::kW) {
-    const auto total = exponentiate<false>(b, r).total;
+    const auto total = exponentiate<false>(b, r, apart).total;
     const auto norm = simd::log(total - 1 < resolution ? broadcast(1.0) : total);
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) - norm);
   }
@@ -232,7 +236,7 @@ void write_top(Block& b, Index k, Label* labels, Out* probabilities) {
   Likeliest<Block> top(found);
   for (Index r = 0; r < b.lanes(); r += Block::kW) {
     top.find(b, r);
-    const auto s = exponentiate<true>(b, r);
+    const auto s = exponentiate<true>(b, r, kApart<Out>);
     auto least_gap = broadcast(std::numeric_limits<T>::infinity());
     for (Index i = 0; i < Block::kW && r + i < b.span().size(); ++i) {
       const auto* const entries = top.lane(i);
@@ -280,7 +284,7 @@ void Predictor::classify(const Rows& rows, const char* labels, Index size, char*
   const Costs& costs = model_->costs;
   if (costs.matrix.size() > 0) {
     return for_blocks<false>(scores_, rows, classes(), false, [&](Exact& b) {
-      probabilities(b);
+      probabilities(b, 0);
       write_labels(b, cheapest_by_matrix(b, costs.matrix), labels, size, out);
     });
   }
@@ -305,7 +309,7 @@ void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
   const bool screened = kSingle && screens(rows, output);
   if (output == Output::probabilities) {
     for_blocks<kSingle>(f, rows, count, screened,
-                        [&](auto& b) { probabilities(b), b.write(count, out); });
+                        [&](auto& b) { probabilities(b, kApart<Out>), b.write(count, out); });
   } else if (output == Output::distances || output == Output::novelty) {
     for_blocks<kSingle>(f, rows, count, screened, [&](auto& b) {
       const auto* const least = distances(b, *model_);
@@ -324,7 +328,7 @@ void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
       if (output == Output::projection) {
         b.evaluate({0, count}, b.row(0));
       } else {
-        log_probabilities(b, std::numeric_limits<Out>::epsilon() / 2);
+        log_probabilities(b, std::numeric_limits<Out>::epsilon() / 2, kApart<Out>);
       }
       b.write(count, out);
     });

@@ -159,7 +159,7 @@ Index Predictor::classify_one(double* scratch) const {
   return best;
 }
 
-const double* Predictor::probabilities_one(double* scratch) const {
+const double* Predictor::probabilities_one(double* scratch, double apart) const {
   double* const scores = scores_one(scratch);
   if (!scores) return nullptr;
   const Index size = padded(classes());
@@ -167,7 +167,7 @@ const double* Predictor::probabilities_one(double* scratch) const {
   std::fill(scores + classes(), scores + size, -kInfinity);
   Vec<double> total{};
   for (Index k = 0; k < size; k += kW) {
-    const Vec<double> odds = simd::exp(load(scores + k) - top);
+    const Vec<double> odds = simd::exp(kept_apart(load(scores + k) - top, apart));
     store(scores + k, odds);
     total += odds;
   }

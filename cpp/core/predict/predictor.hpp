@@ -9,6 +9,16 @@ namespace fisherlda {
 
 enum class Output { probabilities, log_probabilities, decisions, projection, distances, novelty };
 
+// A score that is below the highest is taken to be at least this far below, so that its probability
+// and log-probability are still lower once they are rounded to T. The largest is then the label's.
+template <class T>
+constexpr double kApart = 16 * double(std::numeric_limits<T>::epsilon());
+
+template <class V, class T>
+FISHERLDA_INLINE V kept_apart(V gap, T apart) {
+  return gap < 0 ? simd::min(gap, simd::broadcast(-apart)) : gap;
+}
+
 class Predictor {
  public:
   explicit Predictor(std::shared_ptr<const Model> model);
@@ -28,9 +38,9 @@ class Predictor {
   // One row, with no allocation. The caller writes the row at the start of scratch_size()
   // numbers, all of which were zero to begin with. Each fails if the scores are not finite.
   Index scratch_size() const;
-  Index classify_one(double* scratch) const;               // -1 on failure
-  const double* probabilities_one(double* scratch) const;  // null on failure
-  double novelty_one(double* scratch) const;               // NaN on failure
+  Index classify_one(double* scratch) const;                             // -1 on failure
+  const double* probabilities_one(double* scratch, double apart) const;  // null on failure
+  double novelty_one(double* scratch) const;                             // NaN on failure
 
   // Writes each row's entry of `labels`, a table with `size` bytes for each class.
   void classify(const Rows& rows, const char* labels, Index size, char* out) const;

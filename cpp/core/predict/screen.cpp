@@ -81,6 +81,7 @@ std::optional<Screen> Screen::of(const Functions<double>& f) {
   s.factor_sizes_ = in_single(factors.largest);
   s.weights_ = s.unit_ * (s.quadratic_ ? s.factor_sizes_ : s.linear_sizes_);
   s.floor_ = float(3 * kRounding * (s.quadratic_ ? factors : linear).constant + kUnderflow);
+  s.largest_constant_ = float(linear.constant);
   s.largest_bias_ = float(f.linear.constants.maxCoeff());
   s.bias_error_ = float(6 * kRounding * finite_sizes(f.linear.constants).maxCoeff());
   return s;

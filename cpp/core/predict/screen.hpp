@@ -42,7 +42,8 @@ class Screen {
     return e * (2 * simd::sqrt(q) + 3 * e) + unit_ * q + bias_error_;
   }
 
-  // Four times the likely error in a function whose value is of this size, and whose form is q.
+  // Four times the likely error in a function whose value is of this size, and whose form is q. The
+  // sum behind a small value may be as large as the constant that cancels it.
   simd::Vec<float> likely_error(const float* u, simd::Vec<float> size, simd::Vec<float> q) const {
     using namespace simd;
     Vec<float> linear = broadcast(0.f), form = linear;
@@ -52,7 +53,7 @@ class Screen {
       linear += a * a;
       form += b * b;
     }
-    return likely_ * (simd::sqrt(linear) + size + simd::sqrt(q * form) + q);
+    return likely_ * (simd::sqrt(linear) + size + largest_constant_ + simd::sqrt(q * form) + q);
   }
 
   Functions<float> functions;
@@ -62,7 +63,7 @@ class Screen {
   bool quadratic_;
   VectorOf<float> linear_sizes_, factor_sizes_;  // the largest weight, or column norm, of any class
   VectorOf<float> weights_;                      // e = weights_ . |u| + floor_
-  float floor_, unit_, likely_, largest_bias_, bias_error_;
+  float floor_, unit_, likely_, largest_bias_, bias_error_, largest_constant_;
 };
 
 }  // namespace fisherlda
