@@ -5,7 +5,9 @@ from fisherlda import FlexibleDiscriminantAnalysis as FDA
 from fisherlda import KernelDiscriminantAnalysis as KDA
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda import StepwiseSelector
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from support import blobs
@@ -28,6 +30,9 @@ SHIPPED = [
     make_pipeline(MaxAbsScaler(), LDA(shrinkage=0.1)),
     make_pipeline(StandardScaler(with_mean=False), PCA(3), KDA()),
     make_pipeline(RobustScaler(with_centering=False), PCA(3), FDA()),
+    make_pipeline(StepwiseSelector(max_features=3), LDA()),
+    make_pipeline(StandardScaler(), StepwiseSelector(max_features=2), QDA(reg_param=0.1)),
+    make_pipeline(VarianceThreshold(), StepwiseSelector(max_features=2), KDA()),
 ]
 
 

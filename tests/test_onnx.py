@@ -148,3 +148,30 @@ def test_conversion_leaves_options_and_other_parsers_alone():
     skl2onnx.to_onnx(m, X[:1], options=options)
     assert options == before
     assert skl2onnx._parse.sklearn_parsers_map[type(m)].__module__ == "skl2onnx._parse"
+
+
+@pytest.mark.parametrize("m", SHIPPED, ids=str)
+def test_a_row_that_is_not_finite_fails_the_run(m):
+    X, y, new = shipping_data()
+    session = onnxruntime.InferenceSession(to_onnx(clone(m).fit(X, y)).SerializeToString())
+    for column, value in [(0, np.nan), (1, np.inf), (4, np.nan), (4, -np.inf)]:  # 4 is constant
+        rows = new.astype(np.float32)
+        rows[7, column] = value
+        with pytest.raises(Exception, match="X_contains_NaN_or_infinity"):
+            session.run(["probabilities"], {"X": rows})
+
+
+@pytest.mark.filterwarnings("ignore:No features were selected")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("level", [1e-4, 0])
+def test_a_pipeline_with_the_stepwise_selector(level, dtype):
+    X, y = blobs(200, 9)
+    X = X.astype(dtype)
+    m = make_pipeline(fisherlda.StepwiseSelector(p_enter=level), LDA()).fit(X, y)
+    assert m[0].get_support().sum() in (range(1, 9) if level else [0])
+    assert_agrees(to_onnx(m), m, X.astype(np.float32), 1e-5)
+    graph = skl2onnx.to_onnx(m, X[:1], options={"zipmap": False})
+    assert_agrees(graph, m, X, 1e-5)
+    X[3, m[0].get_support().argmin()] = np.nan
+    with pytest.raises(Exception, match="X_contains_NaN_or_infinity"):
+        onnxruntime.InferenceSession(graph.SerializeToString()).run(None, {"X": X})

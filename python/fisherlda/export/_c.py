@@ -25,7 +25,7 @@ def to_c(m: Any, name: str, distances: bool = False) -> str:
     Parameters
     ----------
     m : a fitted estimator, a `Predictor`, or a pipeline
-        A pipeline may start with scikit-learn's affine scalers and PCA.
+        A pipeline may start with scikit-learn's affine scalers, PCA and feature selectors.
     name : str
         The prefix of every name in the header: a C identifier that starts with a letter.
     distances : bool, default False

@@ -16,14 +16,13 @@ if TYPE_CHECKING:
 _OPSET, _IR_VERSION = 15, 8
 
 
-class Graph:
+class Nodes:
     """Collects nodes and constants. `unique` makes a fresh name from a hint."""
 
-    def __init__(self, recipe: Recipe, unique: Callable[[str], str]) -> None:
+    def __init__(self, unique: Callable[[str], str]) -> None:
         with needs_extra("onnx"):
             import onnx
-        self._onnx, self._unique, self._arrays = onnx, unique, recipe.fields
-        self._recipe, self.labels = recipe, onnx_labels(recipe.classes)
+        self._onnx, self._unique = onnx, unique
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -39,13 +38,42 @@ class Graph:
         self.constants.append(self._onnx.numpy_helper.from_array(array, self._unique("constant")))
         return self.constants[-1].name
 
-    def _centred(self, x: str) -> str:
-        rows = self.add("Cast", x, to=self._onnx.TensorProto.DOUBLE)
+    def doubles(self, x: str) -> str:
+        return self.add("Cast", x, to=self._onnx.TensorProto.DOUBLE)
+
+    def row_sums(self, rows: str, width: int) -> str:
+        return self.add("MatMul", rows, np.ones((width, 1)))
+
+    def zeros_if_finite(self, totals: str) -> str:
+        """ONNX has no way to raise an error, but an index out of range fails the run. The node is
+        named for the message."""
+        finite = self.add("Less", self.add("Abs", totals), np.array(np.inf))
+        index = self.add("Cast", self.add("Not", finite), to=self._onnx.TensorProto.INT64)
+        return self.add(
+            "Gather", np.zeros(1), index, name=self._unique("X_contains_NaN_or_infinity")
+        )
+
+
+class Graph(Nodes):
+    """The nodes of a model."""
+
+    def __init__(self, recipe: Recipe, unique: Callable[[str], str]) -> None:
+        super().__init__(unique)
+        self._recipe, self._arrays = recipe, recipe.fields
+        self.labels = onnx_labels(recipe.classes)
+
+    def _centred(self, x: str) -> tuple[str, str]:
+        """The features less the centre, and a column of zeros that needs every row to be finite."""
+        rows = self.doubles(x)
+        totals = self.row_sums(rows, self._recipe.n_features)
         for step in self._recipe.steps:
             rows = self.add("Sub", rows, step.offset)
             rows = rows if step.rotation is None else self.add("MatMul", rows, step.rotation.T)
             rows = self.add("Add", self.add("Mul", rows, step.scale), step.shift)
-        return self.add("Sub", self._features(rows), self._arrays["centre"])
+        u = self.add("Sub", self._features(rows), self._arrays["centre"])
+        if self._recipe.basis in ("polynomial", "monomials"):  # whose powers may overflow
+            totals = self.add("Add", totals, self.row_sums(u, len(self._arrays["centre"])))
+        return u, self.zeros_if_finite(totals)
 
     def _features(self, z: str) -> str:
         r, arrays = self._recipe, self._arrays
@@ -120,11 +148,12 @@ class Graph:
         self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
     ) -> None:
         """With `decisions` those stand in for the probabilities; for two classes, as (-z, z)."""
-        u, arrays = self._centred(x), self._arrays
+        (u, guard), arrays = self._centred(x), self._arrays
         if "weights" in arrays:
             scores = self._affine(u, arrays["weights"], arrays["bias"])
         else:
             scores = self._quadratic_scores(u)
+        scores = self.add("Add", scores, guard)
         merits = scores
         if "costs" in arrays:
             merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -arrays["costs"])
@@ -142,8 +171,9 @@ class Graph:
         self.add("Cast", scores, output=probabilities, to=element_type)
 
     def project(self, x: str, output: str, element_type: int) -> None:
-        projection = self._affine(self._centred(x), self._arrays["axes"], self._arrays["origin"])
-        self.add("Cast", projection, output=output, to=element_type)
+        u, guard = self._centred(x)
+        projection = self._affine(u, self._arrays["axes"], self._arrays["origin"])
+        self.add("Cast", self.add("Add", projection, guard), output=output, to=element_type)
 
 
 def onnx_labels(classes: Array) -> Array:
@@ -161,12 +191,13 @@ def to_onnx(m: Any) -> "onnx.ModelProto":
     """A model as an ONNX graph. It needs the ``onnx`` extra.
 
     The input is ``X``, float32 (n, d). The outputs are ``label``, (n,), which is int64 for numeric
-    labels and text for others, and ``probabilities``, float32 (n, K).
+    labels and text for others, and ``probabilities``, float32 (n, K). A row that is not
+    finite fails the run.
 
     Parameters
     ----------
     m : a fitted estimator, a `Predictor`, or a pipeline
-        A pipeline may start with scikit-learn's affine scalers and PCA.
+        A pipeline may start with scikit-learn's affine scalers, PCA and feature selectors.
     """
     recipe = read_recipe(m)
     graph: Graph = Graph(recipe, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")

@@ -16,8 +16,9 @@ from .._kernel import KernelDiscriminantAnalysis
 from .._linear import LinearDiscriminantAnalysis
 from .._linear_cv import LinearDiscriminantAnalysisCV
 from .._quadratic import QuadraticDiscriminantAnalysis
+from .._stepwise import StepwiseSelector
 from ._model import read_recipe
-from ._onnx import Graph, onnx_labels
+from ._onnx import Graph, Nodes, onnx_labels
 
 _OPTIONS = {
     "zipmap": [True, False, "columns"],
@@ -101,12 +102,34 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         )
         decisions = options.get("raw_scores", False)
         graph.classify(x, outputs[0], outputs[1], element_type, decisions)
+    _hand_over(graph, scope, container)
+
+
+def _selector_shapes(operator: Any) -> None:
+    given, width = operator.inputs[0], len(operator.raw_operator.get_feature_names_out())
+    operator.outputs[0].set_type(type(given.type)([given.get_first_dimension(), width]))
+
+
+def _convert_selector(scope: Any, operator: Any, container: Any) -> None:
+    selector, nodes = operator.raw_operator, Nodes(scope.get_unique_variable_name)
+    rows, chosen = nodes.doubles(operator.inputs[0].full_name), selector.get_support(indices=True)
+    columns = nodes.zeros_if_finite(nodes.row_sums(rows, selector.n_features_in_))
+    if len(chosen):
+        columns = nodes.add(
+            "Add", nodes.add("Gather", rows, chosen.astype(np.int64), axis=1), columns
+        )
+    kind = operator.inputs[0].type.to_onnx_type().tensor_type.elem_type
+    nodes.add("Cast", columns, output=operator.outputs[0].full_name, to=kind)
+    _hand_over(nodes, scope, container)
+
+
+def _hand_over(graph: Nodes, scope: Any, container: Any) -> None:
     for constant in graph.constants:
         content = list(constant.string_data) or constant  # it would drop a tensor's strings
         container.add_initializer(constant.name, constant.data_type, constant.dims, content)
     for node in graph.nodes:
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        name = scope.get_unique_operator_name(node.op_type)
+        name = scope.get_unique_operator_name(node.name or node.op_type)
         container.add_node(
             node.op_type, list(node.input), list(node.output), name=name, **attributes
         )
@@ -127,3 +150,6 @@ for _estimator in (
         parser=_parse_model,
         options=_OPTIONS,
     )
+skl2onnx.update_registered_converter(
+    StepwiseSelector, "FisherldaStepwiseSelector", _selector_shapes, _convert_selector
+)

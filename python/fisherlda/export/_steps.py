@@ -38,8 +38,18 @@ def steps_of(m: Any) -> list[Any]:
     return [inner for _, step in m.steps for inner in steps_of(step)]
 
 
+def _selection(chosen: Array, width: int) -> Affine:
+    """With no column chosen it gives one of zeros, as `StepwiseSelector` does."""
+    count = max(len(chosen), 1)
+    rotation = np.zeros((count, width))
+    rotation[np.arange(len(chosen)), chosen] = 1
+    return Affine(np.zeros(width), np.ones(count), np.zeros(count), rotation)
+
+
 def read_step(step: Any) -> Affine:
-    name = type(step).__name__
+    name, home = type(step).__name__, type(step).__module__
+    if hasattr(step, "get_support") and home.startswith(("sklearn.", "fisherlda.")):
+        return _selection(step.get_support(indices=True), step.n_features_in_)
     known = (
         "StandardScaler",
         "MinMaxScaler",
@@ -48,9 +58,10 @@ def read_step(step: Any) -> Affine:
         "PCA",
         "IncrementalPCA",
     )
-    if name not in known or not type(step).__module__.startswith("sklearn."):
+    if name not in known or not home.startswith("sklearn."):
         raise ValueError(
-            f"The step {name} cannot be exported. Those that can are {', '.join(known)}."
+            f"The step {name} cannot be exported. Those that can are {', '.join(known)} "
+            "and feature selectors."
         )
     if getattr(step, "clip", False):
         raise ValueError(f"The step {name} cannot be exported with clip=True, which is not affine.")
