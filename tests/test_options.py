@@ -20,6 +20,7 @@ from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import blobs, close
 
 X, y = load_iris(return_X_y=True)
@@ -151,7 +152,7 @@ def test_an_inner_step_uses_weights_only_if_it_asks(asks):
     with sklearn.config_context(enable_metadata_routing=True):
         inner = LDA().set_fit_request(sample_weight=True) if asks else LDA()
         last = GaussianNB().set_fit_request(sample_weight=True)
-        pipeline = make_pipeline(inner, last.set_score_request(sample_weight=False))
+        pipeline = make_pipeline(inner, last.set_score_request(sample_weight=True))
         search = selection.GridSearchCV(pipeline, {}).fit(X, y, sample_weight=1 + 8 * (y == 1))
     close(search.best_estimator_[0].priors_[1], 9 / 11 if asks else 1 / 3)
 
@@ -171,3 +172,32 @@ def test_a_copy_of_a_sparse_fit_is_whole(duplicate):
         2000,
     ]
     close(twin.predict_proba(rows), LDA(shrinkage=0.5).fit_statistics(s).predict_proba(rows))
+
+
+@pytest.mark.parametrize("m", [LDA(), LDA(shrinkage="auto"), Search(shrinkages=[0.5])], ids=repr)
+def test_a_pickle_has_no_dense_copy_of_a_sparse_scatter(m):
+    rows = sparse.random(600, 20_000, 5e-4, "csr", random_state=np.random.default_rng(0))
+    stored = pickle.dumps(m.fit(rows, np.arange(600) % 3))
+    assert len(stored) < 16 * m.coef_[0].nbytes
+    close(pickle.loads(stored).predict_proba(rows), m.predict_proba(rows))
+    close(pickle.loads(stored).transform(rows), m.transform(rows))
+    with pytest.raises(ValueError, match="pickled without its scatter"):
+        pickle.loads(stored).novelty(rows)
+
+
+@pytest.mark.parametrize("kind", [decoding.SlidingEstimator, decoding.GeneralizingEstimator])
+@pytest.mark.parametrize(
+    "m", [LDA(), make_pipeline(StandardScaler(), LDA("lsqr", "auto"))], ids=["alone", "piped"]
+)
+def test_a_pickle_of_models_over_time_has_no_scatter(m, kind):
+    rows, labels = blobs(200, 306, 2)
+    epochs = np.dstack([rows, rows**2, np.sin(rows)])
+    fitted = kind(m).fit(epochs, labels)
+    assert len(pickle.dumps(fitted)) < 20 * fitted.coef_.nbytes
+    for restored in (pickled(fitted), pickled(pickled(fitted))):
+        close(restored.predict_proba(epochs), fitted.predict_proba(epochs))
+        close(restored.transform(epochs), fitted.transform(epochs))
+        close(restored.patterns_, fitted.patterns_)
+    for whole in (fitted, copy.deepcopy(fitted)):
+        first = whole.estimators_[0]
+        assert (first[-1] if hasattr(first, "steps") else first).statistics_.within_scatter.any()

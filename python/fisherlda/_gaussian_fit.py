@@ -17,9 +17,9 @@ from ._sklearn import NotFittedError
 from ._tally import Tally
 from ._util import Array, frozen, lazy, own_copies, own_copy
 
-# A sparse scatter is stored densely, or the rows could be read from it. Beyond this many numbers an
-# estimator's pickle goes without.
-_MOST_PICKLED = 1 << 25
+# A sparse scatter could only be stored densely, or the rows could be read from it. An estimator's
+# pickle goes without, unless that takes few numbers, or not many times those of the rows and means.
+_FEW_NUMBERS, _IN_PROPORTION = 1 << 17, 8
 
 
 def singular(error: core.SingularClass, classes: Array, d: int) -> Exception:
@@ -71,9 +71,9 @@ class GaussianFit(Fit):
     def tally(self) -> Tally:
         if not self.whole:
             raise ValueError(
-                "This model was pickled after a fit to sparse rows, whose scatter was too "
-                "large to store without giving the rows away. It predicts and transforms; "
-                "for more, fit it again."
+                "This model was pickled without its scatter, as one is after a fit to large "
+                "sparse rows, or inside a SlidingEstimator. It predicts and transforms; for more, "
+                "fit it again, or save its statistics_ beside it."
             )
         if len(self.classes) != len(self.statistics.counts):
             raise ValueError("classes_ does not have a label for each class of the statistics.")
@@ -213,9 +213,8 @@ class GaussianFit(Fit):
 
     def state(self) -> dict[str, Any]:
         s = self.statistics
-        whole = self.whole and (
-            s.sparse_order * s.features <= _MOST_PICKLED or s.present_classes < 2
-        )
+        most = max(_FEW_NUMBERS, _IN_PROPORTION * (s.sparse_cells + s.means.size))
+        whole = self.whole and (s.sparse_order * s.features <= most or s.present_classes < 2)
         return Fit.state(self if whole else self.solved()) | {
             "statistics": s.fields(whole),
             "whole": whole,

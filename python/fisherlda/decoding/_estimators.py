@@ -12,16 +12,17 @@ from .._native import core
 from .._refits import is_ours
 from .._scoring import native_scoring, scorer_or_metric
 from .._sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
-from .._util import Array
+from .._util import Array, CopiesWhole
 from ._job import native_parts
 
 _Self = TypeVar("_Self", bound="SlidingEstimator")
 
 
-class SlidingEstimator(TransformerMixin, BaseEstimator):
+class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
     """``mne.decoding.SlidingEstimator``: a clone of a model for each slice of the last axis.
 
-    Use it for the fitted models. For cross-validated scores alone, `sliding` is much faster.
+    Use it for the fitted models. For cross-validated scores alone, `sliding` is much faster. Its
+    pickle leaves out the scatters of LDA and QDA, unless they have ``store_covariance=True``.
 
     Parameters
     ----------
@@ -154,6 +155,12 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
         (features, tasks) for two classes. After a scaler they are in its units."""
         return np.transpose([_patterns(m) for m in self._last_steps()])
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "estimators_" in state:
+            state["estimators_"] = np.fromiter(map(_without_scatter, self.estimators_), object)
+        return state
+
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), self.base_estimator.__sklearn_tags__()  # type: ignore[misc]
         tags.estimator_type = inner.estimator_type
@@ -161,9 +168,27 @@ class SlidingEstimator(TransformerMixin, BaseEstimator):
         return tags
 
 
+def _without_scatter(m: Any) -> Any:
+    """The model for a pickle. Nothing here goes on learning, so it needs only its patterns."""
+    if hasattr(m, "steps"):
+        m = copy.copy(m)
+        m.steps = [(name, _without_scatter(step)) for name, step in m.steps]
+    elif (
+        isinstance(m, Gaussian)
+        and (fit := m._gaussian()).whole
+        and not fit.settings.store_covariance
+    ):
+        reports = fit.reports | ({"patterns": _patterns(m)} if hasattr(m, "coef_") else {})
+        m = copy.copy(m)
+        m._fit = fit.solved().changed(whole=False, reports=reports)
+    return m
+
+
 def _patterns(m: Any) -> Array:
     if not isinstance(m, Gaussian):
         return np.asarray(m.patterns_)
+    if (stored := m._gaussian().reports.get("patterns")) is not None:
+        return np.asarray(stored)
     s, filters = m._gaussian().statistics, m.coef_  # type: ignore[attr-defined]
     patterns: Array = s.times_total_scatter(filters) / (s.counts.sum() * (1 - 1 / s.size))
     return patterns[0] if len(patterns) == 1 else patterns
