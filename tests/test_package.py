@@ -20,6 +20,9 @@ NUMERICAL = [
     "fast_paths",
     "decisions",
     "decoding",
+    "scoring",
+    "containers",
+    "rank_rule",
 ]
 
 
