@@ -285,3 +285,13 @@ def test_near_ties_in_float32_go_one_way_in_every_output(d, k, separation):
         )
         assert np.array_equal(m.predict_proba(rows).argmax(axis=1), labels)
         assert np.abs(m.predict_proba(rows) - softmax(exact, axis=1)).max() < 5e-4
+
+
+@pytest.mark.parametrize(("scale", "constant"), [(1e-6, 293.15), (1e-12, 0.1), (1, 20240101.0)])
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_rounding_a_constant_to_float32_is_no_departure(model, scale, constant):
+    rows = np.column_stack([X * scale, np.full(len(X), constant)])
+    m = model().fit(rows, y)
+    close(m.novelty(rows.astype(np.float32)), model().fit(X, y).novelty(X), 1e-3)
+    rows[:, -1] = 50
+    assert m.novelty(rows).min() > 1e6

@@ -121,7 +121,8 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
 }
 
 Matrix CovarianceModel::null_axes(const Statistics& s) const {
-  // The training rows' own departures must stay far below one of these standard deviations.
+  // The training rows' own departures, and those of rounding them to float32, must stay far below
+  // one of these standard deviations.
   constexpr double kMargin = 100;
   if (flat_units_.size() == 0) return {};
   const Vector units = units_ + flat_units_;
@@ -136,7 +137,9 @@ Matrix CovarianceModel::null_axes(const Statistics& s) const {
     const Matrix separating = orthonormal_in_order(in_units(floored_, spreads), 0);
     null -= product(product_nt(null, separating), separating);
   }
-  const double spread = std::min(std::max(1 / std::sqrt(s.size()), kMargin * dropped_spread_), 1.0);
+  const double rounding = kSingleEpsilon * s.middle().cwiseProduct(units).cwiseAbs().maxCoeff();
+  const double spread = std::min(
+      std::max(1 / std::sqrt(s.size()), kMargin * std::max(dropped_spread_, rounding)), 1.0);
   return in_units(orthonormal_in_order(std::move(null), std::sqrt(kEpsilon)), units / spread);
 }
 

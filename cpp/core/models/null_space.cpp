@@ -5,6 +5,8 @@ namespace {
 
 // A departure of this many roundings of a column's value counts as one standard deviation at most.
 constexpr double kRoundings = 16;
+// So does this many times what a constant loses when a new row holds it in float32.
+constexpr double kNarrowings = 100;
 
 Vector constant_weights(const Statistics& s, const Vector& variances, const Vector& units) {
   const auto varies = units.array() > 0;
@@ -13,7 +15,10 @@ Vector constant_weights(const Statistics& s, const Vector& variances, const Vect
   const double variance = std::min(widest / s.size(), varies.select(variances, 1.0).minCoeff());
   Vector steps = Vector::Constant(s.features(), kEpsilon);
   if (s.coarse.size() > 0) steps += kSingleEpsilon * s.coarse;
-  const Vector noise = (kRoundings * steps.cwiseProduct(s.middle())).cwiseAbs2();
+  const Vector values = s.middle(), held = values.cwiseMin(1e38).cwiseMax(-1e38);
+  const Vector narrowed = held.cast<float>().cast<double>() - held;
+  const Vector noise =
+      (kRoundings * steps.cwiseProduct(values)).cwiseAbs2() + (kNarrowings * narrowed).cwiseAbs2();
   return varies.select(0.0, noise.cwiseMax(variance).cwiseInverse());
 }
 
