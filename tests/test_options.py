@@ -183,6 +183,14 @@ def test_a_pickle_has_no_dense_copy_of_a_sparse_scatter(m):
     close(pickle.loads(stored).transform(rows), m.transform(rows))
     with pytest.raises(ValueError, match="pickled without its scatter"):
         pickle.loads(stored).novelty(rows)
+    assert not hasattr(pickle.loads(stored), "statistics_")
+    assert "Discriminant" in pickle.loads(stored)._repr_html_()
+
+
+def test_a_sparse_scatter_that_was_asked_for_is_pickled():
+    rows = sparse.random(600, 800, 5e-3, "csr", random_state=np.random.default_rng(0))
+    m = LDA(store_covariance=True).fit(rows, np.arange(600) % 3)
+    close(pickled(m).covariance_, m.covariance_)
 
 
 @pytest.mark.parametrize("kind", [decoding.SlidingEstimator, decoding.GeneralizingEstimator])

@@ -19,7 +19,12 @@ from ._util import Array, frozen, lazy, own_copies, own_copy
 
 # A sparse scatter could only be stored densely, or the rows could be read from it. An estimator's
 # pickle goes without, unless that takes few numbers, or not many times those of the rows and means.
-_FEW_NUMBERS, _IN_PROPORTION = 1 << 17, 8
+# With store_covariance=True it has been asked for, and goes in up to a larger size.
+_FEW_NUMBERS, _IN_PROPORTION, _MOST_ASKED_FOR = 1 << 18, 8, 1 << 25
+
+
+class _NoScatterError(ValueError, AttributeError):
+    """Also an AttributeError, so that whatever lists the fitted attributes passes these over."""
 
 
 def singular(error: core.SingularClass, classes: Array, d: int) -> Exception:
@@ -70,10 +75,10 @@ class GaussianFit(Fit):
     @property
     def tally(self) -> Tally:
         if not self.whole:
-            raise ValueError(
+            raise _NoScatterError(
                 "This model was pickled without its scatter, as one is after a fit to large "
                 "sparse rows, or inside a SlidingEstimator. It predicts and transforms; for more, "
-                "fit it again, or save its statistics_ beside it."
+                "fit it again, with store_covariance=True if it is to be pickled."
             )
         if len(self.classes) != len(self.statistics.counts):
             raise ValueError("classes_ does not have a label for each class of the statistics.")
@@ -213,7 +218,8 @@ class GaussianFit(Fit):
 
     def state(self) -> dict[str, Any]:
         s = self.statistics
-        most = max(_FEW_NUMBERS, _IN_PROPORTION * (s.sparse_cells + s.means.size))
+        least = _MOST_ASKED_FOR if self.settings.store_covariance else _FEW_NUMBERS
+        most = max(least, _IN_PROPORTION * (s.sparse_cells + s.means.size))
         whole = self.whole and (s.sparse_order * s.features <= most or s.present_classes < 2)
         return Fit.state(self if whole else self.solved()) | {
             "statistics": s.fields(whole),
