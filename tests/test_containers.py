@@ -1,7 +1,9 @@
 """Containers that hide, wrap or misdescribe their numbers give the result of a clean array."""
 
 import tracemalloc
+from collections import deque
 
+import dask.dataframe as dd
 import fisherlda
 import mne
 import narwhals as nw
@@ -80,7 +82,11 @@ def test_a_stored_index_is_no_feature(index, tmp_path):
     frame.iloc[kept].to_parquet(path := tmp_path / "rows")
     table = parquet.read_table(path)
     assert table.num_columns == 12
-    others = [] if index else [pl.read_parquet(path), pl.from_arrow(table)]
+    others = (
+        []
+        if index
+        else [pl.read_parquet(path), pl.from_arrow(table), pl.read_parquet(path).to_pandas()]
+    )
     for given in (table, table.to_batches()[0], nw.from_native(table), *others):
         assert_reads_as(given, X[kept], y[kept])
         assert LDA().fit(given, y[kept]).feature_names_in_.tolist() == frame.columns.tolist()
@@ -90,6 +96,12 @@ def test_a_stored_index_is_no_feature(index, tmp_path):
         lambda rows: decoding.sliding(LDA(), rows, y[kept]).scores,
     ):
         close(call(table), call(X[kept]))
+
+
+def test_an_index_that_is_selected_first_is_a_feature():
+    table = pa.Table.from_pandas(pd.DataFrame(X).add_prefix("x").set_index("x0"))
+    assert_reads_as(table.select(["x0", "x1"]), X[:, :2])
+    assert_reads_as(table.select(["x1", "x0"]).append_column("new", [X[:, 2]]), X[:, 1:3])
 
 
 class Wrapper:
@@ -115,7 +127,7 @@ def test_wrapped_frames_are_checked_by_name(wrap):
             user.predict(wrap(frame.iloc[:, ::-1]))
 
 
-@pytest.mark.parametrize("wrap", [list, tuple, lambda rows: pd.Series(list(rows))])
+@pytest.mark.parametrize("wrap", [list, tuple, deque, lambda rows: pd.Series(list(rows))])
 def test_a_list_of_masked_rows_is_the_masked_array(wrap):
     masked = np.ma.masked_array(X, np.arange(X.size).reshape(X.shape) == 7 * 11 + 2)
     with pytest.raises(ValueError, match="NaN at row 7, column 2"):
@@ -172,6 +184,36 @@ def test_embeddings_in_one_column(kind, dtype):
             close(fisherlda.cross_val_predict(m, given, y), fisherlda.cross_val_predict(m, rows, y))
     predictor = LDA().fit(rows, y).predictor()
     close(predictor.predict_proba_one(embed(rows)[5]), predictor.predict_proba_one(rows[5]), 1e-6)
+
+
+@pytest.mark.parametrize("kind", EMBEDDED)
+def test_an_empty_chunk_of_embeddings_changes_nothing(kind):
+    for given in (EMBEDDED[kind](X), table_of({"e": EMBEDDED[kind](X), "a": X[:, 0] ** 2})):
+        m = LDA().fit(given, y)
+        expected = m.means_
+        close(m.partial_fit(given[:0], y[:0]).means_, expected)
+        close(m.statistics_.update(given[:0], y[:0]).means, expected)
+
+
+def test_embeddings_on_dask_and_in_a_row(tmp_path):
+    parquet.write_table(pa.table({"e": fixed_list(X), "y": y}), tmp_path / "rows.parquet")
+    frame, expected = dd.read_parquet(tmp_path / "rows.parquet"), LDA().fit(X, y).predict_proba(X)
+    for given in (frame.e, frame[["e"]]):
+        m = fisherlda.dask.fit(LDA(), given, frame.y)
+        close(fisherlda.dask.predict_proba(m, given).compute(), expected)
+    close(m.predictor().predict_proba_one(given.compute().iloc[3]), expected[3])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda rows: pd.DataFrame({f"e{j}": list(rows[:, [j]]) for j in range(11)}),
+        lambda rows: pd.DataFrame(rows).astype(pd.SparseDtype(float)),
+        np.ndarray.tolist,
+    ],
+)
+def test_the_selector_transforms_whatever_it_fits(wrap):
+    close(StepwiseSelector().fit_transform(wrap(X), y), StepwiseSelector().fit_transform(X, y))
 
 
 @pytest.mark.parametrize("kind", FIXED)
@@ -269,6 +311,8 @@ def test_epochs():
         close(ours.predict_proba(epochs), plain.predict_proba(data))
         close(ours.score(epochs, y), plain.score(data, y))
     close(decoding.sliding(LDA(), epochs, y).scores, decoding.sliding(LDA(), data, y).scores)
+    with pytest.raises(ValueError, match="same order"):
+        ours.predict(epochs.copy().reorder_channels(epochs.ch_names[::-1]))
     info = mne.create_info(11, 100, ["eeg"] * 10 + ["stim"])
     with pytest.raises(ValueError, match="stim channel"):
         decoding.sliding(LDA(), mne.EpochsArray(data, info, verbose=False), y)

@@ -218,6 +218,8 @@ class Streaming(Gaussian):
         """
         settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
         data = read_data(X, y, sample_weight, allow_empty=True)
+        if data.inputs.is_blank:
+            return self
         listed = None
         if classes is not None:
             listed = encode_labels(list(classes) if isinstance(classes, Set) else classes)[0]

@@ -45,7 +45,7 @@ class ClassStatistics(CopiesWhole):
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
         """Adds rows, of shape (n, d), with their labels and weights. Returns self."""
         data = read_data(X, y, sample_weight, allow_empty=True)
-        if self._tally is not None:
+        if self._tally is not None and not data.inputs.is_blank:
             self._tally.check(data.inputs, "ClassStatistics")
         if len(data.classes):
             self._absorb(Tally.of(data, self._per_class))

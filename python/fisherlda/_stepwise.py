@@ -162,6 +162,8 @@ class StepwiseSelector(Selector, BaseEstimator):
             message = "No features were selected by StepwiseSelector, so it gives a constant."
             warnings.warn(message, stacklevel=2)
             return np.zeros((n, 1), inputs.dtype)
+        if isinstance(inputs.rows, np.ndarray):
+            return inputs.rows[:, chosen]
         columns = [core.column_values(inputs.rows, j) for j in chosen]
         return np.column_stack(columns).astype(inputs.dtype, copy=False)
 

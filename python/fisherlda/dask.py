@@ -110,8 +110,12 @@ def transform(m: Any, X: Any) -> Any:
 
 
 def _require_collection(X: Any) -> None:
-    if not dask.is_dask_collection(X) or getattr(X, "ndim", None) != 2:
-        raise TypeError(f"X must be a 2-D Dask array or DataFrame; got {type(X).__name__}.")
+    is_series = hasattr(X, "to_frame")
+    if not dask.is_dask_collection(X) or not (is_series or getattr(X, "ndim", None) == 2):
+        raise TypeError(
+            "X must be a 2-D Dask array or DataFrame, or a Series of embeddings; got "
+            f"{type(X).__name__}."
+        )
 
 
 def _whole_rows(array: Any) -> Any:
@@ -219,7 +223,10 @@ def _compute(task: Any, show: bool) -> ClassStatistics | None:
 
 
 def _apply(block: Any, predictor: Predictor, output: Output | None) -> Array:
-    inputs = predictor._check(read_inputs(block, allow_empty=True))
+    inputs = read_inputs(block, allow_empty=True)
+    if inputs.is_blank:
+        inputs = read_inputs(np.empty((0, predictor.n_features)), allow_empty=True)
+    predictor._check(inputs)
     return (
         predictor._predict_rows(inputs.rows)
         if output is None

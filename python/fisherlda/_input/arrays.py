@@ -1,6 +1,7 @@
 """Turns a container of any kind into a NumPy array, in place where its layout allows."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,18 +20,32 @@ def unwrapped(values: Any) -> Any:
     """The container itself: out of Narwhals's wrapper, and without a stored pandas index."""
     if hasattr(values, "to_native") and type(values).__module__.startswith("narwhals"):
         values = values.to_native()
-    index: list[Any] = []
     if hasattr(values, "column_names") and hasattr(values, "schema"):
-        titles = values.column_names
-        index = (values.schema.pandas_metadata or {}).get("index_columns", [])
-    elif hasattr(values, "get_columns"):  # polars keeps the name, but not pandas's metadata
-        titles = values.columns
-    else:
-        return values
-    kept = [j for j, t in enumerate(titles) if t not in index and not _STORED_INDEX.fullmatch(t)]
-    if len(kept) == len(titles):
-        return values
-    return values.select(kept) if hasattr(values, "column_names") else values[:, kept]
+        titles, named = values.column_names, _named_index(values)
+        kept = [j for j, t in enumerate(titles) if t not in named and not _is_stored_index(t)]
+        return values.select(kept) if 0 < len(kept) < len(titles) else values
+    # Frames of polars and pandas keep the column's name, but not pandas's metadata.
+    is_polars = hasattr(values, "get_columns")
+    if (is_polars or hasattr(values, "iloc")) and "__index_level_0__" in getattr(
+        values, "columns", ()
+    ):
+        kept = [j for j, title in enumerate(values.columns) if not _is_stored_index(title)]
+        return (values if is_polars else values.iloc)[:, kept]
+    return values
+
+
+def _is_stored_index(title: Any) -> bool:
+    return bool(_STORED_INDEX.fullmatch(str(title)))
+
+
+def _named_index(table: Any) -> list[str]:
+    """pandas stores an index after the data. One that has been moved before them is wanted."""
+    metadata, titles = table.schema.pandas_metadata or {}, table.column_names
+    index = [title for title in metadata.get("index_columns", ()) if title in titles]
+    if not index:
+        return []
+    data = {column["field_name"] for column in metadata["columns"]} - set(index)
+    return [title for title in index if data.isdisjoint(titles[titles.index(title) :])]
 
 
 def _is_tensor(values: Any) -> bool:
@@ -114,8 +129,8 @@ def take_rows(values: Any, rows: Array) -> Any:
 
 
 def _hides_values(values: Any) -> bool:
-    """Whether this is a list with a masked array in it, at any depth."""
-    if not isinstance(values, (list, tuple)):
+    """Whether this is a sequence with a masked array in it, at any depth."""
+    if not isinstance(values, Sequence) or isinstance(values, (str, bytes, memoryview)):
         return False
     kinds = set(map(type, values))
     if any(hasattr(kind, "filled") for kind in kinds):

@@ -62,6 +62,8 @@ def _from_arrow(cells: Any, what: str) -> Array:
 
 
 def _from_cells(cells: Array, what: str) -> list[Array] | None:
+    if not len(cells):
+        return [np.empty((0, 0))]
     first = next((cell for cell in cells if not is_missing(cell)), None)
     if isinstance(first, (str, bytes, dict)) or not hasattr(first, "__len__"):
         return None

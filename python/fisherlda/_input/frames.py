@@ -47,6 +47,8 @@ def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":
         if 2 * sum(sparse) > d:
             return _from_sparse_columns(described, sparse, names, n)
     columns = [_from_column(*each) for each in described]
+    if n == 0 and any(chunks[0].shape == (0, 0) for chunks in columns):  # no row shows their width
+        return np.empty((0, 0)), None, False
     return joined(columns), _feature_names(names, columns), _are_single(columns)
 
 

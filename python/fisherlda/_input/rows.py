@@ -10,7 +10,7 @@ from .._util import Array
 from .arrays import IN_PLACE, bfloat16_bits, to_numbers, unwrapped
 from .embeddings import embedded_blocks
 from .frames import column_names, is_frame, joined, read_frame
-from .sparse import rows_of_matrix
+from .sparse import is_sparse_type, rows_of_matrix
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -25,6 +25,11 @@ class Inputs(NamedTuple):
         """Of the results."""
         return np.float32 if self.single else np.float64
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether there are no rows, and no columns to check either."""
+        return self.rows.shape == (0, 0)
+
     def take(self, chosen: Array) -> "Inputs":
         return Inputs(
             core.selected_rows(self.rows, np.ascontiguousarray(chosen)), self.names, self.single
@@ -37,7 +42,9 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     shape = inputs.rows.shape
     if len(shape) != 2:
         raise not_two_dimensional(shape)
-    if shape[1] == 0 or (shape[0] == 0 and not allow_empty):
+    if shape[0] == 0 and allow_empty:  # its width is 0 if no row can show it
+        return inputs
+    if 0 in shape:
         what = "sample(s)" if shape[0] == 0 else "feature(s)"
         raise ValueError(f"X is empty: 0 {what} (shape={shape}) while a minimum of 1 is required.")
     return inputs
@@ -45,7 +52,13 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
 
 def has_own_columns(X: Any, width: int) -> bool:
     """Whether X is a plain matrix or pandas frame whose columns are the features, one for one."""
-    is_plain = type(X) is np.ndarray or hasattr(X, "tocsr") or hasattr(X, "iloc")
+    if hasattr(X, "iloc") and X.ndim == 2:
+        kinds = set(X.dtypes)
+        is_plain = all(
+            k.kind in "fiub" and (is_sparse_type(k) or not hasattr(k, "subtype")) for k in kinds
+        )
+    else:
+        is_plain = type(X) is np.ndarray or hasattr(X, "tocsr")
     return is_plain and X.shape[1:] == (width,)
 
 
@@ -92,6 +105,9 @@ def read_row(x: Any) -> tuple[Array, Array | None]:
         x = x.toarray().ravel()
     elif hasattr(x, "as_py"):  # a cell of an Arrow column
         x = getattr(getattr(x, "value", x), "values", x)
+    elif hasattr(x, "iloc") and x.ndim == 1 and x.dtype == object and any(map(np.ndim, x)):
+        rows, names, _ = read_inputs(x.to_frame().T)  # from a frame with a column of embeddings
+        return core.dense_copy(rows)[0], names
     row = to_numbers(x, "x")
     if row.ndim != 1:
         raise _not_one_row(row.shape)

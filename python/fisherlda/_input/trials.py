@@ -29,6 +29,8 @@ def read_trials(X: Any, allow_triggers: bool = False) -> Array:
             if "copy" in inspect.signature(X.get_data).parameters
             else X.get_data()
         )
+    elif hasattr(X, "tocsr"):
+        raise TypeError("The trials must be dense; pass X.toarray().")
     elif is_frame(X):
         rows, _, single = read_inputs(X)
         X = (

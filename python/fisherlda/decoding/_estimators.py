@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._gaussian import Gaussian
+from .._input.frames import column_names
 from .._input.labels import encode_labels, positions_of
+from .._input.rows import check_columns
 from .._input.trials import not_finite, read_trials
 from .._native import core
 from .._refits import is_ours
@@ -74,13 +76,17 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         blank = clone(self.base_estimator)
         fresh = copy.copy if is_ours(blank) else clone
         fitted = [fresh(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
-        self.estimators_ = np.fromiter(fitted, object)
+        self.estimators_, self._channels = np.fromiter(fitted, object), _channel_names(X)
         return self
 
     def _models(self) -> Array:
         if "estimators_" not in vars(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
         return self.estimators_
+
+    def _check_channels(self, X: Any) -> None:
+        """By name, if these epochs and those of the fit have names. The models check widths."""
+        check_columns(_channel_names(X), 0, vars(self).get("_channels"), 0, type(self).__name__)
 
     def _pairs(self, tasks: Array) -> Any:
         if len(tasks) != len(self._models()):
@@ -96,6 +102,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         return np.array([scorer(m, x, y) for m, x in self._pairs(self._tasks(X))])
 
     def _output(self, X: Any, method: str) -> Array:
+        self._check_channels(X)
         values = self._apply(X, method)
         return (
             values[:, 0] if self.allow_2d and np.ndim(X) == 2 and method != "transform" else values
@@ -121,6 +128,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any) -> Array:
         """The score of each task."""
+        self._check_channels(X)
         parts, scoring = native_parts(self._models()[0]), native_scoring(self.scoring)
         if parts and scoring is not None and parts[0]._settings().costs is None:
             labels, codes = encode_labels(y, len(X))
@@ -166,6 +174,10 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         tags.estimator_type = inner.estimator_type
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         return tags
+
+
+def _channel_names(X: Any) -> Array | None:
+    return column_names(getattr(X, "ch_names", ()))
 
 
 def _without_scatter(m: Any) -> Any:
