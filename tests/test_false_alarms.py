@@ -125,6 +125,26 @@ def test_subjects_of_one_class_each(cv, scoring, sizes):
     assert_nominal(alarm_rates(draw, cv=cv, scoring=scoring))
 
 
+@pytest.mark.parametrize(
+    ("labels", "sizes"),
+    [
+        (np.arange(24) % 2, np.tile([4, 12], 12)),
+        (np.where(np.arange(24) == 9, 2, np.arange(24) % 2), 6),
+        (np.arange(16) % 8, 6),
+    ],
+    ids=["short and long", "a rare class", "two to a class"],
+)
+def test_blocks_with_an_offset_each(labels, sizes):
+    block = np.arange(len(labels)).repeat(sizes)
+
+    def draw(random, times):
+        X = random.normal(size=(len(block), 3, times))
+        return X + random.normal(size=(len(labels), 3, times))[block], labels[block], {}
+
+    cv = selection.StratifiedKFold(3, shuffle=True, random_state=0)
+    assert_nominal(alarm_rates(draw, cv=cv, scoring="balanced_accuracy"))
+
+
 def test_meaningless_labels_on_real_blocks():
     haxby = np.load(shared_path("haxby.npz"))
     X, runs = haxby["X"] * haxby["scale"], haxby["runs"]
@@ -136,7 +156,7 @@ def test_meaningless_labels_on_real_blocks():
             LDA(), X, labels.repeat(9), near, cv=cv, groups=runs, permutations=39, random_state=seed
         )
         found.append(r.corrected_pvalues.min() <= 0.05)
-    assert r.shuffled == "96 whole blocks (found as runs of equal labels) within each group"
+    assert "whole blocks (found as runs of equal labels) within each group" in r.shuffled
     assert np.mean(found) < 0.14
     r = decoding.searchlight(LDA(), X, haxby["y"], near, cv=cv, groups=runs, permutations=39)
     assert (r.corrected_pvalues <= 0.05).sum() > 5
@@ -182,12 +202,12 @@ BLOCKED = np.array([0, 1, 1, 0, 0, 1, 0, 1, 1, 0, 1, 0]).repeat(6)
 @pytest.mark.parametrize(
     ("y", "options", "size", "words"),
     [
-        (BLOCKED, {}, 6, "12 whole blocks (found as runs of equal labels)"),
+        (BLOCKED, {}, 6, "9 whole blocks (found as runs of equal labels)"),
         (
             BLOCKED,
             {"groups": RUNS},
             6,
-            "12 whole blocks (found as runs of equal labels) within each group",
+            "11 whole blocks (found as runs of equal labels) within each group",
         ),
         (BLOCKED, {"blocks": False}, 1, "single trials"),
         (BLOCKED, {"blocks": np.arange(N) // 3}, 3, "24 whole blocks (as given)"),
@@ -212,8 +232,9 @@ def test_what_moves(y, options, size, words):
     assert shuffled == words
     assert np.gcd.reduce(1 + np.nonzero(np.diff(labels))[1]) == size
     assert len(np.unique(labels, axis=0)) > 25
-    cells = 3 if "each group" in words else 1
-    assert (labels.reshape(30, cells, -1).sum(axis=2) == y.reshape(cells, -1).sum(axis=1)).all()
+    cells, slack = 3 if "each group" in words else 1, size * ("found" in words)
+    counts = labels.reshape(30, cells, -1).sum(axis=2)
+    assert np.abs(counts - y.reshape(cells, -1).sum(axis=1)).max() <= slack
 
 
 def test_blocks_of_several_labels_move_whole():
@@ -246,6 +267,8 @@ def test_shuffles_that_cannot_work_are_named():
         decoding.sliding(LDA(), X, BLOCKED, permutations=9, blocks=[1, 2])
     with pytest.raises(ValueError, match="blocks has a missing value"):
         decoding.sliding(LDA(), X, BLOCKED, permutations=9, blocks=np.where(BLOCKED, np.nan, 1))
+    with pytest.warns(UserWarning, match="changes few labels"):
+        decoding.sliding(LDA(), X, BLOCKED ^ (np.arange(N) == 3), permutations=9, **options)
     with pytest.warns(UserWarning, match="unbalance"):
         decoding.sliding(LDA(), X, BLOCKED, permutations=[np.roll(np.arange(N), 5)])
 

@@ -25,8 +25,9 @@ def _folds_as_bytes(drawn: tuple[Array, list[tuple[Array, Array]]]) -> list[byte
 
 
 def _warn_if_nothing_moves(y: Any, groups: Any) -> None:
-    if groups is None or np.ndim(y) != 1:
+    if groups is None or np.shape(y)[1:] not in ((), (1,)):
         return
+    y = np.ravel(y)
     group, labels = (number_values(*named, len(y)) for named in (("groups", groups), ("y", y)))
     if joint_numbers(group, labels).max() == group.max():
         warnings.warn(

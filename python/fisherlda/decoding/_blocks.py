@@ -10,10 +10,9 @@ from .._util import Array
 # Runs of equal labels are blocks where chance would make this many times as many, and the gap is
 # this many standard deviations.
 _LEAST_RATIO, _LEAST_SURPRISE = 1.4, 2.5
-# A gap of fewer standard deviations than this is put down to chance.
-_PLAUSIBLE = 2.0
-# With fewer runs to a class, the trials have most likely been sorted by class.
-_FEWEST_RUNS = 3
+# A typical class must have several runs, or two among many. Otherwise the trials have most likely
+# been sorted by class.
+_SEVERAL, _MANY = 3, 8
 
 
 class Blocks(NamedTuple):
@@ -53,37 +52,25 @@ def _runs(codes: Array, group: Array) -> Array:
     n, order = len(codes), np.argsort(group, kind="stable")
     codes, group = codes[order], group[order]
     starts = _run_starts(codes, group)
-    surplus, ratio = _lack_of_changes(codes, group)
-    if (
-        np.bincount(codes[starts]).min() < _FEWEST_RUNS
-        or surplus < _LEAST_SURPRISE
-        or ratio < _LEAST_RATIO
-    ):
+    typical = np.median(np.bincount(codes[starts]))
+    has_several = typical >= _SEVERAL or (typical >= 2 and starts.sum() >= _MANY)
+    if not has_several or not _is_clumped(codes, group):
         return np.arange(n)
-    # Neighbouring blocks that have the same label make one long run. So runs are cut to the length
-    # of a short one, if the labels of the pieces then change as often as chance would have it.
-    run = np.cumsum(starts) - 1
-    sizes, labels = np.bincount(run), codes[starts]
-    short = min(np.quantile(sizes[labels == k], 0.25, method="lower") for k in np.unique(labels))
-    pieces = np.maximum((sizes / short + 0.25).astype(np.intp), 1)
-    cut = _lack_of_changes(labels.repeat(pieces), group[starts].repeat(pieces))[0] < _PLAUSIBLE
-    if cut:
-        along = np.arange(n) - np.flatnonzero(starts)[run]
-        run = (pieces.cumsum() - pieces)[run] + along * pieces[run] // sizes[run]
-    return np.asarray(run[np.argsort(order)])
+    return np.asarray((np.cumsum(starts) - 1)[np.argsort(order)])
 
 
 def _run_starts(codes: Array, group: Array) -> Array:
     return np.asarray((np.diff(codes, prepend=-1) != 0) | (np.diff(group, prepend=-1) != 0))
 
 
-def _lack_of_changes(codes: Array, group: Array) -> tuple[float, float]:
-    """How much more often the label would change in a random order within each group: in standard
-    deviations, and as a ratio."""
+def _is_clumped(codes: Array, group: Array) -> bool:
+    """Whether the label changes far less often than in a random order within each group."""
     cells = joint_numbers(group, codes)
     sizes, alike = np.bincount(group)[group], np.bincount(cells)[cells]
     n_groups = group.max() + 1
     expected = float((1 - alike / sizes).sum())
     changes = _run_starts(codes, group).sum() - n_groups
     spread = np.sqrt(max(expected * (1 - expected / max(len(codes) - n_groups, 1)), 1))
-    return (expected - changes) / spread, expected / max(changes, 1)
+    return bool(
+        _LEAST_RATIO * changes <= expected and expected - changes >= _LEAST_SURPRISE * spread
+    )

@@ -25,6 +25,8 @@ Folds = list[tuple[Array, Array]]
 # Shuffles stay within the folds if that still changes this share of the labels that a free shuffle
 # would, and leaves this many labellings to draw from.
 _LEAST_CHANGE, _FEWEST_LABELLINGS = 0.8, 1e4
+# Below this share, the groups leave a test next to no power.
+_FEW_CHANGES = 0.25
 # A class keeps about this many of its blocks in all, so that no training fold is left without it.
 _FEWEST_BLOCKS = 4
 
@@ -107,6 +109,12 @@ def _exchangeable(
         raise ValueError(
             f"Shuffling {blocks.words} changes no label. Blocks with several labels change places "
             "only with others of their length. Pass other blocks, or leave them out."
+        )
+    if changed < _FEW_CHANGES * _freedom(np.zeros_like(cells), labels)[0]:
+        warnings.warn(
+            f"Shuffling {blocks.words} changes few labels, so p-values cannot be small. Check the "
+            "labels of groups that should hold one class, or pass other groups or blocks.",
+            stacklevel=6,
         )
     if _leaves_one_out(folds, blocks.of_trial):
         return cells, False, blocks.words
