@@ -80,8 +80,19 @@ def test_a_scorer_of_one_s_own_is_pooled():
 
     r = decoding.sliding(LDA(), X, y, cv="loo", scoring=scorer)
     close(r.mean[0], pooled(LDA(), "balanced_accuracy", selection.LeaveOneOut(), y))
-    with pytest.raises(AttributeError, match=r"lacks a class.*no coef_"):
-        decoding.sliding(LDA(), X, y, cv="loo", scoring=lambda m, X, y: m.coef_.sum())
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [lambda m, rows, y=None: m.coef_.sum(), lambda m, rows, y: (m.predict(rows + 1) == y).mean()],
+)
+def test_a_scorer_that_wants_more_than_predictions_takes_each_fold(scorer):
+    cv = selection.KFold(12)
+    expected = selection.cross_val_score(LDA(shrinkage=0.1), X[..., 0], y, cv=cv, scoring=scorer)
+    r = decoding.sliding(LDA(shrinkage=0.1), X, y, cv=cv, scoring=scorer, permutations=2)
+    close(r.scores[:, 0], expected)
+    m = Search(shrinkages=[0.1], cv=cv, scoring=scorer, calibrate=False).fit(X[..., 0], y)
+    close(m.fold_scores_, [expected])
 
 
 @pytest.mark.parametrize("cv", SPARSE_FOLDS, ids=str)

@@ -1,6 +1,7 @@
 """LDA with its shrinkage chosen by cross-validation."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -21,7 +22,7 @@ from ._input.splits import (
 )
 from ._linear import Linear, LinearDiscriminantAnalysis
 from ._native import core
-from ._scoring import PooledPredictions, Scorer, is_mean_over_rows, scorer_of
+from ._scoring import CannotPool, PooledPredictions, Scorer, is_mean_over_rows, scorer_of
 from ._tally import Tally
 from ._util import Array, frozen
 
@@ -197,7 +198,7 @@ def _path_scores(
     tested = max(sum(len(test) for _, test in splits), 1)
     shares = None
     if pooled and scoring == "balanced_accuracy":
-        totals = data.take(np.concatenate([test for _, test in splits])).counts()
+        totals = _tested(data, splits).counts()
         shares = 1 / np.where(totals > 0, totals * np.count_nonzero(totals), np.inf)
     search = core.ShrinkagePath(
         settings.spec(data.classes), path, core.Scoring[scoring], tested, data.inputs.single, shares
@@ -228,18 +229,25 @@ def _scorer_scores(
             model._fit = fit.tempered(temperature)
             yield model
 
-    def scores(some: Iterable[Any], test: Data) -> list[float]:
-        X, y = np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes]
+    def arguments(test: Data) -> tuple[Array, Array, dict[str, Array]]:
         weights = {} if test.weights is None else {"sample_weight": test.weights}
-        return [float(scorer(model, X, y, **weights)) for model in some]
+        return np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes], weights
 
-    folds = _folds(data, splits, settings)
-    if not pooled:
-        return np.array([scores(models(train), test) for train, test in folds]).T
-    pools = [PooledPredictions() for _ in candidates]
-    for train, test in folds:
-        X = core.dense_copy(test.inputs.rows)
-        for pool, model in zip(pools, models(train), strict=True):
-            pool.add(model, X)
-    tested = data.take(np.concatenate([test for _, test in splits])).weighty()
-    return np.array([scores(pools, tested)] if len(tested.codes) else []).T
+    if pooled and len((tested := _tested(data, splits).weighty()).codes):
+        pools = [PooledPredictions() for _ in candidates]
+        for train, test in _folds(data, splits, settings):
+            X = core.dense_copy(test.inputs.rows)
+            for pool, model in zip(pools, models(train), strict=True):
+                pool.add(model, X)
+        X, y, weights = arguments(tested)
+        with suppress(CannotPool):
+            return np.array([[float(pool.scored_by(scorer, X, y, **weights))] for pool in pools])
+    scores = []
+    for train, test in _folds(data, splits, settings):
+        X, y, weights = arguments(test)
+        scores.append([float(scorer(model, X, y, **weights)) for model in models(train)])
+    return np.array(scores).T
+
+
+def _tested(data: Data, splits: list[Split]) -> Data:
+    return data.take(np.concatenate([test for _, test in splits]))

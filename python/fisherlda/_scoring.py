@@ -31,10 +31,10 @@ def _metric_argument(scoring: Any) -> str | None:
         return None
     parameters = inspect.signature(scoring).parameters.values()
     places = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    if len(places) < 2 or places[1].name.lower() == "x":
-        return None
-    required = sum(p.default is p.empty for p in places)
-    return places[1].name if required == 2 or places[0].name == "y_true" else None
+    if len(places) == 2 and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
+        return places[1].name
+    starts_with_labels = len(places) > 2 and places[0].name.startswith(("y", "label", "tru"))
+    return places[1].name if starts_with_labels else None
 
 
 def refuse_metric(scoring: Any) -> None:
@@ -94,6 +94,10 @@ def lacks_class(labels: Array, tests: Iterable[Array], count: int) -> Array:
     return lacks
 
 
+class CannotPool(AttributeError):
+    """A scorer wants more than the predictions of the test rows, so it must take each fold."""
+
+
 class PooledPredictions:
     """Stands for the models of all the folds before a scorer, each on its own test rows."""
 
@@ -109,6 +113,11 @@ class PooledPredictions:
         for name, parts in self._responses.items():
             parts.append(getattr(m, name)(X))
 
+    def scored_by(self, scorer: Scorer, X: Array, y: Array, **weights: Any) -> Any:
+        """X and y are those of all the folds, in turn."""
+        self._rows = X
+        return scorer(self, X, y, **weights)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         return float(np.average(self.predict(X) == y, weights=sample_weight))
 
@@ -117,17 +126,12 @@ class PooledPredictions:
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._responses:
-            raise AttributeError(
-                f"A test fold lacks a class, so the folds' predictions are scored together. They "
-                f"have {', '.join(self._responses)} and classes_, but no {name}."
-            )
+            raise CannotPool(name)
         parts = self._responses[name]
 
         def respond(X: Any) -> Array:
-            if len({part.shape[1:] for part in parts}) > 1:
-                raise ValueError(f"A training fold lacks a class, so {name} cannot be scored.")
-            if len(X) != sum(map(len, parts)):
-                raise ValueError("Pooled predictions are of all the test rows, in their order.")
+            if X is not self._rows or len({part.shape[1:] for part in parts}) > 1:
+                raise CannotPool(name)
             return np.concatenate(parts)
 
         respond.__name__ = name  # scikit-learn goes by it

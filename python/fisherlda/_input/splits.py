@@ -21,6 +21,10 @@ def is_stratified(cv: Any) -> bool:
     return cv is None or isinstance(cv, (int, np.integer))
 
 
+def is_listed(cv: Any) -> bool:
+    return not isinstance(cv, str) and hasattr(cv, "__iter__")
+
+
 def uses_groups(cv: Any) -> bool:
     """Whether this is one of scikit-learn's group splitters, or a splitter that may be one."""
     if isinstance(cv, str) or not hasattr(cv, "split"):
@@ -41,7 +45,7 @@ def read_splits(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> l
         return _stratified(codes, check.integer("cv", 5 if cv is None else cv, 2))
     if is_splitter:
         cv = cv.split(X, classes[codes], groups)
-    if not isinstance(cv, str) and hasattr(cv, "__iter__"):
+    if is_listed(cv):
         splits = [_split(_row_numbers(train, n), _row_numbers(test, n), n) for train, test in cv]
         if splits:
             return splits

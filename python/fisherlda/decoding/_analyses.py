@@ -7,9 +7,9 @@ import numpy as np
 
 from .._input.data import check_classes
 from .._input.labels import encode_labels
-from .._input.splits import read_splits, training_rows
+from .._input.splits import is_listed, read_splits, training_rows
 from .._input.trials import Neighbours, read_neighbours, read_trials
-from .._scoring import is_mean_over_rows, lacks_class, refuse_metric
+from .._scoring import CannotPool, is_mean_over_rows, lacks_class, refuse_metric
 from .._util import Array
 from ._job import Job, progress
 from ._result import DecodingResult
@@ -50,7 +50,7 @@ def sliding(
     blocks : array-like (n,) or False, optional
         Trials that share a value move together under a permutation, within their group. By default
         the blocks are the groups, where each has one label; else the runs of equal labels, where
-        those are far longer than chance makes them and each class has three or more; else single
+        those are far longer than chance makes them and the classes have several; else single
         trials, which False asks for.
 
     Examples
@@ -140,15 +140,17 @@ def _decode(
     refuse_metric(scoring)
     classes, codes = encode_labels(y, len(trials))
     check_classes(classes, len(codes))
-    listed = not isinstance(cv, str) and hasattr(cv, "__iter__")  # then groups are for shuffling
-    splits = read_splits(cv, trials, classes, codes, None if listed else groups)
+    # Beside a list of folds, groups are only for shuffling.
+    splits = read_splits(cv, trials, classes, codes, None if is_listed(cv) else groups)
     folds = [(training_rows(split, len(codes)), split[1]) for split in splits]
     check_folds(folds, classes, codes, scoring)
     shuffles = read_shuffles(permutations, codes, folds, groups, blocks, random_state)
     job = Job(m, trials, classes, folds, scoring, groups, neighbours, generalizes)
-    pooled = bool(_needs_pooling(job, codes[None])[0])
-    scores = replace(job, pooled=pooled).scores(codes[None], averaged=False)[0]
-    null = _null_scores(job, shuffles)
+    try:
+        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
+    except CannotPool:
+        job.may_pool = False
+        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
     name = "score" if callable(scoring) else scoring or "accuracy"
     chance = float(null.mean()) if len(null) else _chance(name, np.bincount(codes) / len(codes))
     return DecodingResult(scores, null, name, chance, generalizes, shuffles.words)
@@ -156,9 +158,14 @@ def _decode(
 
 def _needs_pooling(job: Job, labels: Array) -> Array:
     """For each labelling, whether its folds cannot be scored one by one."""
-    if is_mean_over_rows(job.scoring):
+    if is_mean_over_rows(job.scoring) or not job.may_pool:
         return np.zeros(len(labels), bool)
     return lacks_class(labels, (test for _, test in job.folds), len(job.classes))
+
+
+def _true_scores(job: Job, codes: Array) -> Array:
+    pooled = bool(_needs_pooling(job, codes[None])[0])
+    return np.asarray(replace(job, pooled=pooled).scores(codes[None], averaged=False)[0])
 
 
 def _mean_scores(job: Job, labels: Array) -> Array:

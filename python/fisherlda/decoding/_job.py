@@ -69,6 +69,7 @@ class Job:
     neighbours: Neighbours | None = None
     generalizes: bool = False
     pooled: bool = False  # the predictions of all the folds are scored together, as one fold
+    may_pool: bool = True
     has_bar: bool = True
 
     @property
@@ -190,7 +191,9 @@ class Job:
         if self.pooled:
             test = np.concatenate([test for _, test in self.folds])
             truth = self.classes[codes[test]]
-            figures = [[scorer(p, x[test], truth) for p, x in zip(pools, tested, strict=True)]]
+            figures = [
+                [p.scored_by(scorer, x[test], truth) for p, x in zip(pools, tested, strict=True)]
+            ]
         return np.array(figures) if self.generalizes else np.array(figures)[:, 0]
 
     def _scorer(self) -> Scorer:
