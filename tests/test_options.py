@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import threading
 
 import fisherlda
 import numpy as np
@@ -19,7 +20,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
 from support import blobs, close
 
@@ -55,6 +56,23 @@ def test_the_search_has_its_cross_validated_table():
     m = Search(shrinkages=4)
     expected = confusion_matrix(y, selection.cross_val_predict(m, X, y, cv=5))
     assert np.array_equal(m.fit(X, y).summary(X, y, cv=5).cv_confusion, expected)
+
+
+@pytest.mark.parametrize("cv", [selection.GroupKFold(3), list(selection.KFold(3).split(X[:, 0]))])
+def test_a_search_with_folds_of_its_own_says_why_it_has_no_table(cv):
+    groups = None if isinstance(cv, list) else np.arange(150) % 6
+    assert "own folds" in Search(cv=cv).fit(X, y, groups=groups).summary(X, y).why_no_cv
+
+
+class Locked(LDA):
+    def __getstate__(self):
+        return {name: value for name, value in super().__getstate__().items() if name != "lock"}
+
+
+def test_a_copy_follows_a_subclass_s_state():
+    m = Locked().fit(X, y)
+    m.lock = threading.Lock()
+    close(copy.deepcopy(m).predict_proba(X), m.predict_proba(X))
 
 
 def test_frequencies_have_a_table_of_their_repeated_rows():
@@ -130,21 +148,20 @@ def test_priors_and_costs_stay_with_classes_that_are_renamed(model, learn, label
 
 
 @pytest.mark.parametrize(
-    "m",
-    [LDA(), QDA(), Search(shrinkages=3), fisherlda.FlexibleDiscriminantAnalysis(n_knots=3)],
-    ids=repr,
+    "m", [LDA(), Search(shrinkages=3), fisherlda.FlexibleDiscriminantAnalysis(n_knots=3)], ids=repr
 )
-def test_routed_weights_are_never_dropped_silently(m):
+def test_the_classifier_uses_routed_weights(m):
     weights = np.where(y == 1, 9, 1)
     with sklearn.config_context(enable_metadata_routing=True):
         m = clone(m).set_score_request(sample_weight=False)
-        scaled = make_pipeline(LDA(), m)
-        for outer in (selection.GridSearchCV(m, {"priors": [None]}), scaled):
-            with pytest.raises(UnsetMetadataPassedError, match=f"{type(m).__name__}.fit"):
-                outer.fit(X, y, sample_weight=weights)
-        search = selection.GridSearchCV(m.set_fit_request(sample_weight=True), {"priors": [None]})
-        search.fit(X, y, sample_weight=weights)
-    close(search.best_estimator_.priors_, np.array([1, 9, 1]) / 11)
+        search = selection.GridSearchCV(m, {"priors": [None]}).fit(X, y, sample_weight=weights)
+        inner = make_union(LDA(), fisherlda.KernelDiscriminantAnalysis())
+        pipeline = make_pipeline(inner, m).fit(X, y, sample_weight=weights)
+        with pytest.raises(UnsetMetadataPassedError):
+            selection.GridSearchCV(QDA(), {}).fit(X, y, sample_weight=weights)
+    for fitted in (search.best_estimator_, pipeline[-1]):
+        close(fitted.priors_, np.array([1, 9, 1]) / 11)
+    close(inner.transformer_list[0][1].priors_, [1 / 3] * 3)
 
 
 @pytest.mark.parametrize("asks", [False, True])

@@ -1,5 +1,6 @@
 """What all the estimators share: checking data, prediction, projection and pickling."""
 
+import copy
 import os
 import warnings
 from typing import Any, ClassVar, TypeVar
@@ -19,7 +20,7 @@ from ._sklearn import (
     ClassifierMixin,
     NotFittedError,
     TransformerMixin,
-    letting_weights_pass,
+    with_default_weights,
 )
 from ._util import Array, CopiesWhole, frozen
 
@@ -197,6 +198,15 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def __deepcopy__(self: _Self, memo: dict[int, Any]) -> _Self:
+        """Shares the fit, which never changes. The rest goes through a subclass's own state."""
+        bare, twin = copy.copy(self), object.__new__(type(self))
+        memo[id(self)], fit = twin, vars(bare).pop("_fit", None)
+        twin.__setstate__(copy.deepcopy(bare.__getstate__(), memo))
+        if fit is not None:
+            twin._fit = fit
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), "_version": migration.PICKLE_VERSION}
         if "_fit" in state:
@@ -216,9 +226,9 @@ class Projecting(TransformerMixin, Discriminant):
     """The methods and attributes of estimators that have discriminant axes."""
 
     def get_metadata_routing(self) -> Any:
-        """As an inner step it lets weights pass unless it has asked for them, as scikit-learn's LDA
-        does. As the classifier it must be told whether to use them."""
-        return letting_weights_pass(super().get_metadata_routing())  # type: ignore[misc]
+        """Unless it is told otherwise, it uses routed weights as the classifier. As an inner step
+        it lets them pass, as scikit-learn's LDA does."""
+        return with_default_weights(super().get_metadata_routing())  # type: ignore[misc]
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, (n, n_components)."""

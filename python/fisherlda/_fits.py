@@ -46,9 +46,6 @@ class Fit:
     def relabelled(self, classes: Array) -> "Fit":
         return self.changed(classes=classes)
 
-    def __deepcopy__(self: _Self, memo: dict[int, Any]) -> _Self:
-        return self
-
     def coefficient(self, name: str) -> Array:
         """``coef_`` or ``intercept_``."""
         if name in self.assigned:

@@ -18,10 +18,10 @@ __all__ = [
     "TransformerMixin",
     "clone",
     "get_scorer",
-    "letting_weights_pass",
     "routes_metadata",
     "selector_mixin",
     "their_permutation_test",
+    "with_default_weights",
 ]
 
 
@@ -102,8 +102,8 @@ def routes_metadata() -> bool:
     return False
 
 
-def letting_weights_pass(request: Any) -> Any:
-    """The metadata request, changed so that `fit_transform` declines weights unless it is told."""
+def with_default_weights(request: Any) -> Any:
+    """If nothing is set for weights, the request that `fit` takes them and `fit_transform` not."""
     return request
 
 
@@ -138,21 +138,25 @@ if not TYPE_CHECKING:
 
             return metrics.get_scorer(scoring)
 
-        class _PassingRequest(MetadataRequest):
+        class _ClassifiersWeights(MetadataRequest):
             @property
             def fit_transform(self):
                 request = self.__getattr__("fit_transform")  # made afresh from fit and transform
-                if request.requests.get("sample_weight", False) is None:
-                    request.add_request(param="sample_weight", alias=False)
-                return request
+                return request.add_request(param="sample_weight", alias=False)
 
             def __sklearn_clone__(self):
-                return letting_weights_pass(super().__sklearn_clone__())
+                return _recast(super().__sklearn_clone__())
 
-        def letting_weights_pass(request):
-            passing = object.__new__(_PassingRequest)
-            vars(passing).update(vars(request))
-            return passing
+        def _recast(request):
+            recast = object.__new__(_ClassifiersWeights)
+            vars(recast).update(vars(request))
+            return recast
+
+        def with_default_weights(request):
+            if request.fit.requests.get("sample_weight", False) is not None:
+                return request
+            request.fit.add_request(param="sample_weight", alias=True)
+            return _recast(request)
 
         def routes_metadata():
             return get_config()["enable_metadata_routing"]

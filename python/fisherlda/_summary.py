@@ -7,8 +7,10 @@ import numpy as np
 
 from ._cross_validation import cross_val_predict
 from ._gaussian_fit import GaussianFit
+from ._input.splits import is_listed
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._native import core
+from ._refits import takes_groups
 from ._report.confusion import Confusion
 from ._report.tables import tables
 from ._util import Array
@@ -197,8 +199,11 @@ def _cross_validated(m: Any, X: Any, y: Any, cv: Any, given: Confusion) -> tuple
         return None, f"{unlike} Its rows had weights."
     if (fit.settings.priors is not None or fit.settings.costs is not None) and not counts.all():
         return None, f"{unlike} It has priors or costs for a class that these rows lack."
+    twin = m._as_fitted()
+    if takes_groups(twin) or is_listed(getattr(twin, "cv", None)):
+        return None, f"{unlike} Its own folds were given by groups or by row numbers."
     try:
-        return cross_val_predict(m._as_fitted(), X, y, cv=cv), ""
+        return cross_val_predict(twin, X, y, cv=cv), ""
     except np.linalg.LinAlgError as error:
         return None, f"{unlike} {error}"
 

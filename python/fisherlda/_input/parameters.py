@@ -59,5 +59,6 @@ def components_within(value: float | None, most: int) -> None:
     if isinstance(value, int) and value > most:
         raise ValueError(
             f"n_components cannot be larger than min(n_features, n_classes - 1), which is "
-            f"{most}; got {value}."
+            f"{most}; got {value}. After a StepwiseSelector or another step that may keep few "
+            "features, leave it as None."
         )
