@@ -281,6 +281,14 @@ def test_crossnobis_estimates_the_true_distance(k, runs, trials, extra, gap):
     assert distances.max() < 30
 
 
+@pytest.mark.parametrize("missing", [0, 1])
+def test_crossnobis_takes_no_offset_of_a_run_for_noise(missing):
+    random, cells = np.random.default_rng(0), np.arange(missing, 32)
+    X = random.normal(size=(len(cells), 10, 500)) + 3 * random.normal(size=(8, 10, 500))[cells // 4]
+    distances = decoding.crossnobis(X + 1.4 * (cells % 4)[:, None, None], cells % 4, cells // 4)
+    close(distances[0, 1].mean(), 1.4**2, 0.04)
+
+
 @pytest.mark.parametrize("trials", [1, 2])
 def test_crossnobis_is_zero_on_correlated_noise(trials):
     X, cells = recording(24 * trials, 30, 3000, effect=0)[0], np.arange(24).repeat(trials)

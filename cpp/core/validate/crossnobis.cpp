@@ -1,5 +1,7 @@
 #include "core/validate/crossnobis.hpp"
 
+#include <set>
+
 #include "core/algebra/linalg.hpp"
 #include "core/covariance/covariance_model.hpp"
 #include "core/covariance/shrinkage.hpp"
@@ -21,11 +23,10 @@ double freedom(const Statistics& s) { return s.size() - double(s.present_classes
 
 // x inv(C), for the covariance C of the residuals behind `s`, shrunk by OAS. With v degrees of
 // freedom the divisor is v - 2, which makes the inverse of each variance unbiased.
-Matrix divided_by_noise(const Statistics& s, const Matrix& x) {
-  Covariance c(s.within_scatter().scaled(1 / (freedom(s) - 2)));
+Matrix divided_by_noise(const Statistics& s, double v, const Matrix& x) {
+  Covariance c(s.within_scatter().scaled(1 / (v - 2)));
   const Vector variances = c.variances(), units = column_units(variances, s);
-  c.blend(oas_intensity(c.scatter.squared_norm(units), (units.array() > 0).count(), freedom(s)),
-          variances);
+  c.blend(oas_intensity(c.scatter.squared_norm(units), (units.array() > 0).count(), v), variances);
   return CovarianceModel(s, std::move(c), kDefaultTol).solve(x);
 }
 
@@ -38,6 +39,24 @@ Matrix divided_by_mean_variance(const Statistics& s, const Matrix& x) {
   return x * (std::max(varying * freedom(s) - 2, 1.0) / squares.sum());
 }
 
+// The rows less the offset that their partition gives every class, which no gap between classes
+// sees. Offsets and class means are fitted in turn; one turn is exact if the cells are of one size.
+Matrix without_offsets(const Sample& rows, const std::vector<Label>& parts, Index partitions) {
+  constexpr int kTurns = 8;
+  Matrix x = rows.rows.copy({0, rows.rows.count});
+  const auto means_by = [&](const Matrix& m, const Label* labels, Index count) {
+    Matrix sums = Matrix::Zero(count, m.cols());
+    Eigen::VectorXd sizes = Eigen::VectorXd::Zero(count);
+    for (Index i = 0; i < m.rows(); ++i) sums.row(labels[i]) += m.row(i), ++sizes[labels[i]];
+    Matrix each(m.rows(), m.cols());
+    for (Index i = 0; i < m.rows(); ++i) each.row(i) = sums.row(labels[i]) / sizes[labels[i]];
+    return each;
+  };
+  for (int turn = 0; turn < kTurns; ++turn)
+    x -= means_by(x - means_by(x, rows.labels, rows.classes), parts.data(), partitions);
+  return x;
+}
+
 // The means of the cells, times the precision of the noise. `s` are the statistics of the cells.
 Matrix precision_times_means(const Sample& cells, const Statistics& s, const Matrix& means,
                              Index partitions) {
@@ -46,7 +65,7 @@ Matrix precision_times_means(const Sample& cells, const Statistics& s, const Mat
   const double of_classes = double(n - n / sets - classes);
   if (freedom(s) >=
       std::max(kLeastFreedom, std::min(of_classes / 2, kAmpleFreedom * double(s.features()))))
-    return divided_by_noise(s, means);
+    return divided_by_noise(s, freedom(s), means);
 
   // Residuals about the class means hold the differences between the partitions, which the distance
   // holds too. So each partition is divided by the noise of the others, or it would be biased.
@@ -57,18 +76,29 @@ Matrix precision_times_means(const Sample& cells, const Statistics& s, const Mat
   for (Index set = 0; set < sets; ++set) {
     checkpoint();
     Indices others, own;
+    std::vector<Label> parts;
     for (Index i = 0; i < n; ++i) {
-      if (cells.label(i) % partitions % sets != set) others.push_back(i);
+      if (cells.label(i) % partitions % sets == set) continue;
+      others.push_back(i);
+      parts.push_back(Label(cells.label(i) % partitions));
     }
     for (Index cell = 0; cell < cells.classes; ++cell) {
       if (cell % partitions % sets == set) own.push_back(cell);
     }
-    const Statistics noise = accumulate(*Subsample(by_class, std::move(others)));
-    if (freedom(noise) * double(s.features()) < kLeastFreedom)
+    const Subsample rest(by_class, std::move(others));
+    const Statistics noise = accumulate(*rest);
+    const double v = freedom(noise),
+                 offsets = double(std::set(parts.begin(), parts.end()).size() - 1);
+    if (v * double(s.features()) < kLeastFreedom)
       return divided_by_mean_variance(accumulate(by_class), means);
-    divided(own, Eigen::placeholders::all) =
-        (freedom(noise) < kLeastFreedom ? divided_by_mean_variance : divided_by_noise)(
-            noise, means(own, Eigen::placeholders::all));
+    Matrix x = means(own, Eigen::placeholders::all);
+    if (v - offsets >= kLeastFreedom) {
+      const Matrix levelled = without_offsets(*rest, parts, partitions);
+      x = divided_by_noise(accumulate(rest->with(DenseRows(levelled))), v - offsets, x);
+    } else {
+      x = v >= kLeastFreedom ? divided_by_noise(noise, v, x) : divided_by_mean_variance(noise, x);
+    }
+    divided(own, Eigen::placeholders::all) = x;
   }
   return divided;
 }
