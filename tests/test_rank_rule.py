@@ -16,7 +16,7 @@ from fisherlda import (
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from scipy import sparse
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 from support import blobs, close
 
 X, y = load_iris(return_X_y=True)
@@ -82,6 +82,30 @@ def verdicts(rows, labels, path):
             yield True
 
 
+@pytest.mark.parametrize("places", [[0], [77], [3, 60, 140]])
+@both
+def test_folds_share_the_verdict_of_the_fit_near_the_limit(model, places):
+    def is_refused(call, *arguments, **options):
+        try:
+            call(*arguments, **options)
+        except ValueError as error:
+            assert "fill values" in str(error)
+            return True
+        return False
+
+    found = set()
+    for fill in np.geomspace(2e6, 6e7, 15):
+        rows = X.copy()
+        rows[places] = fill
+        found.add(verdict := is_refused(model().fit, rows, y))
+        for cv in (2, 5, "loo"):
+            assert is_refused(cross_val_predict, model(), rows, y, cv=cv) == verdict
+        assert is_refused(cross_val_predict, model(calibrate=True), rows, y) == verdict
+        assert is_refused(decoding.sliding, model(), rows, y) == verdict
+        assert is_refused(decoding.generalizing, model(), rows[..., None], y) == verdict
+    assert found == {False, True}
+
+
 @pytest.mark.parametrize("place", [0, 77])
 @pytest.mark.parametrize(
     ("fill", "refused"), [(3e6, False), (-9999999, False), (4e7, True), (2**31, True), (1e30, True)]
@@ -103,11 +127,12 @@ def test_a_fill_value_that_is_accepted_leaves_the_right_answer(data, fill):
     assert np.abs(LDA().fit(rows, labels).predict_proba(rows[1:]) - expected).max() < 2e-3
 
 
-def test_a_stream_of_single_rows_that_starts_with_a_fill_value_is_refused():
-    rows = X.copy()
-    rows[-1] = 1e20
+@pytest.mark.parametrize(("data", "fill"), [((X, y), 1e20), (load_wine(return_X_y=True), -9999999)])
+def test_a_stream_of_single_rows_that_starts_with_a_fill_value_is_refused(data, fill):
+    rows, labels = data[0].copy(), data[1]
+    rows[-1] = fill
     with pytest.raises(ValueError, match="fill values"):
-        streamed(LDA(), rows, y, 150)
+        streamed(LDA(), rows, labels, len(labels)).predict(rows)
 
 
 @both

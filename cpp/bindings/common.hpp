@@ -85,7 +85,7 @@ HeldRows to_rows(py::handle x);
 // Labelled rows, checked once so that the core can trust the labels.
 struct HeldSample {
   HeldSample(py::handle x, const py::array& codes, Index classes,
-             const std::optional<py::array>& weights);
+             const std::optional<py::array>& weights, bool is_fold);
 
   HeldRows held;
   py::object owner;

@@ -156,11 +156,11 @@ HeldRows to_rows(py::handle x) {
 }
 
 HeldSample::HeldSample(py::handle x, const py::array& codes, Index classes,
-                       const std::optional<py::array>& weights)
+                       const std::optional<py::array>& weights, bool is_fold)
     : held(to_rows(x)),
       owner(py::make_tuple(codes, weights)),
       sample{*held.rows, elements<Label>(codes, held.rows->count),
-             weights ? elements<double>(*weights, held.rows->count) : nullptr, classes} {
+             weights ? elements<double>(*weights, held.rows->count) : nullptr, classes, is_fold} {
   require_below(sample.labels, sample.rows.count, classes);
 }
 
@@ -171,7 +171,7 @@ void register_rows(py::module_& m) {
       .def_property_readonly("sparse",
                              [](const HeldRows& x) { return x.rows->sparse() != nullptr; });
   py::class_<HeldSample>(m, "Sample", py::module_local())
-      .def(py::init<py::handle, const py::array&, Index, const std::optional<py::array>&>());
+      .def(py::init<py::handle, const py::array&, Index, const std::optional<py::array>&, bool>());
   m.def("column_rows", &column_rows);
   m.def("joined_rows", &joined_rows);
   m.def("bfloat16_rows", &bfloat16_rows);

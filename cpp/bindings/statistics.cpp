@@ -100,6 +100,8 @@ void register_statistics(py::module_& m) {
                                  cells += scatter.sparse_cells();
                                return cells;
                              })
+      .def_property_readonly("has_fill_values",
+                             [](const Statistics& s) { return s.ordinary.size() > 0; })
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
       .def_readonly("relative", &Statistics::relative)

@@ -20,7 +20,7 @@ def tempered_by_refits(
     likelihoods = np.full((len(order), count), np.nan)
     for fold in range(min(_FOLDS, len(order))):
         test = order[fold::_FOLDS]
-        train = data.take(np.delete(np.arange(len(order)), test))
+        train = data.fold(np.delete(np.arange(len(order)), test))
         if np.count_nonzero(train.counts()) < 2:
             continue
         refit, inputs = fit(train), data.inputs.take(test)._replace(single=False)

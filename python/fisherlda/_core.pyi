@@ -70,7 +70,7 @@ class Rows:
 
 class Sample:
     def __init__(
-        self, x: _AnyRows, codes: _Array, classes: int, weights: _Array | None, /
+        self, x: _AnyRows, codes: _Array, classes: int, weights: _Array | None, is_fold: bool, /
     ) -> None: ...
 
 def sparse_rows(
@@ -101,6 +101,7 @@ class Statistics:
     means: _Array
     sparse_order: int
     sparse_cells: int
+    has_fill_values: bool
     def __init__(self, fields: _Fields, /) -> None: ...
     def fields(self, with_scatters: bool = True) -> _Fields: ...
     def within_scatter(self) -> _Array: ...

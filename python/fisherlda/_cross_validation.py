@@ -86,7 +86,10 @@ def cross_val_predict(
         values = values[:, 1] - values[:, 0] if binary else values
         result = classes[values] if method == "predict" else values.astype(dtype, copy=False)
     counts = np.bincount(data.codes, minlength=len(classes))
+    judged = False
     for (train, test), fit in zip(splits, _fits(m, data, splits), strict=True):
+        if not judged and isinstance(fit, GaussianFit) and fit.statistics.has_fill_values:
+            judged = bool(m._fit_data(data))  # which refuses them if float64 cannot hold them
         inputs = data.inputs.take(test)
         if method == "predict":
             result[test] = fit.predictor._predict_rows(inputs.rows)
@@ -116,7 +119,7 @@ def _fits(m: Any, data: Data, splits: list[Split]) -> Iterator[Fit]:
         return
     if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs_rows:
         for split in splits:
-            train = data.take(training_rows(split, len(data.codes)))
+            train = data.fold(training_rows(split, len(data.codes)))
             check_classes(data.classes[train.counts() > 0], len(train.codes))
             yield m._fit_data(train)
         return

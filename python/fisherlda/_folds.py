@@ -17,7 +17,7 @@ def training_statistics(
     n, tests = len(data.codes), [test for _, test in splits]
 
     def of(rows: Array) -> core.Statistics:
-        return core.accumulate(data.take(rows).sample(), per_class, False)
+        return core.accumulate(data.fold(rows).sample(), per_class, False)
 
     tested = np.bincount(np.concatenate(tests), minlength=n)
     if tested.max() > 1 or any(train is not None for train, _ in splits):

@@ -95,7 +95,7 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
     for (const Index j : columns) narrowing = std::min(narrowing, units[j] / all.units_[j]);
     const bool regularised = (c.ridge(columns).array() > 0).all();
     const double threshold =
-        std::max(regularised ? 0 : weak * narrowing * narrowing, rounding_variance(d));
+        std::max(regularised ? 0 : weak * narrowing * narrowing, least_variance(s));
     SharedRange range = triangular_range(c, units, columns, threshold);
     if (!range) return nullptr;
     return std::make_shared<CovarianceModel>(

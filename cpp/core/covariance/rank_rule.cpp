@@ -145,9 +145,8 @@ RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vecto
   const Vector noise = s.coarse.size() > 0 && !rule.regularised ? input_noise(s, units) : Vector();
   const double suspect = std::min(noise.sum() * double(units.size()), kMostUnexplained);
   const double limit = std::max(rule.threshold, suspect);
-  RankedFactor ranked{Cholesky(c.dense(units),
-                               rule.lenient ? rounding_variance(units.size()) : rule.threshold,
-                               true, limit)};
+  RankedFactor ranked{
+      Cholesky(c.dense(units), rule.lenient ? least_variance(s) : rule.threshold, true, limit)};
   Cholesky& factor = ranked.factor;
   Index rank = strong_pivots(factor, rule.threshold, noise, suspect);
   if (rank < factor.rank() && rule.lenient) {

@@ -14,7 +14,7 @@ Subsample::Subsample(const Sample& all, Indices chosen, std::vector<double> weig
     : chosen_(std::move(chosen)),
       weights_(std::move(weights)),
       rows_(all.rows, chosen_.data(), Index(chosen_.size())),
-      sample_{rows_, nullptr, nullptr, all.classes} {
+      sample_{rows_, nullptr, nullptr, all.classes, all.is_fold} {
   const bool inherits = weights_.empty() && all.weights;
   labels_.reserve(chosen_.size());
   for (const Index i : chosen_) {

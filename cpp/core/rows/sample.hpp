@@ -11,6 +11,7 @@ struct Sample {
   const Label* labels = nullptr;
   const double* weights = nullptr;
   Index classes = 1;
+  bool is_fold = false;  // the training rows of a fold, on which see fill_values.hpp
 
   Label label(Index i) const { return labels ? labels[i] : 0; }
   double weight(Index i) const { return weights ? weights[i] : 1.0; }
@@ -19,7 +20,7 @@ struct Sample {
   std::vector<Indices> members() const;
 
   // The same labels and weights on other rows.
-  Sample with(const Rows& other) const { return {other, labels, weights, classes}; }
+  Sample with(const Rows& other) const { return {other, labels, weights, classes, is_fold}; }
 };
 
 // Some rows of a sample, with their own weights or with others.

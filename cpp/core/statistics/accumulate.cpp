@@ -235,6 +235,7 @@ std::optional<Statistics> PartSums::without(Index part, const Sample& rest) cons
 void describe_rows(const Sample& sample, Statistics& s) {
   s.rows = double(sample.rows.count);
   s.coarse = sample.rows.coarse_columns();
+  s.is_fold = sample.is_fold;
   s.kish = s.counts;
   if (!sample.weights) return;
   Vector squares = Vector::Zero(s.classes());

@@ -23,7 +23,9 @@ constexpr double kLikelyRows = 1000;
 constexpr Index kMostColumns = 16, kPairs = 64;
 
 // A standardised variance with fewer than two digits left. The rank rule keeps all above it.
-double lost_variance(Index d) { return 1.5 * rounding_variance(std::max<Index>(d, 4)); }
+double lost_variance(const Statistics& s) {
+  return 1.5 * least_variance(s) * std::max(4 / double(s.features()), 1.0);
+}
 
 Vector variances(const Statistics& s) {
   Vector sum = Vector::Zero(s.scatters[0].features());
@@ -50,10 +52,10 @@ Cholesky standardised_factor(const Matrix& square, double threshold) {
   return {rescaled(square, square.diagonal().cwiseSqrt().cwiseInverse().transpose()), threshold};
 }
 
-bool has_lost_direction(const Scatter& scatter, const Indices& columns) {
+bool has_lost_direction(const Statistics& s, const Scatter& scatter, const Indices& columns) {
   return !columns.empty() &&
-         standardised_factor(square_of(scatter, columns), lost_variance(scatter.features()))
-                 .rank() < Index(columns.size());
+         standardised_factor(square_of(scatter, columns), lost_variance(s)).rank() <
+             Index(columns.size());
 }
 
 [[noreturn]] void refuse(Index row, const Indices& columns) {
@@ -140,14 +142,45 @@ void note_swamped_columns(Statistics& s, const Statistics& part) {
     s.ordinary[columns[factor.order()[j]]] = usual[factor.order()[j]];
 }
 
+// Either side may be all ordinary rows. A few rows show few directions, so there the ordinary gaps
+// between the means are gathered from one merge to the next.
+void note_swamped_columns(Statistics& s, const Statistics& a, const Statistics& b,
+                          const Matrix& gaps) {
+  s.ordinary = (a.ordinary.array() > 0).count() >= (b.ordinary.array() > 0).count() ? a.ordinary
+                                                                                    : b.ordinary;
+  if (!could_hold_fill(s)) return;
+  for (const Statistics* const side : {&a, &b}) {
+    if (side->counts.any()) note_swamped_columns(s, *side);
+  }
+  const Index d = s.features();
+  if (b.rows > double(d)) return;
+  const Vector all = variances(s);
+  Matrix& kept = s.ordinary_gaps = a.ordinary_gaps;
+  for (Index i = 0; i < gaps.rows() && kept.rows() < 4 * std::min(d, 4 * kMostColumns); ++i) {
+    const Vector gap = gaps.row(i) * std::sqrt(b.rows / b.counts.sum());
+    if (far_above(all, gap.cwiseAbs2(), s.rows).empty()) continue;
+    kept.conservativeResize(kept.rows() + 1, d);
+    kept.bottomRows(1) = gap;
+  }
+  if (kept.rows() == a.ordinary_gaps.rows()) return;
+  Statistics gathered;
+  gathered.counts = Vector::Constant(1, double(kept.rows()));
+  gathered.scatters = {Scatter::of_rows(kept)};
+  note_swamped_columns(s, gathered);
+}
+
+double least_variance(const Statistics& s) {
+  constexpr double kFoldsShare = 0.2;
+  return rounding_variance(s.features()) * (s.is_fold && s.ordinary.size() > 0 ? kFoldsShare : 1);
+}
+
 void refuse_hopeless_fill(const Statistics& s, Index row) {
   if (s.ordinary.size() == 0) return;
   const Scatter within = s.within_scatter();
   const Indices columns = swamped_columns(s, within, s.counts.sum());
   const Vector squares = within.diagonal()(columns) * (s.rows / s.counts.sum());
-  if ((lost_variance(s.features()) * squares.array() > kLikelyRows * s.ordinary(columns).array())
-          .any() &&
-      has_lost_direction(within, columns))
+  if ((lost_variance(s) * squares.array() > kLikelyRows * s.ordinary(columns).array()).any() &&
+      has_lost_direction(s, within, columns))
     refuse(row, columns);
 }
 
@@ -157,7 +190,7 @@ Indices swamped_columns(const Statistics& s, const Scatter& scatter, double weig
 
 void refuse_fill_values(const Statistics& s, const Scatter& scatter, double weight) {
   const Indices columns = swamped_columns(s, scatter, weight);
-  if (has_lost_direction(scatter, columns)) refuse(-1, columns);
+  if (has_lost_direction(s, scatter, columns)) refuse(-1, columns);
 }
 
 }  // namespace fisherlda

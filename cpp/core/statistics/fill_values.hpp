@@ -3,7 +3,8 @@
 //
 // Statistics note the columns that such rows swamp, in `Statistics::ordinary`. Whether those have
 // kept their directions is judged when a model is solved, so the verdict is the same however the
-// rows were cut into chunks or folds. Only what no stream is likely to outgrow is refused sooner.
+// rows were cut into chunks. Only what no stream is likely to outgrow is refused sooner. A fold has
+// fewer ordinary rows than the whole, so it is allowed more, and its caller judges the whole.
 #pragma once
 
 #include "core/rows/sample.hpp"
@@ -19,6 +20,14 @@ Indices far_rows(const Statistics& s, const Sample& sample);
 
 // Notes the columns of `s` in which `part`, some of its rows, is swamped.
 void note_swamped_columns(Statistics& s, const Statistics& part);
+
+// Notes what the statistics of a and b together show. `gaps` lie between their class means.
+void note_swamped_columns(Statistics& s, const Statistics& a, const Statistics& b,
+                          const Matrix& gaps);
+
+// The standardised variance down to which the rank rule keeps directions: that of rounding, or
+// less for a fold with fill values.
+double least_variance(const Statistics& s);
 
 // Throws if the noted columns have lost a direction that even a thousand rows would not restore.
 // The error names `row`, unless that is negative.

@@ -46,23 +46,6 @@ Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indi
   return gaps;
 }
 
-// Either side may be all ordinary rows. A single row has no scatter, but its gap from its class's
-// mean may be ordinary.
-void note_fill_values(Statistics& s, const Statistics& a, const Statistics& b,
-                      const SharedMatrix& gaps) {
-  s.ordinary = (a.ordinary.array() > 0).count() >= (b.ordinary.array() > 0).count() ? a.ordinary
-                                                                                    : b.ordinary;
-  if (!could_hold_fill(s)) return;
-  for (const Statistics* const side : {&a, &b}) {
-    if (side->counts.any()) note_swamped_columns(s, *side);
-  }
-  if (gaps->rows() == 0 || b.rows > 1) return;
-  Statistics pair;
-  pair.counts = b.counts;
-  pair.scatters = {Scatter::of_rows(gaps, {0, 1})};
-  note_swamped_columns(s, pair);
-}
-
 }  // namespace
 
 void Statistics::check() const {
@@ -169,7 +152,8 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   } else {
     s.scatters[0] = joined(0, a.counts.sum(), b.counts.sum(), {0, gaps->rows()});
   }
-  note_fill_values(s, a, b, gaps);
+  s.is_fold = a.is_fold || b.is_fold;
+  note_swamped_columns(s, a, b, *gaps);
   refuse_hopeless_fill(s, row);
   return s;
 }

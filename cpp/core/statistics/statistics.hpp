@@ -26,6 +26,9 @@ struct Statistics {
   // For each column that a fill value swamps, the variance of the other rows, and zero for other
   // columns. It is empty for most data. See fill_values.hpp.
   Vector ordinary;
+  // Not stored: whether the rows are a fold's, and ordinary gaps that a stream of few rows has met.
+  bool is_fold = false;
+  Matrix ordinary_gaps;
 
   Arithmetic arithmetic = Arithmetic::float64;  // of the last rows; it is not stored
 

@@ -86,6 +86,7 @@ void Fold::slide(const Matrix& x, Span labellings, Scoreboard& board) {
       for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
     }
     for (const Index p : unsolved) write_scores(fit(rows, first + p), test, scores, p);
+    if (met_fill_values_) judge_fill_values(x, first);
     board.add(number, some.begin, scores, test_labels(first, 1, some.size()));
   }
 }
@@ -95,6 +96,7 @@ double Fold::slide(const TypedRows& x, const PartSums& parts, Index labelling) {
   const SelectedRows chosen(rows, train_.data(), Index(train_.size()));
   Matrix scores = Matrix::Zero(d_.judge.planes() * Index(test_.size()), simd::padded(1));
   write_scores(fit(chosen, labelling, &parts), chosen_rows(x.values(), test_), scores, 0);
+  if (met_fill_values_) judge_fill_values(x.values(), labelling);
   return d_.judge(scores, test_labels(labelling, 1, 1))[0];
 }
 
@@ -109,6 +111,7 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
     const Scaler scaler(chosen, d_);
     const TypedRows train(scaler(std::move(chosen)), d_.trials.single);
     Model m = fit(train.rows(), labelling);
+    if (met_fill_values_) judge_fill_values(d_.trials.read(tasks.begin + t), labelling);
     if (d_.spec.quadratic) {
       quadratic.emplace_back(scaler,
                              std::make_unique<Predictor>(std::make_shared<Model>(std::move(m))));
@@ -149,14 +152,21 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
 Model Fold::fit(const Rows& rows, Index labelling, const PartSums* parts) {
   checkpoint();
   for (std::size_t i = 0; i < own_.size(); ++i) own_[i] = labels_(labelling, train_[i]);
-  const Sample sample{rows, own_.data(), nullptr, d_.judge.classes};
+  const Sample sample{rows, own_.data(), nullptr, d_.judge.classes, true};
   std::optional<Statistics> s = parts ? parts->without(number, sample) : std::nullopt;
   Trained trained =
       s ? train(sample, std::move(*s), d_.spec)
         : train(sample, d_.spec, d_.spec.regularisation.shrinkage == Shrinkage::ledoit_wolf);
   require(trained.statistics.present_classes() > 1, "A training fold has only one class.");
   if (trained.needs_refits) throw NeedsRefits{};
+  met_fill_values_ = trained.statistics.ordinary.size() > 0;
   return std::move(trained.model);
+}
+
+void Fold::judge_fill_values(const Matrix& x, Index labelling) {
+  met_fill_values_ = false;
+  const TypedRows all(x, d_.trials.single);
+  train({all.rows(), labels_.row(labelling).data(), nullptr, d_.judge.classes}, d_.spec);
 }
 
 void Fold::write_decisions(const Predictor& predictor, const Matrix& test, Matrix& scores,

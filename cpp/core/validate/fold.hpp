@@ -46,6 +46,9 @@ class Fold {
 
  private:
   Model fit(const Rows& rows, Index labelling, const PartSums* parts = nullptr);
+
+  // After a fit that met fill values: refuses them if a fit to all the trials, x, would.
+  void judge_fill_values(const Matrix& x, Index labelling);
   void write_decisions(const Predictor& predictor, const Matrix& test, Matrix& scores,
                        Index column) const;
   void write_scores(Model m, const Matrix& test, Matrix& scores, Index column) const;
@@ -57,6 +60,7 @@ class Fold {
   const Labellings& labels_;
   const Indices &train_, &test_;
   std::vector<Label> own_;
+  bool met_fill_values_ = false;
 };
 
 }  // namespace fisherlda

@@ -16,9 +16,12 @@ class Data(NamedTuple):
     classes: Array
     codes: Array
     weights: Array | None
+    is_fold: bool = False  # fill values are then judged on all the rows, by whoever took these
 
     def sample(self) -> core.Sample:
-        return core.Sample(self.inputs.rows, self.codes, len(self.classes), self.weights)
+        return core.Sample(
+            self.inputs.rows, self.codes, len(self.classes), self.weights, self.is_fold
+        )
 
     def counts(self) -> Array:
         counts = np.zeros(len(self.classes))
@@ -31,7 +34,12 @@ class Data(NamedTuple):
     def take(self, chosen: Array) -> "Data":
         """Some of the rows, with the classes numbered as before."""
         weights = None if self.weights is None else self.weights[chosen]
-        return Data(self.inputs.take(chosen), self.classes, self.codes[chosen], weights)
+        return Data(
+            self.inputs.take(chosen), self.classes, self.codes[chosen], weights, self.is_fold
+        )
+
+    def fold(self, chosen: Array) -> "Data":
+        return self.take(chosen)._replace(is_fold=True)
 
     def weighty(self) -> "Data":
         """Without the rows of weight zero, which must not place a knot, a landmark or a fold."""

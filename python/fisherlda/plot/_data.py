@@ -48,7 +48,7 @@ def fit_of(m: Any) -> Fit:
 
 def read_labelled(X: Any, y: Any, fit: Fit | None = None) -> Labelled:
     """With a fit, the classes are the model's, so that colours are the same in every plot."""
-    inputs, classes, codes, _ = read_data(X, y)
+    inputs, classes, codes, *_ = read_data(X, y)
     names = inputs.names
     if fit is not None:
         fit.predictor._check(inputs)
