@@ -1,7 +1,9 @@
 """Turns a container of any kind into a NumPy array, in place where its layout allows."""
 
+import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,31 +23,34 @@ def unwrapped(values: Any) -> Any:
     if hasattr(values, "to_native") and type(values).__module__.startswith("narwhals"):
         values = values.to_native()
     if hasattr(values, "column_names") and hasattr(values, "schema"):
-        titles, named = values.column_names, _named_index(values)
-        kept = [j for j, t in enumerate(titles) if t not in named and not _is_stored_index(t)]
+        titles = values.column_names
+        index = {*_named_index(values, titles), *filter(_STORED_INDEX.fullmatch, titles)}
+        kept = [j for j, title in enumerate(titles) if title not in index]
         return values.select(kept) if 0 < len(kept) < len(titles) else values
     # Frames of polars and pandas keep the column's name, but not pandas's metadata.
     is_polars = hasattr(values, "get_columns")
     if (is_polars or hasattr(values, "iloc")) and "__index_level_0__" in getattr(
         values, "columns", ()
     ):
-        kept = [j for j, title in enumerate(values.columns) if not _is_stored_index(title)]
+        kept = [
+            j for j, title in enumerate(values.columns) if not _STORED_INDEX.fullmatch(str(title))
+        ]
         return (values if is_polars else values.iloc)[:, kept]
     return values
 
 
-def _is_stored_index(title: Any) -> bool:
-    return bool(_STORED_INDEX.fullmatch(str(title)))
-
-
-def _named_index(table: Any) -> list[str]:
+def _named_index(table: Any, titles: list[str]) -> list[str]:
     """pandas stores an index after the data. One that has been moved before them is wanted."""
-    metadata, titles = table.schema.pandas_metadata or {}, table.column_names
-    index = [title for title in metadata.get("index_columns", ()) if title in titles]
-    if not index:
-        return []
-    data = {column["field_name"] for column in metadata["columns"]} - set(index)
-    return [title for title in index if data.isdisjoint(titles[titles.index(title) :])]
+    index, data = _pandas_layout((table.schema.metadata or {}).get(b"pandas", b"{}"))
+    return [t for t in index if t in titles and data.isdisjoint(titles[titles.index(t) :])]
+
+
+@lru_cache(maxsize=4)
+def _pandas_layout(metadata: bytes) -> tuple[list[str], set[str]]:
+    """The titles of the index's columns and of the data's. Every batch of a file repeats them."""
+    layout = json.loads(metadata)
+    index = [title for title in layout.get("index_columns", ()) if isinstance(title, str)]
+    return index, {column.get("field_name") for column in layout.get("columns", ())} - set(index)
 
 
 def _is_tensor(values: Any) -> bool:
@@ -146,6 +151,8 @@ def _holds_arrays(inner: Any) -> bool:
 
 def to_numbers(values: Any, what: str) -> Array:
     """An array of a type that the core reads. Missing and masked values become NaN."""
+    if type(values) is np.ndarray and values.dtype in IN_PLACE:
+        return values
     if _hides_values(values):
         values = [to_numbers(inner, what) for inner in values]
     try:

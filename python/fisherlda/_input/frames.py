@@ -17,7 +17,7 @@ _WORTH_A_VISIT = 4096
 
 
 def is_frame(X: Any) -> bool:
-    return hasattr(X, "column_names") or (hasattr(X, "columns") and hasattr(X, "dtypes"))
+    return hasattr(X, "column_names") or (hasattr(X, "columns") and hasattr(type(X), "dtypes"))
 
 
 def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":
@@ -89,18 +89,22 @@ def _feature_names(names: Array | None, columns: list[list[Array]]) -> Array | N
 
 def _from_column(column: Any, what: str) -> list[Array]:
     """Its chunks, which Arrow and polars may keep apart."""
-    kind = getattr(getattr(column, "dtype", None), "numpy_dtype", None)
-    if kind is not None and kind.kind in "fiub":  # pandas's nullable and Arrow types
-        column = (
-            column.to_numpy(np.float64, na_value=np.nan)
-            if column.hasnans
-            else column.to_numpy(kind)
-        )
-    elif (blocks := embedded_blocks(column, what)) is not None:
+    own = getattr(column, "dtype", None)
+    kind = getattr(own, "numpy_dtype", own)  # pandas's nullable and Arrow types have one
+    if isinstance(kind, np.dtype) and kind.kind in "fiub":
+        if kind is not own and column.hasnans:
+            return [column.to_numpy(np.float64, na_value=np.nan)]
+        return [to_numbers(column.to_numpy(kind), what)]
+    # Probing a column for what else it might be takes longer than predicting a row.
+    if own is not None and hasattr(own, "is_numeric") and own.is_numeric():
+        return [to_numbers(chunk.to_numpy(), what) for chunk in _chunks(column)]
+    if own is None and type(getattr(column, "type", None)).__name__ == "DataType":  # a plain one
+        return [to_numbers(chunk.to_numpy(zero_copy_only=False), what) for chunk in _chunks(column)]
+    if (blocks := embedded_blocks(column, what)) is not None:
         if blocks[0].ndim != 2:
             raise ValueError(f"{what} holds arrays of shape {blocks[0].shape[1:]}. Flatten them.")
         return blocks
-    elif isinstance(getattr(column, "dtype", None), np.dtype):
+    if isinstance(own, np.dtype):
         column = column.to_numpy()
     arrays = [to_numbers(chunk, what) for chunk in _chunks(column)]
     if arrays[0].ndim != 1:

@@ -69,7 +69,9 @@ def read_neighbours(neighbours: Any, features: int) -> Neighbours:
                 f"neighbours must be (centres, {features}); got shape {neighbours.shape}."
             )
         cells = np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)
-        centres, columns = np.divmod(np.unique(cells), features)  # in order, and each once
+        if (np.diff(cells) <= 0).any():  # a sparse matrix may hold them out of order, or twice
+            cells = np.unique(cells)
+        centres, columns = np.divmod(cells, features)
         starts = np.searchsorted(centres, np.arange(neighbours.shape[0] + 1))
     else:
         lists = [np.asarray(own) for own in neighbours]
