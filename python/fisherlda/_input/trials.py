@@ -68,10 +68,9 @@ def read_neighbours(neighbours: Any, features: int) -> Neighbours:
             raise ValueError(
                 f"neighbours must be (centres, {features}); got shape {neighbours.shape}."
             )
-        cells = np.ravel_multi_index(neighbours.nonzero(), neighbours.shape)
-        if (np.diff(cells) <= 0).any():  # a sparse matrix may hold them out of order, or twice
-            cells = np.unique(cells)
-        centres, columns = np.divmod(cells, features)
+        # A sparse matrix may hold its cells out of order, or twice.
+        cells = np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape))
+        centres, columns = np.divmod(cells[np.diff(cells, prepend=-1) > 0], features)
         starts = np.searchsorted(centres, np.arange(neighbours.shape[0] + 1))
     else:
         lists = [np.asarray(own) for own in neighbours]
