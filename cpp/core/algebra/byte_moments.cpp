@@ -13,14 +13,14 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<float>, kS = kStrip<float>, kDepth = 256;
+constexpr Index kWordLanes = kLanes<float>, kWordStrip = kStrip<float>, kByteDepth = 256;
 
 // Values are taken less this, which makes the unsigned ones signed. Sums of so many rows fit a
 // word.
 constexpr int kHalf = 128;
 constexpr Index kMostRows = 1 << 23;
 
-struct Pairs {
+struct WordPairs {
   static constexpr int kRows = 2;
   static FISHERLDA_INLINE Words right(Words b) { return b; }
   static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
@@ -31,7 +31,7 @@ struct Pairs {
 #ifdef __AVX512F__
 // VNNI's right operand is unsigned, so each product has kHalf times its left one too much. The
 // instruction is spelled out, so that this module also runs on processors without it.
-struct Quads {
+struct WordQuads {
   static constexpr int kRows = 4;
   static FISHERLDA_INLINE Words right(Words b) { return b ^ std::int32_t(0x80808080u); }
   static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
@@ -43,17 +43,17 @@ struct Quads {
 
 // Multiplying and adding apart takes a register more than the tile of floats leaves.
 constexpr Index kRows = kTileRows == 8 ? 8 : 4, kVectors = kTileRows == 8 ? 3 : 2,
-                kWidth = kVectors * kW;
+                kByteWidth = kVectors * kWordLanes;
 
 template <class Op>
 void add_word_tile(const std::int32_t* a, const std::int32_t* strip, Index depth, double* c,
                    Index c_row) {
   Words total[kRows][kVectors] = {};
-  for (Index p = 0; p < depth; ++p, a += kWidth, strip += kWidth) {
+  for (Index p = 0; p < depth; ++p, a += kByteWidth, strip += kByteWidth) {
     Words b[kVectors];
     FISHERLDA_UNROLL
     for (Index v = 0; v < kVectors; ++v)
-      std::memcpy(&b[v], strip + v * kW, sizeof(Words)), b[v] = Op::right(b[v]);
+      std::memcpy(&b[v], strip + v * kWordLanes, sizeof(Words)), b[v] = Op::right(b[v]);
     FISHERLDA_UNROLL
     for (Index i = 0; i < kRows; ++i) {
       const Words factor = Words{} + a[i];
@@ -62,17 +62,17 @@ void add_word_tile(const std::int32_t* a, const std::int32_t* strip, Index depth
         total[i][v] = Op::multiply_add(total[i][v], factor, b[v]);
     }
   }
-  std::int32_t sums[kRows][kWidth];
+  std::int32_t sums[kRows][kByteWidth];
   FISHERLDA_UNROLL
   for (Index i = 0; i < kRows; ++i) {
     FISHERLDA_UNROLL
     for (Index v = 0; v < kVectors; ++v) {
       const Words word = total[i][v];
-      std::memcpy(&sums[i][v * kW], &word, sizeof word);
+      std::memcpy(&sums[i][v * kWordLanes], &word, sizeof word);
     }
   }
   for (Index i = 0; i < kRows; ++i) {
-    for (Index j = 0; j < kWidth; ++j) c[i * c_row + j] += sums[i][j];
+    for (Index j = 0; j < kByteWidth; ++j) c[i * c_row + j] += sums[i][j];
   }
 }
 
@@ -80,21 +80,22 @@ template <class Op>
 class ByteAccumulator {
  public:
   explicit ByteAccumulator(const Sample& sample)
-      : products(zeros(round_up(sample.rows.width, kWidth), round_up(sample.rows.width, kWidth))),
+      : products(zeros(round_up(sample.rows.width, kByteWidth),
+                       round_up(sample.rows.width, kByteWidth))),
         sums(zeros(sample.classes, sample.rows.width)),
         sample_(sample),
         x_(sample.rows.bytes()),
         d_(sample.rows.width),
-        panel_(Buffer<std::int32_t>::Zero(kDepth * products.cols())),
+        panel_(Buffer<std::int32_t>::Zero(kByteDepth * products.cols())),
         words_(products.cols()) {}
 
   void add(Span rows) {
     for (Index first = rows.begin; first < rows.end; first += kMostRows) {
       small_sums_.setZero(sums.size());
       const Index end = std::min(first + kMostRows, rows.end);
-      for (Index i = first; i < end; i += kDepth * Op::kRows) {
+      for (Index i = first; i < end; i += kByteDepth * Op::kRows) {
         checkpoint();
-        multiply(pack({i, std::min(i + kDepth * Op::kRows, end)}));
+        multiply(pack({i, std::min(i + kByteDepth * Op::kRows, end)}));
       }
       sums.reshaped<Eigen::RowMajor>().array() += small_sums_.cast<double>();
     }
@@ -120,8 +121,8 @@ class ByteAccumulator {
           words[j] |= (std::uint32_t(value) & ((1u << kBits) - 1)) << int(r * kBits);
         }
       }
-      for (Index j = 0; j < d; j += kWidth)
-        std::memcpy(&panel_[j * kDepth + p * kWidth], words + j, kWidth * 4);
+      for (Index j = 0; j < d; j += kByteWidth)
+        std::memcpy(&panel_[j * kByteDepth + p * kByteWidth], words + j, kByteWidth * 4);
     }
     return depth;
   }
@@ -129,10 +130,10 @@ class ByteAccumulator {
   void multiply(Index depth) {
     for (Index first = 0; first < d_; first += 2 * kColumnBlock) {
       for (Index i = first; i < d_; i += kRows) {
-        const std::int32_t* const a = &panel_[(i - i % kWidth) * kDepth + i % kWidth];
+        const std::int32_t* const a = &panel_[(i - i % kByteWidth) * kByteDepth + i % kByteWidth];
         for (Index j = first; j < std::min({first + 2 * kColumnBlock, i + kRows, d_});
-             j += kWidth) {
-          add_word_tile<Op>(a, &panel_[j * kDepth], depth, &products(i, j), products.cols());
+             j += kByteWidth) {
+          add_word_tile<Op>(a, &panel_[j * kByteDepth], depth, &products(i, j), products.cols());
         }
       }
     }
@@ -148,7 +149,7 @@ class ByteAccumulator {
 // Every sum is a whole number, or half of one, below 2^53. So the parts may be cut in any way.
 template <class Op>
 Moments exact_moments(const Sample& sample, const Matrix& shifts) {
-  static_assert(kWidth % kRows == 0 && 2 * kColumnBlock % kWidth == 0);
+  static_assert(kByteWidth % kRows == 0 && 2 * kColumnBlock % kByteWidth == 0);
   const Index n = sample.rows.count, d = sample.rows.width;
   const Index count = std::clamp<Index>(
       std::min(n / (4 * (d + sample.classes)), (1 << 26) / (d * d)), 1, thread_count());
@@ -175,15 +176,15 @@ Moments exact_moments(const Sample& sample, const Matrix& shifts) {
 }  // namespace
 
 bool suits_bytes(const Sample& sample) {
-  return sample.rows.bytes().data && !sample.weights && sample.rows.width >= kS &&
+  return sample.rows.bytes().data && !sample.weights && sample.rows.width >= kWordStrip &&
          sample.rows.count >= 4 * sample.classes;
 }
 
 Moments byte_moments(const Sample& sample, const Matrix& shifts) {
 #ifdef __AVX512F__
-  if (__builtin_cpu_supports("avx512vnni")) return exact_moments<Quads>(sample, shifts);
+  if (__builtin_cpu_supports("avx512vnni")) return exact_moments<WordQuads>(sample, shifts);
 #endif
-  return exact_moments<Pairs>(sample, shifts);
+  return exact_moments<WordPairs>(sample, shifts);
 }
 
 }  // namespace fisherlda

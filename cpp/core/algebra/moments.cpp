@@ -12,7 +12,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>;
 
 constexpr Index kBlock = 2 * kColumnBlock;
 

@@ -7,7 +7,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>, kS = kStrip<double>;
 
 // A packed block of b is at most this deep and wide, which the second-level cache holds.
 constexpr Index kDepth = 192, kWidth = 192;

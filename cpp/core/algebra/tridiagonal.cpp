@@ -14,7 +14,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>, kS = kStrip<double>;
 using Strip = Eigen::Matrix<double, Eigen::Dynamic, kS, Eigen::RowMajor>;
 using StripRow = Eigen::Matrix<double, 1, kS>;
 

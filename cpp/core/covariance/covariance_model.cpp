@@ -78,8 +78,8 @@ Matrix CovarianceModel::solve(MatrixIn x) const {
 Vector CovarianceModel::forms(const Matrix& x) const {
   if (!iterative_) return whiten(x).rowwise().squaredNorm().transpose();
   Vector forms(x.rows());
-  for (Index b = 0; b * kTogether < x.rows(); ++b) {
-    const Span span = piece(b, kTogether, x.rows());
+  for (Index b = 0; b * kSolvedAtOnce < x.rows(); ++b) {
+    const Span span = piece(b, kSolvedAtOnce, x.rows());
     const auto rows = x.middleRows(span.begin, span.size());
     forms.segment(span.begin, span.size()) = solve(rows).cwiseProduct(rows).rowwise().sum();
   }

@@ -11,7 +11,6 @@ namespace {
 
 using namespace simd;
 using V = Vec<double>;
-constexpr Index kW = kLanes<double>;
 
 // Of the residual to the right-hand side. It leaves probabilities well within 1e-6.
 constexpr double kTolerance = 1e-10;
@@ -49,8 +48,8 @@ Vector ratios(const Vector& a, const Vector& b) {
 // Calls solve(columns, rows of x) for a few rows of x at a time.
 template <class Solve>
 void in_batches(const Matrix& x, const Solve& solve) {
-  for (Index b = 0; b * kTogether < x.rows(); ++b) {
-    const Span rows = piece(b, kTogether, x.rows());
+  for (Index b = 0; b * kSolvedAtOnce < x.rows(); ++b) {
+    const Span rows = piece(b, kSolvedAtOnce, x.rows());
     solve(transposed(x.middleRows(rows.begin, rows.size()), padded(rows.size())), rows);
   }
 }

@@ -6,7 +6,7 @@
 namespace fisherlda {
 
 // Vectors are columns, each with a recurrence of its own, and this many advance together.
-constexpr Index kTogether = 24;
+constexpr Index kSolvedAtOnce = 24;
 
 // Whether solving for this many rows by iteration is the cheaper way.
 bool prefers_iteration(const Scatter& scatter, Index rows);

@@ -13,7 +13,7 @@ namespace {
 // Beyond this order a reduction takes seconds, and quadrature is as good for a choice. The rule
 // goes by shape alone, so that dense and sparse rows give one model.
 constexpr double kLargestReduction = 2500;
-constexpr Index kProbes = 24, kSampledPairs = 24;
+constexpr Index kTraceProbes = 24, kSampledPairs = 24;
 // Quadrature resolves no smaller amount.
 constexpr double kLeastAmount = 1e-3;
 
@@ -45,24 +45,24 @@ void Resolvents::by_quadrature(const Scatter& scatter, const Vector& units, cons
   for (Index p = 0; p < count; ++p) pairs[p] = pairs[p * all / count];
   pairs.resize(count);
   usable = (amounts.array() >= kLeastAmount).count();
-  Matrix starts(kProbes + count, x.cols());
-  starts.topRows(kProbes) = random_signs(kProbes, x.cols());
+  Matrix starts(kTraceProbes + count, x.cols());
+  starts.topRows(kTraceProbes) = random_signs(kTraceProbes, x.cols());
   for (Index p = 0; p < count; ++p)
-    starts.row(kProbes + p) = x.row(pairs[p].first) - x.row(pairs[p].second);
+    starts.row(kTraceProbes + p) = x.row(pairs[p].first) - x.row(pairs[p].second);
   const Quadrature rule = quadrature(scatter, units, starts);
   const double scale = scatter.diagonal().dot(units.cwiseAbs2()) /
-                       rule.nodes.cwiseProduct(rule.weights).topRows(kProbes).sum();
+                       rule.nodes.cwiseProduct(rule.weights).topRows(kTraceProbes).sum();
   traces = squared_traces = Vector::Zero(amounts.size());
   forms = squared_forms = Matrix(count, amounts.size());
   for (Index i = 0; i < starts.rows(); ++i) {
     const Matrix q = inverses(rule.nodes.row(i), amounts), sq = rule.nodes.row(i).asDiagonal() * q;
     const auto integral = [&](const Matrix& f) { return product(rule.weights.row(i), f); };
-    if (i < kProbes) {
+    if (i < kTraceProbes) {
       traces += scale * integral(sq);
       squared_traces += scale * integral(sq.cwiseAbs2());
     } else {
-      forms.row(i - kProbes) = integral(q);
-      squared_forms.row(i - kProbes) = integral(sq.cwiseProduct(q));
+      forms.row(i - kTraceProbes) = integral(q);
+      squared_forms.row(i - kTraceProbes) = integral(sq.cwiseProduct(q));
     }
   }
 }

@@ -12,7 +12,7 @@ constexpr double kMostInflation = 10;
 // The pairs among this many classes stand for all.
 constexpr Index kMostClasses = 48;
 // Errors this close, as logarithms, are a tie, which the stronger shrinkage wins.
-constexpr double kTie = 1e-7;
+constexpr double kErrorTie = 1e-7;
 // A signal is taken to be at least this many of its standard errors.
 constexpr double kLeastSignal = 0.25;
 // The separation is itself uncertain, by a share of about sqrt(f / 2 v). Candidates are compared
@@ -52,8 +52,8 @@ Vector targets(const Covariance& c, const Statistics& s, double freedom) {
   return (units.array() > 0).select(c.scatter.diagonal(), lent);
 }
 
-struct Pairs {
-  explicit Pairs(const Statistics& s) {
+struct ClassPairs {
+  explicit ClassPairs(const Statistics& s) {
     const Indices present = s.present();
     const Index count = std::min(Index(present.size()), kMostClasses);
     for (Index i = 0; i < count; ++i) classes.push_back(present[i * Index(present.size()) / count]);
@@ -71,8 +71,8 @@ struct Estimate {
 };
 
 // For candidate `a`. The scale weighs each pair by its share of the errors.
-Estimate estimate(const Statistics& s, const Pairs& pairs, const Resolvents& r, Index a, double f,
-                  double freedom) {
+Estimate estimate(const Statistics& s, const ClassPairs& pairs, const Resolvents& r, Index a,
+                  double f, double freedom) {
   const double tail = 1 / (1 / (kTailFreedom + 2 * freedom / double(s.features())) + 1 / freedom);
   const double caution = std::exp(-kCaution * std::sqrt(f / (2 * freedom)));
   const Index count = Index(r.pairs.size());
@@ -105,7 +105,7 @@ void shrink_as_tuned(Covariance& c, const Statistics& s) {
   const double size = s.size(), freedom = size - double(s.present_classes());
   const Vector target = targets(c, s, freedom);
   const Vector units = (target.array() > 0).select(target.array().rsqrt(), 0.0);
-  const Pairs pairs(s);
+  const ClassPairs pairs(s);
   double amount = 1;
   SharedMatrix products;
   if (freedom < 0.5 || pairs.ends.empty() || !c.scatter.diagonal().cwiseProduct(units).any()) {
@@ -125,7 +125,7 @@ void shrink_as_tuned(Covariance& c, const Statistics& s) {
       const double left = 1 - (1 - candidates()[a]) * r.traces[a] / freedom;
       if (left * kMostInflation < 1) break;
       const Estimate e = estimate(s, pairs, r, a, 1 / left, freedom);
-      if (!(e.log_error < least - kTie) || !(e.scale > 0)) continue;
+      if (!(e.log_error < least - kErrorTie) || !(e.scale > 0)) continue;
       least = e.log_error;
       amount = candidates()[a];
       c.temperature = 1 / (e.scale * unbiasing);

@@ -18,6 +18,9 @@ using Vec = typename Eigen::internal::packet_traits<T>::type;
 template <class T>
 constexpr Index kLanes = Eigen::internal::packet_traits<T>::size;
 
+// Short for the lanes of the usual vector, in index arithmetic.
+constexpr Index kW = kLanes<double>;
+
 // As many floats as a Vec<double> has lanes.
 using HalfVec = float __attribute__((vector_size(sizeof(Vec<double>) / 2)));
 

@@ -21,6 +21,8 @@ constexpr Index kTileVectors = 3;
 template <class T>
 constexpr Index kStrip = kTileVectors * simd::kLanes<T>;
 
+constexpr Index kS = kStrip<double>;
+
 // Memory that tiles prefetch as they go, `step` bytes for each unit of depth, so that reading the
 // next rows overlaps with the arithmetic on these.
 struct Lookahead {

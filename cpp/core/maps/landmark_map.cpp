@@ -8,7 +8,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>, kS = kStrip<double>;
 
 // Keeps products of kernel values clear of the slow subnormal numbers.
 constexpr double kLeastExponent = -200;

@@ -16,7 +16,7 @@ namespace {
 
 // Ratios within this share of each other are a tie, in which the first column enters, and
 // the latest to enter leaves.
-constexpr double kTie = 1e-10;
+constexpr double kRatioTie = 1e-10;
 
 // The swept matrix's diagonal, and its rows for the chosen features alone.
 class Sweeps {
@@ -107,7 +107,7 @@ class Selector {
     double least = kInfinity;
     if (spare_freedom() < 1) return best;
     for (Index j = 0; j < Index(taken_.size()); ++j) {
-      if (is_candidate(j) && partial_wilks(j) < least * (1 - kTie)) {
+      if (is_candidate(j) && partial_wilks(j) < least * (1 - kRatioTie)) {
         best = j;
         least = partial_wilks(j);
       }
@@ -118,7 +118,7 @@ class Selector {
   Index weakest_chosen() const {
     Index worst = -1;
     for (const Index j : chosen_) {
-      if (worst < 0 || partial_wilks(j) > partial_wilks(worst) * (1 - kTie)) worst = j;
+      if (worst < 0 || partial_wilks(j) > partial_wilks(worst) * (1 - kRatioTie)) worst = j;
     }
     return worst;
   }

@@ -7,7 +7,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>;
 
 const Model& checked(const Model& m) {
   m.check();

@@ -11,7 +11,7 @@ constexpr Index kShorts = 2 * kLanes<float>;
 
 // Smaller weights stay in the nearest caches, where reading them is not the cost.
 constexpr Index kLeastWeights = 1 << 15, kLeastClasses = 16;
-constexpr int kTogether = 4;
+constexpr int kClassesAtOnce = 4;
 
 // A 16-bit integer p holds two weights, p and p << 8. The low byte is part of the first one's
 // value, which rounding allows for.
@@ -127,10 +127,10 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
 
   double& backwards = scores[padded(count) + size + kSlack - 1];
   backwards = 1 - backwards;
-  const Index whole = count / kTogether * kTogether;
-  for (Index k = 0; k < whole; k += kTogether) {
-    const Index first = backwards != 0 ? whole - kTogether - k : k;
-    coarse_.multiply<kTogether>(x, first, scores + first);
+  const Index whole = count / kClassesAtOnce * kClassesAtOnce;
+  for (Index k = 0; k < whole; k += kClassesAtOnce) {
+    const Index first = backwards != 0 ? whole - kClassesAtOnce - k : k;
+    coarse_.multiply<kClassesAtOnce>(x, first, scores + first);
   }
   for (Index k = whole; k < count; ++k) coarse_.multiply<1>(x, k, scores + k);
 

@@ -10,7 +10,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>;
 
 float from_bits(std::uint32_t bits) {
   float value;

@@ -9,7 +9,7 @@
 namespace fisherlda {
 namespace {
 
-constexpr Index kNarrowest = 128;
+constexpr Index kNarrowestSparse = 128;
 // A product of stored cells costs as much as some sixty in the dense kernel.
 constexpr double kFullest = 0.125;
 
@@ -40,7 +40,7 @@ std::shared_ptr<const SparseGroup::Rows> copy_of(const Sample& own) {
 }  // namespace
 
 bool suits_sparse(const Rows& rows) {
-  return rows.sparse() && rows.width >= kNarrowest &&
+  return rows.sparse() && rows.width >= kNarrowestSparse &&
          double(stored_cells(rows, *rows.sparse())) <
              kFullest * double(rows.count) * double(rows.width);
 }

@@ -10,7 +10,7 @@ namespace {
 
 // A class stops fading at this weight, or at this share of the heaviest. It then counts for nothing
 // beside a new row, but keeps its mean and its covariance.
-constexpr double kLeastWeight = 1e-250, kLeastShare = 1e-100;
+constexpr double kLeastWeight = 1e-250, kLeastWeightShare = 1e-100;
 
 // Kish's size of two sets of rows together, from the weight and size of each.
 double joint_kish(double weight_a, double kish_a, double weight_b, double kish_b) {
@@ -192,8 +192,8 @@ Statistics decayed(const Statistics& s, double factor) {
   const double heaviest = s.counts.maxCoeff(), overall = fading(heaviest, kLeastWeight);
   for (Index k = 0; k < s.classes(); ++k) {
     if (s.counts[k] == 0) continue;
-    const double own =
-        std::max(overall, fading(s.counts[k], std::max(kLeastWeight, kLeastShare * heaviest)));
+    const double own = std::max(
+        overall, fading(s.counts[k], std::max(kLeastWeight, kLeastWeightShare * heaviest)));
     faded.counts[k] *= own;
     if (s.per_class) faded.scatters[k] = s.scatters[k].scaled(own);
   }

@@ -7,7 +7,6 @@ namespace {
 
 using namespace simd;
 using V = Vec<double>;
-constexpr Index kW = kLanes<double>;
 
 // Up to this many rows, comparing all the pairs in vectors beats sorting each column.
 constexpr Index kMostPaired = 400;

@@ -13,10 +13,10 @@ namespace {
 
 // Regression rewards steps that a classifier does not need, which does harm when rows are few.
 // Up to this many the classifier itself is cross-validated.
-constexpr double kFewRows = 2500;
+constexpr double kMostRowsLeftOut = 2500;
 
 // Losses below the first are none, and errors within the second share of each other are a tie.
-constexpr double kNoLoss = 1e-6, kTie = 1e-5;
+constexpr double kNoLoss = 1e-6, kCriterionTie = 1e-5;
 
 // The regression of the K - 1 orthonormal class scores on the standardised basis.
 class ScoreRegression {
@@ -83,7 +83,7 @@ double by_generalised_cross_validation(const Statistics& s, const Matrix& roughn
     for_candidates(Index(errors.size()), s.features(),
                    [&](Index i) { errors[i] = regression.error(candidates[i]); });
     for (std::size_t i = 0; i < errors.size(); ++i) {
-      if (!(errors[i] < least * (1 - kTie))) continue;  // a tie goes to the earlier
+      if (!(errors[i] < least * (1 - kCriterionTie))) continue;  // a tie goes to the earlier
       least = errors[i];
       best = candidates[i];
     }
@@ -132,8 +132,8 @@ double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& 
   require_square_memory(12, s.features());
   if (!roughness.diagonal().any()) return 0;
   const double size = kish_size(rows);
-  return size <= kFewRows + 0.5
-             ? by_leaving_one_out(*thinned(rows, Index(2 * kFewRows)), s, roughness)
+  return size <= kMostRowsLeftOut + 0.5
+             ? by_leaving_one_out(*thinned(rows, Index(2 * kMostRowsLeftOut)), s, roughness)
              : by_generalised_cross_validation(s, roughness.dense(), size);
 }
 

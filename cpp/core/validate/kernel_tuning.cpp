@@ -17,7 +17,7 @@ constexpr int kWidestStep = -7, kNarrowestStep = 7;
 constexpr double kLargestRidge = 30;
 constexpr int kRidges = 13;
 // Losses within this share of each other are a tie, which the smoother model wins.
-constexpr double kTie = 1e-4;
+constexpr double kLossTie = 1e-4;
 
 // The best bandwidth of a smoother falls as a small power of the rows, and gamma is its inverse
 // square.
@@ -65,7 +65,7 @@ Candidate best_ridge(const Sample& rows, const FeatureMap& map, double shrinkage
     const double loss = 2 * scores.singular > n
                             ? kInfinity
                             : best_temperature(scores.likelihoods, rows, s.shares()).brier;
-    if (loss < best.loss * (1 - kTie)) best = {loss, ridge, values.dot(inverses)};
+    if (loss < best.loss * (1 - kLossTie)) best = {loss, ridge, values.dot(inverses)};
   }
   return best;
 }
@@ -98,7 +98,7 @@ KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrin
     });
     best = tried.begin()->first;
     for (const auto& [step, candidate] : tried) {
-      if (candidate.loss < tried[best].loss * (1 - kTie)) best = step;
+      if (candidate.loss < tried[best].loss * (1 - kLossTie)) best = step;
     }
     next.clear();
     if (!std::isnan(given) || tried[best].loss == kInfinity) break;

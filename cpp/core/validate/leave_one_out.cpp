@@ -14,7 +14,7 @@ namespace {
 constexpr double kRemote = 1e9;
 
 // A pivot of the rows' inner products below this share of the largest is their rounding.
-constexpr double kLostInProducts = 1e-14;
+constexpr double kRoundingPivot = 1e-14;
 
 struct Problem {
   const Rows& rows;
@@ -190,7 +190,7 @@ void score_if_possible(const Sample& sample, const Spec& spec, Results& out) {
   // coordinates in their own span.
   Matrix products = inner_products(sample.rows);
   const double longest = products.diagonal().maxCoeff();
-  const Matrix coordinates = Cholesky(std::move(products), kLostInProducts * longest).root();
+  const Matrix coordinates = Cholesky(std::move(products), kRoundingPivot * longest).root();
   if (coordinates.cols() > 0) score(sample.with(DenseRows(coordinates)), spec, {d, longest}, out);
 }
 

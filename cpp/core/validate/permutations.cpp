@@ -11,7 +11,7 @@ namespace {
 
 // The formula subtracts, and a refit has a rank rule. Both are safe while a labelling leaves this
 // share of the determinant, the rule has this much room, and the ridge is this share of the trace.
-constexpr double kLeastShare = 1e-3, kLeastHeadroom = 1e3, kLeastRidge = 1e-9;
+constexpr double kLeastDeterminant = 1e-3, kLeastHeadroom = 1e3, kLeastRidgeOfTrace = 1e-9;
 
 // In standard deviations: a test row that is no farther from the training rows' span lies in it.
 constexpr double kWithinSpan = 1e-2;
@@ -71,7 +71,7 @@ bool Relabelling::solve(const Vector& counts, Matrix& means, Vector& bias) const
   for (Index k = 0; k < classes_; ++k) trace -= counts[k] * means.row(k).squaredNorm();
   const double keep = scale * (1 - how.intensity),
                shift = scale * how.intensity * trace / double(features_) + how.ridge;
-  if (how.ridged() && !(shift > kLeastRidge * scale * values_.sum())) return false;
+  if (how.ridged() && !(shift > kLeastRidgeOfTrace * scale * values_.sum())) return false;
   const Vector inverses = (keep * values_.array() + shift).inverse();
   Matrix weights = means * inverses.asDiagonal(), system(classes_, classes_);
   for (Index i = 0; i < classes_; ++i) {
@@ -82,7 +82,7 @@ bool Relabelling::solve(const Vector& counts, Matrix& means, Vector& bias) const
   double determinant = 1;
   for (Index k = 0; k < classes_; ++k) {
     determinant *= system(k, k);
-    if (!(determinant > kLeastShare)) return false;
+    if (!(determinant > kLeastDeterminant)) return false;
     const double inverse = 1 / system(k, k);
     weights.row(k) *= inverse;
     system.row(k) *= inverse;

@@ -10,7 +10,6 @@ namespace fisherlda {
 namespace {
 
 using namespace simd;
-constexpr Index kW = kLanes<double>;
 
 constexpr double kWrongRows = 0.5, kMarginQuantile = 0.25;
 // Scores are flattened no further than to this margin, which is as good as the priors.
