@@ -13,9 +13,14 @@ LAYERS = [
     "maps",
     "statistics",
     "covariance",
-    "models",
+    "model",
+    "solve",
     "predict",
-    "validate",
+    "heldout",
+    "train",
+    "selection",
+    "analysis",
+    "decoding",
 ]
 
 

@@ -1,9 +1,9 @@
 // Decoding, and the scores of many models at once.
-#include "core/validate/decoding.hpp"
+#include "core/decoding/decoding.hpp"
 
 #include "common.hpp"
+#include "core/decoding/crossnobis.hpp"
 #include "core/machine/simd.hpp"
-#include "core/validate/crossnobis.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -76,13 +76,13 @@ Decoding make_decoding(const py::array& x,
 
 py::array run(const Decoding& d, const py::array& labels, Index first, Index end, bool averaged) {
   require(first >= 0 && first < end && end <= d.trials.tasks(), "There is no such task.");
-  const Labellings all = to_labellings(labels, d.trials.count, d.judge.classes);
+  const Labellings all = to_labellings(labels, d.trials.count, d.scorer.classes);
   return writable_array(released([&] { return d.run(all, {first, end}, averaged); }));
 }
 
-// `decisions` are as a Judge takes them, but not padded, and all of the same labels.
-py::array judge(Scoring scoring, py::handle decisions, const py::array& codes, Index classes,
-                bool single) {
+// `decisions` are as a ColumnScorer takes them, but not padded, and all of the same labels.
+py::array score_columns(Scoring scoring, py::handle decisions, const py::array& codes,
+                        Index classes, bool single) {
   const Matrix given = to_matrix(decisions);
   Matrix scores = Matrix::Zero(given.rows(), simd::padded(given.cols()));
   scores.leftCols(given.cols()) = given;
@@ -91,7 +91,7 @@ py::array judge(Scoring scoring, py::handle decisions, const py::array& codes, I
                             .cast<double>()
                             .replicate(1, scores.cols());
   return to_array(Vector(released([&] {
-                           return Judge{scoring, classes, {}, single}(scores, labels);
+                           return ColumnScorer{scoring, classes, {}, single}(scores, labels);
                          }).head(given.cols())));
 }
 
@@ -123,7 +123,7 @@ void register_decoding(py::module_& m) {
   py::class_<Decoding>(m, "Decoding", py::module_local())
       .def(py::init(&make_decoding), py::keep_alive<1, 2>())
       .def("run", &run);
-  m.def("judge", &judge);
+  m.def("score_columns", &score_columns);
   m.def("crossnobis", &distances);
 }
 

@@ -2,9 +2,9 @@
 #include <pybind11/native_enum.h>
 
 #include "core/algebra/eigensolver.hpp"
-#include "core/models/canonical.hpp"
-#include "core/models/distances.hpp"
-#include "core/models/stepwise.hpp"
+#include "core/analysis/canonical.hpp"
+#include "core/selection/stepwise.hpp"
+#include "core/solve/distances.hpp"
 #include "fields.hpp"
 
 namespace fisherlda::bindings {
@@ -103,8 +103,8 @@ std::vector<Covariance> covariances_of(const Model& m) {
   return all;
 }
 
-py::dict canonical(const Statistics& s, const Spec& spec, const Model& fresh, bool regularised) {
-  const Canonical c = released([&] { return canonical_analysis(s, spec, fresh, regularised); });
+py::dict canonical(const Statistics& s, const Spec& spec, const Model& solution, bool regularised) {
+  const Canonical c = released([&] { return canonical_analysis(s, spec, solution, regularised); });
   py::dict fields;
   Canonical::fields(
       c, [&](const char* name, const auto& value) { add_field(fields, name, value, {}); });
@@ -224,20 +224,20 @@ void register_models(py::module_& m) {
              return released([&] { return with_leading_axes(model, count); });
            })
       .def("null_space",
-           [](const Model& fresh, const Statistics& s, double tol) {
-             require(!fresh.covariances.empty(), "The model is not a fresh fit.");
-             return released([&] { return null_space(s, fresh.covariances, tol); });
+           [](const Model& solution, const Statistics& s, double tol) {
+             require(!solution.covariances.empty(), "The model is not a fresh fit.");
+             return released([&] { return null_space(s, solution.covariances, tol); });
            })
       .def("with_distances",
-           [](const Model& model, const Model& fresh, const Statistics& s, double tol,
+           [](const Model& model, const Model& solution, const Statistics& s, double tol,
               const NullSpace& null) {
-             return released([&] { return with_distances(model, fresh, s, tol, null); });
+             return released([&] { return with_distances(model, solution, s, tol, null); });
            })
       .def("solved_distances",
-           [](const Model& fresh, const Statistics& s, const NullSpace& null, py::handle x) {
+           [](const Model& solution, const Statistics& s, const NullSpace& null, py::handle x) {
              const HeldRows held = to_rows(x);
              return writable_array(
-                 released([&] { return solved_distances(fresh, s, null, *held.rows); }));
+                 released([&] { return solved_distances(solution, s, null, *held.rows); }));
            })
       .def_property_readonly("is_iterative",
                              [](const Model& model) {
@@ -260,8 +260,8 @@ void register_models(py::module_& m) {
   m.def("estimate_covariances", [](const Statistics& s, const Spec& spec, const HeldSample* held) {
     return released([&] { return estimate_covariances(s, spec, held ? &held->sample : nullptr); });
   });
-  m.def("background", [](const Statistics& s, const Spec& spec, const Model& fresh) {
-    return released([&] { return background(s, spec, fresh); });
+  m.def("background", [](const Statistics& s, const Spec& spec, const Model& solution) {
+    return released([&] { return background(s, spec, solution); });
   });
   m.def("stepwise", &select);
   m.def("canonical_analysis", &canonical);

@@ -160,7 +160,7 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
                             std::to_string(classes) + ",).");
     }
     const double* const probabilities = s.predictor.probabilities_one(
-        s.scratch.data(), to.size == 8 ? kApart<double> : kApart<float>);
+        s.scratch.data(), to.size == 8 ? kLeastGap<double> : kLeastGap<float>);
     if (!probabilities) reject_row(self, args[0]);
     (to.size == 8 ? copy_out<double> : copy_out<float>)(probabilities, classes, to.data, to.step);
     return out;

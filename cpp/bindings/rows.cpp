@@ -35,7 +35,7 @@ void require_below(const T* values, Index count, Index limit) {
 
 // Nothing unless the column numbers ascend in each row.
 std::optional<HeldRows> sparse_rows(const py::array& values, const py::array& columns,
-                                    const py::array& starts, Index width, bool coarse) {
+                                    const py::array& starts, Index width, bool from_float32) {
   const Index count = starts.size() - 1, stored = values.size();
   const Index* const start = elements<Index>(starts, count + 1);
   const auto* const column = elements<std::int32_t>(columns, stored);
@@ -47,7 +47,7 @@ std::optional<HeldRows> sparse_rows(const py::array& values, const py::array& co
           "A column number of the sparse matrix is out of range.");
   if (order == ColumnOrder::unsorted) return std::nullopt;
   return HeldRows{std::make_shared<SparseRows>(elements<double>(values, stored), column, start,
-                                               count, width, coarse),
+                                               count, width, from_float32),
                   py::make_tuple(values, columns, starts)};
 }
 

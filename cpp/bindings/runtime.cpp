@@ -25,11 +25,11 @@ struct Trap {
   bool armed = true;
 };
 
-// Stores `fresh` if the entry is still `expected`, or absent for None. The GIL makes that one step.
-bool replace_if(const py::dict& holder, const py::str& key, py::handle expected, py::handle fresh) {
+// Stores `value` if the entry is still `expected`, or absent for None. The GIL makes that one step.
+bool replace_if(const py::dict& holder, const py::str& key, py::handle expected, py::handle value) {
   PyObject* const current = PyDict_GetItem(holder.ptr(), key.ptr());
   if ((current ? current : Py_None) != expected.ptr()) return false;
-  holder[key] = fresh;
+  holder[key] = value;
   return true;
 }
 

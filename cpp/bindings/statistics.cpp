@@ -68,7 +68,7 @@ py::tuple moments_of_columns(const HeldSample& held) {
   const ColumnMoments c = released([&] { return column_moments(held.sample); });
   return py::make_tuple(
       to_array(c.means), to_array(c.variances),
-      to_array(units_about(c.variances, c.means, held.sample.rows.coarse_columns())));
+      to_array(inverse_std_about(c.variances, c.means, held.sample.rows.float32_columns())));
 }
 
 }  // namespace

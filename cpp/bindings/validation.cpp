@@ -2,11 +2,11 @@
 #include <pybind11/native_enum.h>
 
 #include "common.hpp"
-#include "core/validate/flexible.hpp"
-#include "core/validate/kernel_discriminant.hpp"
-#include "core/validate/leave_one_out.hpp"
-#include "core/validate/shrinkage_path.hpp"
-#include "core/validate/temperature.hpp"
+#include "core/heldout/temperature.hpp"
+#include "core/selection/leave_one_out.hpp"
+#include "core/train/flexible.hpp"
+#include "core/train/kernel.hpp"
+#include "core/train/shrinkage_path.hpp"
 
 namespace fisherlda::bindings {
 namespace {

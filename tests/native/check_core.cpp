@@ -8,7 +8,7 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/predict/predictor.hpp"
-#include "core/validate/training.hpp"
+#include "core/train/gaussian.hpp"
 
 namespace {
 

@@ -15,10 +15,11 @@ constexpr double kMostSway = 100;
 constexpr double kWeakerStill = 1e-2;
 
 Covariance typical_covariance(const Statistics& s, const std::vector<Covariance>& covariances,
-                              const Indices& present, const Vector& units) {
+                              const Indices& present, const Vector& inverse_std) {
   const Index d = s.features();
   std::vector<double> sizes;
-  for (const Index k : present) sizes.push_back(covariances[k].variances().dot(units.cwiseAbs2()));
+  for (const Index k : present)
+    sizes.push_back(covariances[k].variances().dot(inverse_std.cwiseAbs2()));
   std::vector<double> sorted = sizes;
   std::sort(sorted.begin(), sorted.end());
   const double most = kMostSway * sorted[(sorted.size() - 1) / 2];
@@ -60,7 +61,7 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
   };
 
   const Vector informative =
-      column_units(variances + s.centred_means(s.middle()).colwise().squaredNorm(), s);
+      column_inverse_std(variances + s.centred_means(s.median_mean()).colwise().squaredNorm(), s);
   const auto unridged = std::find_if(present.begin(), present.end(), [&](Index k) {
     return (covariances[k].ridge.array() <= 0 && informative.array() > 0).any();
   });
@@ -73,7 +74,8 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
            c.variances().array() * rounding_variance(d) > c.ridge.array())
               .any())
         return nullptr;
-      CovarianceModel model(c, informative, woodbury_range(c, *c.scatter.factor(), informative, 0));
+      CovarianceModel model(c, informative,
+                            woodbury_whitener(c, *c.scatter.factor(), informative, 0));
       model.factored_ = true;
       return std::make_shared<CovarianceModel>(std::move(model));
     });
@@ -82,24 +84,25 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
 
   require_square_memory(4 * double(s.classes()), d);
   const CovarianceModel all(
-      s, typical_covariance(s, covariances, present, column_units(variances, s)), tol, false);
+      s, typical_covariance(s, covariances, present, column_inverse_std(variances, s)), tol, false);
   if (all.has_flat_separation()) throw SingularClass{-1, 0};
   const Indices& columns = all.columns_;
   const double weak =
       tol * tol * std::min(all.headroom_ < 1 ? all.headroom_ * kWeakerStill : 1, 1.0);
   return factorise([&](Index k, const Covariance& c) -> std::shared_ptr<const CovarianceModel> {
-    Vector units = Vector::Zero(d);
-    units(columns) = class_units(c.variances(), s, k)(columns);
+    Vector inverse_std = Vector::Zero(d);
+    inverse_std(columns) = class_inverse_std(c.variances(), s, k)(columns);
     // A class whose columns are wider than the others' is held to their spread, not to its own.
     double narrowing = 1;
-    for (const Index j : columns) narrowing = std::min(narrowing, units[j] / all.units_[j]);
+    for (const Index j : columns)
+      narrowing = std::min(narrowing, inverse_std[j] / all.inverse_std_[j]);
     const bool regularised = (c.ridge(columns).array() > 0).all();
     const double threshold =
         std::max(regularised ? 0 : weak * narrowing * narrowing, least_variance(s));
-    SharedRange range = triangular_range(c, units, columns, threshold);
-    if (!range) return nullptr;
+    SharedWhitener whitener = triangular_whitener(c, inverse_std, columns, threshold);
+    if (!whitener) return nullptr;
     return std::make_shared<CovarianceModel>(
-        CovarianceModel(c, std::move(units), std::move(range)));
+        CovarianceModel(c, std::move(inverse_std), std::move(whitener)));
   });
 }
 

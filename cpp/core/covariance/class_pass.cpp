@@ -16,7 +16,8 @@ namespace {
 
 // float32 holds the squares of spreads in this range.
 constexpr double kLeastSquare = 1e-24, kMostSquare = 1e30;
-// With less shrinkage than this, the weak directions that were mended in Sw alone would show.
+// Weak directions are recomputed in float64 in Sw, but not in the shrunk sum. Less shrinkage than
+// this would let their float32 errors show in the probabilities.
 constexpr double kLeastForMixed = 1e-3;
 
 // Lower triangles of the sums over some classes: of their scatters, and of what shrinkage leaves.
@@ -56,18 +57,20 @@ double add_class(const Sample& own, Statistics& s, Index k, Totals& totals) {
                          (variances.array() > kLeastSquare || variances.array() == 0))
                             .all();
 
-  const Vector units = class_units(variances, s, k), scales = units / std::sqrt(s.counts[k]);
-  double energy = double((units.array() > 0).count());
+  const Vector inverse_std = class_inverse_std(variances, s, k),
+               scales = inverse_std / std::sqrt(s.counts[k]);
+  double energy = double((inverse_std.array() > 0).count());
   for (Index i = 1; i < d; ++i)
     energy += 2 * (scales[i] * lower.row(i).head(i).cwiseProduct(scales.head(i))).squaredNorm();
   const double amount = LedoitWolf::intensity(
-      energy, fourth_moments(own, s.means.row(k), units)[0] / s.counts[k], units, s.size(k));
+      energy, fourth_moments(own, s.means.row(k), inverse_std)[0] / s.counts[k], inverse_std,
+      s.size(k));
   for (Index i = 0; i < d; ++i) {
     totals.plain.row(i).head(i + 1) += lower.row(i).head(i + 1);
     totals.shrunk.row(i).head(i + 1) += (1 - amount) * lower.row(i).head(i + 1);
   }
   totals.ridge +=
-      s.counts[k] * amount * LedoitWolf::target((units.array() > 0).select(variances, 0.0));
+      s.counts[k] * amount * LedoitWolf::target((inverse_std.array() > 0).select(variances, 0.0));
   return amount;
 }
 
@@ -100,9 +103,9 @@ Totals add_classes(const Sample& sample, Statistics& s, Vector& amounts) {
 
 }  // namespace
 
-std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Regularisation& how) {
-  const Subsample weighty = Subsample::weighty(all);
-  const Sample& sample = weighty->rows.count < all.rows.count ? *weighty : all;
+std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const CovarianceRule& rule) {
+  const Subsample nonzero_weight = Subsample::nonzero_weight(all);
+  const Sample& sample = nonzero_weight->rows.count < all.rows.count ? *nonzero_weight : all;
   Statistics s;
   s.counts = Vector::Zero(sample.classes);
   s.means = zeros(sample.classes, sample.rows.width);
@@ -114,7 +117,7 @@ std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Regu
   if (worth_trying_single(sample)) {
     totals = add_classes<float>(sample, s, amounts);
     const bool settled =
-        totals->fits_single && settle_single(s, Vector(s.scatters[0].diagonal()), sample) &&
+        totals->fits_single && accept_single(s, Vector(s.scatters[0].diagonal()), sample) &&
         (s.arithmetic == Arithmetic::float32 || amounts.dot(s.shares()) >= kLeastForMixed);
     if (!settled) {
       totals.reset();
@@ -124,13 +127,13 @@ std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Regu
   if (!totals) totals = add_classes<double>(sample, s, amounts);
   if (!far_rows(s, sample).empty()) s = accumulate(sample);  // which notes them, or refuses
 
-  const double weight = 1 / how.divisor(s.counts.sum(), s.size(), s.present_classes());
+  const double weight = 1 / rule.divisor(s.counts.sum(), s.size(), s.present_classes());
   Covariance c(
       Scatter::of_matrix(mirrored(std::move(totals->shrunk), s.features())).scaled(weight));
   c.ridge = weight * totals->ridge;
   c.weights = weight * (1 - amounts.array());
   c.shrinkage = amounts;
-  if (how.ridge > 0) c.blend(how.ridge, Vector::Ones(s.features()));
+  if (rule.ridge > 0) c.blend(rule.ridge, Vector::Ones(s.features()));
   return {std::move(s), std::move(c)};
 }
 

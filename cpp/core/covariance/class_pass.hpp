@@ -8,6 +8,7 @@
 namespace fisherlda {
 
 // The pooled statistics, and the covariance with the classes weighed by their counts.
-std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& sample, const Regularisation& how);
+std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& sample,
+                                                   const CovarianceRule& rule);
 
 }  // namespace fisherlda

@@ -28,9 +28,9 @@ struct Covariance {
   double weight(Index k) const { return weights[weights.size() == 1 ? 0 : k]; }
   Vector variances() const { return scatter.diagonal() + ridge; }
 
-  // C, or diag(units) C diag(units).
+  // C, or diag(inverse_std) C diag(inverse_std).
   Matrix dense() const;
-  Matrix dense(const Vector& units) const;
+  Matrix dense(const Vector& inverse_std) const;
 
   // Becomes (1 - amount) C + amount diag(target).
   void blend(double amount, const Vector& target);
@@ -46,7 +46,7 @@ enum class Shrinkage {
 };
 
 // Applied in this order: the divisor, pooling, the penalty, shrinkage, the ridge.
-struct Regularisation {
+struct CovarianceRule {
   bool unbiased = false;
   double pooling = 0;
   Shrinkage shrinkage = Shrinkage::fixed;

@@ -15,17 +15,19 @@ constexpr double kChanceSpreads = 8;
 // Iteration has no rank rule but a floor, so without a ridge it waits for a square this wide.
 constexpr Index kWidestSparseSquare = 8192;
 
-Matrix in_units(Matrix x, const Vector& units) {
+Matrix scale_columns(Matrix x, const Vector& inverse_std) {
   parallel_rows(x.rows(), x.cols(), [&](Span s) {
-    x.middleRows(s.begin, s.size()).array().rowwise() *= units.array();
+    x.middleRows(s.begin, s.size()).array().rowwise() *= inverse_std.array();
   });
   return x;
 }
 
 }  // namespace
 
-CovarianceModel::CovarianceModel(Covariance c, Vector units, SharedRange range)
-    : covariance_(std::move(c)), units_(std::move(units)), range_(std::move(range)) {}
+CovarianceModel::CovarianceModel(Covariance c, Vector inverse_std, SharedWhitener whitener)
+    : covariance_(std::move(c)),
+      inverse_std_(std::move(inverse_std)),
+      whitener_(std::move(whitener)) {}
 
 CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double tol,
                                  bool may_iterate)
@@ -36,28 +38,28 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   require(variances.allFinite(), "The covariance is not finite.");
   require_representable(s, variances);
   if (s.ordinary.size() > 0) refuse_fill_values(s, s.within_scatter(), s.counts.sum());
-  units_ = column_units(variances, s);
-  floored_.resize(0, s.features());
+  inverse_std_ = column_inverse_std(variances, s);
+  flat_axes_.resize(0, s.features());
 
-  const RankRule rule(c, units_, tol);
+  const RankRule rule(c, inverse_std_, tol);
   const bool has_rows = s.spanning_rows() - double(s.present_classes()) >= double(s.features());
   if (may_iterate && (rule.regularised || (has_rows && s.features() > kWidestSparseSquare)) &&
       prefers_iteration(c.scatter, s.classes())) {
     solve_for_means(s, rule);
   } else if (std::optional<Factor> z = c.scatter.factor()) {
     factored_ = true;
-    range_ = rule.regularised ? woodbury_range(c, std::move(*z), units_, rule.threshold)
-                              : gram_range(std::move(*z), units_, rule.threshold);
+    whitener_ = rule.regularised ? woodbury_whitener(c, std::move(*z), inverse_std_, rule.threshold)
+                                 : gram_whitener(std::move(*z), inverse_std_, rule.threshold);
   } else {
-    RankedFactor ranked = ranked_factor(c, s, units_, rule);
+    RankedFactor ranked = ranked_factor(c, s, inverse_std_, rule);
     columns_.assign(ranked.factor.order().begin(),
                     ranked.factor.order().begin() + ranked.factor.rank());
     std::sort(columns_.begin(), columns_.end());
     dropped_spread_ = ranked.dropped_spread;
     headroom_ = ranked.headroom;
-    range_ = cholesky_range(std::move(ranked.factor), units_);
+    whitener_ = cholesky_whitener(std::move(ranked.factor), inverse_std_);
   }
-  if (range_->rank() < s.features()) keep_flat_directions(s, rule);
+  if (whitener_->rank() < s.features()) keep_flat_directions(s, rule);
 }
 
 void CovarianceModel::solve_for_means(const Statistics& s, const RankRule& rule) {
@@ -67,12 +69,14 @@ void CovarianceModel::solve_for_means(const Statistics& s, const RankRule& rule)
   s.counts.maxCoeff(&largest);
   Matrix means = s.centred_means(s.means.row(largest));
   means.row(largest) = s.means.row(largest);
-  range_ = span_range(covariance_, units_, solve_iteratively(covariance_, units_, means));
+  whitener_ =
+      span_whitener(covariance_, inverse_std_, solve_iteratively(covariance_, inverse_std_, means));
 }
 
 Matrix CovarianceModel::solve(MatrixIn x) const {
   if (!iterative_) return directions(whiten(x));
-  return solve_iteratively(covariance_, units_, x) + product(product_nt(x, floored_), floored_);
+  return solve_iteratively(covariance_, inverse_std_, x) +
+         product(product_nt(x, flat_axes_), flat_axes_);
 }
 
 Vector CovarianceModel::forms(const Matrix& x) const {
@@ -97,81 +101,86 @@ std::shared_ptr<const CovarianceModel> CovarianceModel::for_rows(
 
 void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule) {
   // A column with no spread within classes takes its scale from the spread of their means.
-  const auto varies = units_.array() > 0;
+  const auto varies = inverse_std_.array() > 0;
   const double classes = double(s.present_classes());
   const Matrix means = s.centred_means(s.centre((s.counts.array() > 0).cast<double>()));
-  const Vector& flat_units = flat_units_ =
-      varies.select(0.0, column_units(means.colwise().squaredNorm() / classes, s));
+  const Vector& flat_inverse_std = flat_inverse_std_ =
+      varies.select(0.0, column_inverse_std(means.colwise().squaredNorm() / classes, s));
 
-  const Index columns = varies.count() + (flat_units.array() > 0).count();
+  const Index columns = varies.count() + (flat_inverse_std.array() > 0).count();
   const bool keep =
-      s.spanning_rows() - classes >= double(columns) || rule.regularised || range_->rank() == 0;
-  if (range_->rank() > 0 && !flat_units.any() && (iterative_ || (factored_ && rule.regularised)))
+      s.spanning_rows() - classes >= double(columns) || rule.regularised || whitener_->rank() == 0;
+  if (whitener_->rank() > 0 && !flat_inverse_std.any() &&
+      (iterative_ || (factored_ && rule.regularised)))
     return;
   if (!keep && s.features() > kWidestWithoutRidge) {
     flat_separation_ = true;  // so few rows cannot show otherwise
     return;
   }
-  const Matrix outside = range_->outside(in_units(means, units_)) + in_units(means, flat_units);
+  const Matrix outside = whitener_->outside(scale_columns(means, inverse_std_)) +
+                         scale_columns(means, flat_inverse_std);
   const double spread = std::sqrt(rule.floor);
   const Matrix separating =
       orthonormal_span(outside, std::min(std::max(spread, kChanceSpreads * dropped_spread_), 0.5));
   flat_separation_ = separating.rows() > 0;
-  if (keep) floored_ = in_units(separating, units_ + flat_units) / spread;
+  if (keep) flat_axes_ = scale_columns(separating, inverse_std_ + flat_inverse_std) / spread;
 }
 
 Matrix CovarianceModel::null_axes(const Statistics& s) const {
   // The training rows' own departures, and those of rounding them to float32, must stay far below
   // one of these standard deviations.
   constexpr double kMargin = 100;
-  if (flat_units_.size() == 0) return {};
-  const Vector units = units_ + flat_units_;
-  const Index count = (units.array() > 0).count() - rank();
+  if (flat_inverse_std_.size() == 0) return {};
+  const Vector inverse_std = inverse_std_ + flat_inverse_std_;
+  const Index count = (inverse_std.array() > 0).count() - rank();
   if (count <= 0) return {};
   // Probes become a basis once the range, and the separating directions, are taken out of them.
-  const Matrix x = probes({0, count}, units.size());
-  Matrix null =
-      range_->outside(in_units(x, units_.cwiseSign())) + in_units(x, flat_units_.cwiseSign());
-  if (floored_.rows() > 0) {
-    const Vector spreads = (units.array() > 0).select(units.cwiseInverse(), 0.0);
-    const Matrix separating = orthonormal_in_order(in_units(floored_, spreads), 0);
+  const Matrix x = probes({0, count}, inverse_std.size());
+  Matrix null = whitener_->outside(scale_columns(x, inverse_std_.cwiseSign())) +
+                scale_columns(x, flat_inverse_std_.cwiseSign());
+  if (flat_axes_.rows() > 0) {
+    const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
+    const Matrix separating = orthonormal_in_order(scale_columns(flat_axes_, spreads), 0);
     null -= product(product_nt(null, separating), separating);
   }
-  const double rounding = kSingleEpsilon * s.middle().cwiseProduct(units).cwiseAbs().maxCoeff();
+  const double rounding =
+      kSingleEpsilon * s.median_mean().cwiseProduct(inverse_std).cwiseAbs().maxCoeff();
   const double spread = std::min(
       std::max(1 / std::sqrt(s.size()), kMargin * std::max(dropped_spread_, rounding)), 1.0);
-  return in_units(orthonormal_in_order(std::move(null), std::sqrt(kEpsilon)), units / spread);
+  return scale_columns(orthonormal_in_order(std::move(null), std::sqrt(kEpsilon)),
+                       inverse_std / spread);
 }
 
 Matrix CovarianceModel::whiten(Matrix x) const {
-  if (floored_.rows() == 0) return range_->whiten(in_units(std::move(x), units_));
+  if (flat_axes_.rows() == 0) return whitener_->whiten(scale_columns(std::move(x), inverse_std_));
   Matrix both(x.rows(), rank());
-  both.rightCols(floored_.rows()) = product_nt(x, floored_);
-  both.leftCols(range_->rank()) = range_->whiten(in_units(std::move(x), units_));
+  both.rightCols(flat_axes_.rows()) = product_nt(x, flat_axes_);
+  both.leftCols(whitener_->rank()) = whitener_->whiten(scale_columns(std::move(x), inverse_std_));
   return both;
 }
 
 Matrix CovarianceModel::directions(MatrixIn z) const {
-  Matrix x = in_units(range_->directions(copied(z.leftCols(range_->rank()))), units_);
-  if (floored_.rows() > 0) x += product(z.rightCols(floored_.rows()), floored_);
+  Matrix x =
+      scale_columns(whitener_->directions(copied(z.leftCols(whitener_->rank()))), inverse_std_);
+  if (flat_axes_.rows() > 0) x += product(z.rightCols(flat_axes_.rows()), flat_axes_);
   return x;
 }
 
 Precision CovarianceModel::precision() const {
   // Without its pivoting a factor of full rank is triangular, and half the work to apply.
-  const SharedRange in_order = Index(columns_.size()) == units_.size()
-                                   ? triangular_range(covariance_, units_, columns_, 0)
-                                   : nullptr;
-  Precision p = (in_order ? in_order : range_)->precision();
+  const SharedWhitener in_order = Index(columns_.size()) == inverse_std_.size()
+                                      ? triangular_whitener(covariance_, inverse_std_, columns_, 0)
+                                      : nullptr;
+  Precision p = (in_order ? in_order : whitener_)->precision();
   if (factored_) p.factors = canonical_rows(p.factors);
-  p.factors.array().rowwise() *= units_.array();
-  if (p.diagonal.size() > 0) p.diagonal.array() *= units_.array().square();
+  p.factors.array().rowwise() *= inverse_std_.array();
+  if (p.diagonal.size() > 0) p.diagonal.array() *= inverse_std_.array().square();
   return p;
 }
 
 double CovarianceModel::log_determinant() const {
-  return range_->log_determinant() -
-         2 * (units_.array() > 0).select(units_, 1.0).array().log().sum();
+  return whitener_->log_determinant() -
+         2 * (inverse_std_.array() > 0).select(inverse_std_, 1.0).array().log().sum();
 }
 
 }  // namespace fisherlda

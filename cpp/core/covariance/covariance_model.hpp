@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/covariance/pooling.hpp"
-#include "core/covariance/range.hpp"
+#include "core/covariance/whitener.hpp"
 
 namespace fisherlda {
 
@@ -26,7 +26,7 @@ class CovarianceModel {
       const Statistics& s, const std::vector<Covariance>& covariances, double tol);
 
   const Covariance& covariance() const { return covariance_; }
-  Index rank() const { return range_->rank() + floored_.rows(); }
+  Index rank() const { return whitener_->rank() + flat_axes_.rows(); }
 
   // Whether a direction without spread separates the means, whether or not it is kept.
   bool has_flat_separation() const { return flat_separation_; }
@@ -52,9 +52,9 @@ class CovarianceModel {
   static std::shared_ptr<const CovarianceModel> for_rows(
       std::shared_ptr<const CovarianceModel> model, const Statistics& s, Index rows);
 
-  // W W' but for `floored`, in a form that does not depend on the training rows' own directions.
+  // W W' but for `flat_axes`, in a form that does not depend on the training rows' own directions.
   Precision precision() const;
-  const Matrix& floored() const { return floored_; }
+  const Matrix& flat_axes() const { return flat_axes_; }
 
   // Rows that span the dropped directions among the columns that are not constant, each over the
   // standard deviation that NullSpace gives it.
@@ -64,16 +64,17 @@ class CovarianceModel {
   double log_determinant() const;
 
  private:
-  CovarianceModel(Covariance c, Vector units, SharedRange range);
+  CovarianceModel(Covariance c, Vector inverse_std, SharedWhitener whitener);
   void solve_for_means(const Statistics& s, const RankRule& rule);
   void keep_flat_directions(const Statistics& s, const RankRule& rule);
 
   Covariance covariance_;
-  Vector units_;  // one over each column's spread, or zero where it has none
-  SharedRange range_;
+  Vector inverse_std_;  // one over each column's spread, or zero where it has none
+  SharedWhitener whitener_;
   Indices columns_;
-  Matrix floored_;     // more rows of W'
-  Vector flat_units_;  // for a column with no spread within classes, one over that of their means
+  Matrix flat_axes_;         // more rows of W'
+  Vector flat_inverse_std_;  // for a column with no spread within classes, one over that of their
+                             // means
   double tol_ = 0, headroom_ = 0, dropped_spread_ = 0;
   bool flat_separation_ = false, factored_ = false, iterative_ = false;
 };

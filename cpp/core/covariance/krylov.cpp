@@ -155,8 +155,8 @@ bool prefers_iteration(const Scatter& scatter, Index rows) {
          order * order * order / 3 > double(kUsualSteps * padded(rows)) * scatter.product_cost();
 }
 
-Matrix solve_iteratively(const Covariance& c, const Vector& units, const Matrix& x) {
-  const Vector inverses = units.cwiseAbs2();
+Matrix solve_iteratively(const Covariance& c, const Vector& inverse_std, const Matrix& x) {
+  const Vector inverses = inverse_std.cwiseAbs2();
   Matrix solved = uninitialized(x.rows(), x.cols());
   in_batches(x, [&](Matrix columns, Span rows) {
     solved.middleRows(rows.begin, rows.size()) =
@@ -185,7 +185,7 @@ Matrix solve_shifts_iteratively(const Scatter& scatter, const Matrix& x, const V
   return solved;
 }
 
-Quadrature quadrature(const Scatter& scatter, const Vector& units, const Matrix& x) {
+Quadrature quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x) {
   // A vector that has shrunk to this share of the last has found an invariant subspace.
   constexpr double kExhausted = 1e-10;
   Quadrature rule{Matrix(x.rows(), kLanczosSteps), Matrix(x.rows(), kLanczosSteps)};
@@ -200,11 +200,11 @@ Quadrature quadrature(const Scatter& scatter, const Vector& units, const Matrix&
       sweep(w, [&](Index j, Index o, Index k) {
         const V next = at(w, o) * at(inverse, k);
         set(w, o, -at(beta, k) * at(v, o));
-        return set(scaled, o, units[j] * set(v, o, next));
+        return set(scaled, o, inverse_std[j] * set(v, o, next));
       });
       const Matrix q = scatter.times_columns(scaled);
       const Vector alpha = alphas.row(step) = sweep(w, [&](Index j, Index o, Index) {
-        return set(w, o, at(w, o) + units[j] * at(q, o)) * at(v, o);
+        return set(w, o, at(w, o) + inverse_std[j] * at(q, o)) * at(v, o);
       });
       beta = sweep(w, [&](Index, Index o, Index k) {
                const V rest = set(w, o, at(w, o) - at(alpha, k) * at(v, o));

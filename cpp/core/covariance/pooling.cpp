@@ -13,29 +13,33 @@ namespace {
 // Weights that differ by no more than the rounding of share / count are the same.
 constexpr double kSameWeight = 1 - 1e-13;
 
-// `lent` are the variances for columns that have none of their own, which `units` mark by zero.
-void shrink_by_oas(Covariance& c, double size, const Vector& units, const Vector& lent) {
+// `fallback_variances` are the variances for columns that have none of their own, which
+// `inverse_std` mark by zero.
+void shrink_by_oas(Covariance& c, double size, const Vector& inverse_std,
+                   const Vector& fallback_variances) {
   const bool wide = !c.scatter.is_sparse() && c.scatter.smaller_order() < c.features();
-  Matrix square = wide ? c.scatter.smaller_square(units) : Matrix();  // which the solve needs too
-  const double energy = wide ? square.squaredNorm() : c.scatter.squared_norm(units);
-  const double amount = oas_intensity(energy, (units.array() > 0).count(), size);
-  c.blend(amount, (units.array() > 0).select(c.scatter.diagonal(), lent));
+  Matrix square =
+      wide ? c.scatter.smaller_square(inverse_std) : Matrix();  // which the solve needs too
+  const double energy = wide ? square.squaredNorm() : c.scatter.squared_norm(inverse_std);
+  const double amount = oas_intensity(energy, (inverse_std.array() > 0).count(), size);
+  c.blend(amount, (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances));
   c.shrinkage[0] = amount;
   if (wide && amount < 1) {
     c.ridge_products = share(std::move(square *= (1 - amount) / amount));
   }
 }
 
-void shrink_by_amount(Covariance& c, const Regularisation& how) {
+void shrink_by_amount(Covariance& c, const CovarianceRule& rule) {
   const Index d = c.features();
-  const double mean_variance = c.variances().sum() / double(how.dimension ? how.dimension : d);
-  c.blend(how.intensity, how.shrinkage == Shrinkage::diagonal ? c.variances()
-                                                              : Vector::Constant(d, mean_variance));
-  c.shrinkage[0] = how.intensity;
+  const double mean_variance = c.variances().sum() / double(rule.dimension ? rule.dimension : d);
+  c.blend(rule.intensity, rule.shrinkage == Shrinkage::diagonal
+                              ? c.variances()
+                              : Vector::Constant(d, mean_variance));
+  c.shrinkage[0] = rule.intensity;
 }
 
-void add_ridge(Covariance& c, const Regularisation& how) {
-  if (how.ridge > 0) c.blend(how.ridge, Vector::Ones(c.features()));
+void add_ridge(Covariance& c, const CovarianceRule& rule) {
+  if (rule.ridge > 0) c.blend(rule.ridge, Vector::Ones(c.features()));
 }
 
 Scatter reweighted_scatter(const Sample& sample, const Vector& weights) {
@@ -68,12 +72,12 @@ Covariance weighted_scatter(const Statistics& s, const Vector& weights, const Sa
   return c;
 }
 
-Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Regularisation& how,
+Covariance pooled_covariance(const Statistics& s, const Vector& shares, const CovarianceRule& rule,
                              const Sample* sample) {
   require(shares.size() == s.classes(), "Each class needs a share.");
   const double n = s.counts.sum(), size = s.size();
-  const Shrinkage shrinkage = how.shrinkage_for(size, s.present_classes(), s.features());
-  const Vector parts = shares * (n / how.divisor(n, size, s.present_classes()));
+  const Shrinkage shrinkage = rule.shrinkage_for(size, s.present_classes(), s.features());
+  const Vector parts = shares * (n / rule.divisor(n, size, s.present_classes()));
   Vector weights = (s.counts.array() > 0).select(parts.cwiseQuotient(s.counts), 0.0);
 
   // Ledoit and Wolf's shrinkage is for each class, and so comes before the pooling.
@@ -81,34 +85,34 @@ Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Re
   if (shrinkage == Shrinkage::ledoit_wolf)
     weights.array() *= 1 - by_class.emplace(s, sample).intensities.array();
   Covariance c = weighted_scatter(s, weights, sample);
-  if (how.penalty) c.scatter = Scatter::sum({c.scatter, *how.penalty});
+  if (rule.penalty) c.scatter = Scatter::sum({c.scatter, *rule.penalty});
   if (by_class) {
     c.shrinkage = by_class->intensities;
     for (Index k = 0; k < s.classes(); ++k)
       c.ridge += parts[k] * c.shrinkage[k] * by_class->targets.row(k);
   } else if (shrinkage == Shrinkage::oas) {
     // A column that is constant but for rounding keeps what it has, and is left out later.
-    shrink_by_oas(c, size, column_units(c.scatter.diagonal(), s), c.scatter.diagonal());
+    shrink_by_oas(c, size, column_inverse_std(c.scatter.diagonal(), s), c.scatter.diagonal());
   } else if (shrinkage == Shrinkage::tuned) {
     require_representable(s, c.scatter.diagonal());
     shrink_as_tuned(c, s);
-  } else if (how.intensity > 0) {
-    shrink_by_amount(c, how);
+  } else if (rule.intensity > 0) {
+    shrink_by_amount(c, rule);
   }
-  add_ridge(c, how);
+  add_ridge(c, rule);
   return c;
 }
 
-std::vector<Covariance> class_covariances(const Statistics& s, const Regularisation& how,
+std::vector<Covariance> class_covariances(const Statistics& s, const CovarianceRule& rule,
                                           const Sample* sample) {
   const double n = s.counts.sum();
   const double pooled =
-      how.pooling > 0 ? how.pooling / how.divisor(n, s.size(), s.present_classes()) : 0;
+      rule.pooling > 0 ? rule.pooling / rule.divisor(n, s.size(), s.present_classes()) : 0;
   const Scatter within = pooled > 0 ? s.within_scatter().gathered() : Scatter(s.features());
   std::optional<LedoitWolf> by_class;
-  if (how.shrinkage == Shrinkage::ledoit_wolf) by_class.emplace(s, sample);
-  Vector lent = Vector::Zero(s.features());
-  for (const Scatter& scatter : s.scatters) lent += scatter.diagonal() / n;
+  if (rule.shrinkage == Shrinkage::ledoit_wolf) by_class.emplace(s, sample);
+  Vector fallback_variances = Vector::Zero(s.features());
+  for (const Scatter& scatter : s.scatters) fallback_variances += scatter.diagonal() / n;
   if (pooled > 0)
     require_memory(3 * double(s.classes()), std::min(Index(s.rows), s.features()), s.features(),
                    "Pooling into each class's covariance", "Use fewer features, or LDA.");
@@ -117,8 +121,8 @@ std::vector<Covariance> class_covariances(const Statistics& s, const Regularisat
   for (Index k = 0; k < s.classes(); ++k) {
     checkpoint();
     // A class of one row has no scatter, so its divisor does not matter.
-    const bool scattered = s.counts[k] > 0 && !(how.unbiased && s.size(k) <= 1);
-    const double own = scattered ? (1 - how.pooling) / how.divisor(s.counts[k], s.size(k), 1) : 0;
+    const bool scattered = s.counts[k] > 0 && !(rule.unbiased && s.size(k) <= 1);
+    const double own = scattered ? (1 - rule.pooling) / rule.divisor(s.counts[k], s.size(k), 1) : 0;
     Covariance c(Scatter::sum({s.class_scatter(k).scaled(own), within.scaled(pooled)}));
     c.weights[0] = pooled;
     c.own_weight = own;
@@ -126,12 +130,13 @@ std::vector<Covariance> class_covariances(const Statistics& s, const Regularisat
       c.shrinkage[0] = by_class->intensities[k];
       c.blend(c.shrinkage[0], pooled > 0 ? LedoitWolf::target(c.variances())
                                          : Vector(by_class->targets.row(k) * (own * s.counts[k])));
-    } else if (how.shrinkage == Shrinkage::oas) {
-      shrink_by_oas(c, s.size(k), class_units(c.scatter.diagonal(), s, k), lent);
-    } else if (how.intensity > 0) {
-      shrink_by_amount(c, how);
+    } else if (rule.shrinkage == Shrinkage::oas) {
+      shrink_by_oas(c, s.size(k), class_inverse_std(c.scatter.diagonal(), s, k),
+                    fallback_variances);
+    } else if (rule.intensity > 0) {
+      shrink_by_amount(c, rule);
     }
-    add_ridge(c, how);
+    add_ridge(c, rule);
     covariances.push_back(std::move(c));
   }
   return covariances;

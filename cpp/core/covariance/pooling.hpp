@@ -11,11 +11,11 @@ namespace fisherlda {
 Covariance weighted_scatter(const Statistics& s, const Vector& weights, const Sample* sample);
 
 // The covariance that LDA shares among classes: the sum of shares[k] C_k, regularised.
-Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Regularisation& how,
+Covariance pooled_covariance(const Statistics& s, const Vector& shares, const CovarianceRule& rule,
                              const Sample* sample);
 
 // QDA's covariance of each class, regularised.
-std::vector<Covariance> class_covariances(const Statistics& s, const Regularisation& how,
+std::vector<Covariance> class_covariances(const Statistics& s, const CovarianceRule& rule,
                                           const Sample* sample);
 
 }  // namespace fisherlda

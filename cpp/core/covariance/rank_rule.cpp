@@ -8,7 +8,7 @@ namespace {
 
 // A spread no larger than this share of the mean is rounding, and the column is constant. Real
 // float32 data comes within a few steps of its last bit, so it gets no such allowance.
-constexpr double kRoundingSpread = 16 * kEpsilon, kCoarseSpread = 0.75 * kSingleEpsilon;
+constexpr double kRoundingSpread = 16 * kEpsilon, kFloat32Spread = 0.75 * kSingleEpsilon;
 
 // A variance below the first has lost digits, unless the values are above the second.
 constexpr double kNearUnderflow = 1e-280, kSafeValue = 1e-120;
@@ -36,10 +36,10 @@ Vector magnitudes(const Statistics& s) {
 }
 
 // The variance that rounding the input to float32 can give each standardised column.
-Vector input_noise(const Statistics& s, const Vector& units) {
-  const Vector steps = kSingleEpsilon * (magnitudes(s).cwiseProduct(units).array() + 1);
-  return kRoundingsInAColumn / 12 * steps.array().square() * s.coarse.array() *
-         (units.array() > 0).cast<double>();
+Vector input_noise(const Statistics& s, const Vector& inverse_std) {
+  const Vector steps = kSingleEpsilon * (magnitudes(s).cwiseProduct(inverse_std).array() + 1);
+  return kRoundingsInAColumn / 12 * steps.array().square() * s.from_float32.array() *
+         (inverse_std.array() > 0).cast<double>();
 }
 
 // The pivots up to the last one that is neither weak nor the input's rounding.
@@ -68,10 +68,11 @@ double separation(MatrixIn means) {
 // The pivots up to the end of the last band of weak ones that adds to the separation, by Bartlett's
 // chi-square and Laurent and Massart's bound on its tail.
 Index telling_pivots(const Cholesky& factor, Index strong, const Statistics& s,
-                     const Vector& units) {
+                     const Vector& inverse_std) {
   const Vector shares = s.shares();
-  const Matrix means = factor.whiten(Matrix(
-      shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares)) * units.asDiagonal()));
+  const Matrix means =
+      factor.whiten(Matrix(shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares)) *
+                           inverse_std.asDiagonal()));
   const double classes = double(s.present_classes());
   Index kept = strong;
   double before = separation(means.leftCols(strong));
@@ -94,28 +95,31 @@ Index telling_pivots(const Cholesky& factor, Index strong, const Statistics& s,
 
 }  // namespace
 
-Vector units_about(const Vector& variances, const Vector& means, const Vector& coarse) {
-  Vector units(variances.size());
-  for (Index j = 0; j < units.size(); ++j) {
+Vector inverse_std_about(const Vector& variances, const Vector& means, const Vector& from_float32) {
+  Vector inverse_std(variances.size());
+  for (Index j = 0; j < inverse_std.size(); ++j) {
     const double spread = std::sqrt(std::max(variances[j], 0.0));
-    const double rounding = coarse.size() > 0 && coarse[j] > 0 ? kCoarseSpread : kRoundingSpread;
-    units[j] = spread > rounding * std::abs(means[j]) ? 1 / spread : 0;
+    const double rounding =
+        from_float32.size() > 0 && from_float32[j] > 0 ? kFloat32Spread : kRoundingSpread;
+    inverse_std[j] = spread > rounding * std::abs(means[j]) ? 1 / spread : 0;
   }
-  return units;
+  return inverse_std;
 }
 
-Vector column_units(const Vector& variances, const Statistics& s) {
+Vector column_inverse_std(const Vector& variances, const Statistics& s) {
   const Vector sizes = magnitudes(s);
-  Vector units = units_about(variances, sizes, {});
-  if (s.coarse.size() == 0 || (units.cwiseProduct(sizes).array() * kCoarseSpread < 1).all())
-    return units;
+  Vector inverse_std = inverse_std_about(variances, sizes, {});
+  if (s.from_float32.size() == 0 ||
+      (inverse_std.cwiseProduct(sizes).array() * kFloat32Spread < 1).all())
+    return inverse_std;
   // A last bit that flickers is noise only if the class means agree as closely.
-  const Vector apart = s.centred_means(s.middle()).cwiseAbs2().colwise().maxCoeff();
-  return (units_about(variances + apart, sizes, s.coarse).array() > 0).select(units, 0.0);
+  const Vector apart = s.centred_means(s.median_mean()).cwiseAbs2().colwise().maxCoeff();
+  return (inverse_std_about(variances + apart, sizes, s.from_float32).array() > 0)
+      .select(inverse_std, 0.0);
 }
 
-Vector class_units(const Vector& variances, const Statistics& s, Index k) {
-  return units_about(variances, s.means.row(k), s.coarse);
+Vector class_inverse_std(const Vector& variances, const Statistics& s, Index k) {
+  return inverse_std_about(variances, s.means.row(k), s.from_float32);
 }
 
 void require_representable(const Statistics& s, const Vector& variances) {
@@ -132,27 +136,28 @@ void require_representable(const Statistics& s, const Vector& variances) {
   }
 }
 
-RankRule::RankRule(const Covariance& c, const Vector& units, double tol) {
-  const auto varies = units.array() > 0;
+RankRule::RankRule(const Covariance& c, const Vector& inverse_std, double tol) {
+  const auto varies = inverse_std.array() > 0;
   regularised = varies.any() && (c.ridge.array() > 0 || !varies).all();
-  floor = std::max(tol * tol, rounding_variance(units.size()));
-  threshold = regularised ? rounding_variance(units.size()) : floor;
+  floor = std::max(tol * tol, rounding_variance(inverse_std.size()));
+  threshold = regularised ? rounding_variance(inverse_std.size()) : floor;
   lenient = !regularised && tol <= kDefaultTol;
 }
 
-RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vector& units,
+RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vector& inverse_std,
                            const RankRule& rule) {
-  const Vector noise = s.coarse.size() > 0 && !rule.regularised ? input_noise(s, units) : Vector();
-  const double suspect = std::min(noise.sum() * double(units.size()), kMostUnexplained);
+  const Vector noise =
+      s.from_float32.size() > 0 && !rule.regularised ? input_noise(s, inverse_std) : Vector();
+  const double suspect = std::min(noise.sum() * double(inverse_std.size()), kMostUnexplained);
   const double limit = std::max(rule.threshold, suspect);
-  RankedFactor ranked{
-      Cholesky(c.dense(units), rule.lenient ? least_variance(s) : rule.threshold, true, limit)};
+  RankedFactor ranked{Cholesky(c.dense(inverse_std),
+                               rule.lenient ? least_variance(s) : rule.threshold, true, limit)};
   Cholesky& factor = ranked.factor;
   Index rank = strong_pivots(factor, rule.threshold, noise, suspect);
   if (rank < factor.rank() && rule.lenient) {
     // Beside a fill value every ordinary direction is weak, and is known to be real.
     const bool swamped = !swamped_columns(s, c.scatter, 1).empty();
-    rank = swamped ? factor.rank() : telling_pivots(factor, rank, s, units);
+    rank = swamped ? factor.rank() : telling_pivots(factor, rank, s, inverse_std);
   }
   for (Index j = rank; j < factor.rank(); ++j) {
     ranked.dropped_spread = std::max(ranked.dropped_spread, std::sqrt(factor.pivot(j)));

@@ -14,16 +14,16 @@ constexpr double kMostUnexplained = 1e-2;
 
 // One over each standard deviation, or zero where that is within the rounding of the means: of all
 // the classes, of class k, or as given.
-Vector column_units(const Vector& variances, const Statistics& s);
-Vector class_units(const Vector& variances, const Statistics& s, Index k);
-Vector units_about(const Vector& variances, const Vector& means, const Vector& coarse);
+Vector column_inverse_std(const Vector& variances, const Statistics& s);
+Vector class_inverse_std(const Vector& variances, const Statistics& s, Index k);
+Vector inverse_std_about(const Vector& variances, const Vector& means, const Vector& from_float32);
 
 // Throws if a column varies but has lost its variance to underflow.
 void require_representable(const Statistics& s, const Vector& variances);
 
 // Limits on variances of standardised columns.
 struct RankRule {
-  RankRule(const Covariance& c, const Vector& units, double tol);
+  RankRule(const Covariance& c, const Vector& inverse_std, double tol);
 
   // Every column that varies has a ridge. That is the caller's own answer to small variances, so
   // the covariance is taken as given, down to rounding.
@@ -44,7 +44,7 @@ struct RankedFactor {
 // Factorises the standardised covariance as far as its directions are real. One that is weak, or no
 // larger than the rounding of float32 input, is real if the class means differ along it by more
 // than its own spread explains.
-RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vector& units,
+RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vector& inverse_std,
                            const RankRule& rule);
 
 }  // namespace fisherlda

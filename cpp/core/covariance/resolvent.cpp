@@ -28,18 +28,18 @@ Matrix inverses(const Vector& values, const Vector& amounts) {
 
 }  // namespace
 
-Resolvents::Resolvents(const Scatter& scatter, const Vector& units, const Matrix& x, Pairs wanted,
-                       const Vector& amounts, double freedom)
+Resolvents::Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
+                       Pairs wanted, const Vector& amounts, double freedom)
     : pairs(std::move(wanted)), usable(amounts.size()) {
-  if (std::min(freedom, double(units.size())) > kLargestReduction) {
-    by_quadrature(scatter, units, x, amounts);
+  if (std::min(freedom, double(inverse_std.size())) > kLargestReduction) {
+    by_quadrature(scatter, inverse_std, x, amounts);
   } else {
-    by_reduction(scatter, units, x, amounts);
+    by_reduction(scatter, inverse_std, x, amounts);
   }
 }
 
 // Hutchinson's probes give the traces, scaled so that they give tr(S) exactly.
-void Resolvents::by_quadrature(const Scatter& scatter, const Vector& units, const Matrix& x,
+void Resolvents::by_quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                                const Vector& amounts) {
   const Index all = Index(pairs.size()), count = std::min(all, kSampledPairs);
   for (Index p = 0; p < count; ++p) pairs[p] = pairs[p * all / count];
@@ -49,8 +49,8 @@ void Resolvents::by_quadrature(const Scatter& scatter, const Vector& units, cons
   starts.topRows(kTraceProbes) = random_signs(kTraceProbes, x.cols());
   for (Index p = 0; p < count; ++p)
     starts.row(kTraceProbes + p) = x.row(pairs[p].first) - x.row(pairs[p].second);
-  const Quadrature rule = quadrature(scatter, units, starts);
-  const double scale = scatter.diagonal().dot(units.cwiseAbs2()) /
+  const Quadrature rule = quadrature(scatter, inverse_std, starts);
+  const double scale = scatter.diagonal().dot(inverse_std.cwiseAbs2()) /
                        rule.nodes.cwiseProduct(rule.weights).topRows(kTraceProbes).sum();
   traces = squared_traces = Vector::Zero(amounts.size());
   forms = squared_forms = Matrix(count, amounts.size());
@@ -67,18 +67,18 @@ void Resolvents::by_quadrature(const Scatter& scatter, const Vector& units, cons
   }
 }
 
-void Resolvents::by_reduction(const Scatter& scatter, const Vector& units, const Matrix& x,
+void Resolvents::by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                               const Vector& amounts) {
   // Each g has a share of its squared length at each eigenvalue. A factor has one more, zero, for
   // all that lies outside its rows.
   const std::optional<Factor> z = scatter.factor();
-  if (z) row_products = share(z->products(units));
-  const Matrix reduced = z ? z->reduce(Matrix(x * units.asDiagonal())) : x;
+  if (z) row_products = share(z->products(inverse_std));
+  const Matrix reduced = z ? z->reduce(Matrix(x * inverse_std.asDiagonal())) : x;
   Tridiagonal t =
-      z ? Tridiagonal(*row_products, &reduced) : Tridiagonal(scatter.dense(units), &reduced);
+      z ? Tridiagonal(*row_products, &reduced) : Tridiagonal(scatter.dense(inverse_std), &reduced);
   t.diagonalise();
   const Index rank =
-      z ? (t.diagonal.array() > rounding_variance(units.size()) * t.diagonal.sum()).count()
+      z ? (t.diagonal.array() > rounding_variance(inverse_std.size()) * t.diagonal.sum()).count()
         : t.diagonal.size();
   Vector values = Vector::Zero(rank + 1);
   values.head(rank) = t.diagonal.head(rank).cwiseMax(0.0);

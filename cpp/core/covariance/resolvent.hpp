@@ -5,12 +5,12 @@
 
 namespace fisherlda {
 
-// With S standardised by `units`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
+// With S standardised by `inverse_std`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
 // difference between two rows of x. Where both the features and S's degrees of freedom are many,
 // these are estimates, for some of the pairs.
 struct Resolvents {
   using Pairs = std::vector<std::pair<Index, Index>>;
-  Resolvents(const Scatter& scatter, const Vector& units, const Matrix& x, Pairs pairs,
+  Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x, Pairs pairs,
              const Vector& amounts, double freedom);
 
   Pairs pairs;                  // those that were measured
@@ -21,9 +21,9 @@ struct Resolvents {
   SharedMatrix row_products;    // Z Z', if S is the product Z'Z of a factor
 
  private:
-  void by_reduction(const Scatter& scatter, const Vector& units, const Matrix& x,
+  void by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                     const Vector& amounts);
-  void by_quadrature(const Scatter& scatter, const Vector& units, const Matrix& x,
+  void by_quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                      const Vector& amounts);
 };
 

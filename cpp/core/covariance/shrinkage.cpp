@@ -21,15 +21,16 @@ Scatter own_covariance(const Statistics& s, Index k, const Sample& sample,
 
 // A residual's squared length is that of a row of zeros, corrected at its stored cells.
 Vector sparse_fourth_moments(const Sample& sample, const SparseRows& x, const Matrix& means,
-                             const Matrix& units) {
-  const Vector of_zero = means.cwiseProduct(units).rowwise().squaredNorm().transpose();
+                             const Matrix& inverse_std) {
+  const Vector of_zero = means.cwiseProduct(inverse_std).rowwise().squaredNorm().transpose();
   Vector sums = Vector::Zero(sample.classes);
   for (Index i = 0; i < sample.rows.count; ++i) {
     const Index k = sample.label(i), row = sample.rows.number(i);
     double square = of_zero[k];
     for (Index c = x.starts[row]; c < x.starts[row + 1]; ++c) {
       const Index j = x.columns[c];
-      square += units(k, j) * units(k, j) * x.values[c] * (x.values[c] - 2 * means(k, j));
+      square +=
+          inverse_std(k, j) * inverse_std(k, j) * x.values[c] * (x.values[c] - 2 * means(k, j));
     }
     if (sample.weight(i) > 0) sums[k] += sample.weight(i) * square * square;
   }
@@ -38,12 +39,12 @@ Vector sparse_fourth_moments(const Sample& sample, const SparseRows& x, const Ma
 
 }  // namespace
 
-Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& units) {
+Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& inverse_std) {
   // That correction subtracts, which is safe while no mean is more than this many spreads from
   // zero.
   constexpr double kFarthest = 1e3;
-  if (sample.rows.sparse() && means.cwiseProduct(units).cwiseAbs().maxCoeff() < kFarthest)
-    return sparse_fourth_moments(sample, *sample.rows.sparse(), means, units);
+  if (sample.rows.sparse() && means.cwiseProduct(inverse_std).cwiseAbs().maxCoeff() < kFarthest)
+    return sparse_fourth_moments(sample, *sample.rows.sparse(), means, inverse_std);
   const Index n = sample.rows.count, d = sample.rows.width;
   const Index block_rows = round_up(ceil_div(1 << 12, d), d > 1 << 12 ? 1 : 8);
   const Index step = std::max(16 * block_rows, ceil_div(n, 64));
@@ -58,8 +59,9 @@ Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& u
       sample.rows.read({first, last}, {0, d}, block.data(), block.cols());
       for (Index i = first; i < last; ++i) {
         const Label k = sample.label(i);
-        const double square =
-            (block.row(i - first).head(d) - means.row(k)).cwiseProduct(units.row(k)).squaredNorm();
+        const double square = (block.row(i - first).head(d) - means.row(k))
+                                  .cwiseProduct(inverse_std.row(k))
+                                  .squaredNorm();
         if (sample.weight(i) > 0) sums[k] += sample.weight(i) * square * square;
       }
     }
@@ -84,26 +86,27 @@ LedoitWolf::LedoitWolf(const Statistics& s, const Sample* sample)
     : intensities(Vector::Zero(s.classes())), targets(zeros(s.classes(), s.features())) {
   require(sample, "Ledoit-Wolf shrinkage needs the rows.");
   const auto members = s.per_class ? std::vector<Indices>() : sample->members();
-  Matrix units = zeros(s.classes(), s.features());
+  Matrix inverse_std = zeros(s.classes(), s.features());
   Vector energies = Vector::Zero(s.classes());
   parallel_for(s.classes(), [&](Index k) {
     if (s.counts[k] == 0) return;
     const Scatter c = own_covariance(s, k, *sample, members);
-    units.row(k) = class_units(c.diagonal(), s, k);
-    targets.row(k) = target((units.row(k).array() > 0).select(c.diagonal(), 0.0));
-    energies[k] = c.squared_norm(units.row(k));  // of the correlations
+    inverse_std.row(k) = class_inverse_std(c.diagonal(), s, k);
+    targets.row(k) = target((inverse_std.row(k).array() > 0).select(c.diagonal(), 0.0));
+    energies[k] = c.squared_norm(inverse_std.row(k));  // of the correlations
   });
-  const Vector fourth = fourth_moments(*sample, s.means, units);
+  const Vector fourth = fourth_moments(*sample, s.means, inverse_std);
   for (Index k = 0; k < s.classes(); ++k) {
     if (s.counts[k] > 0)
-      intensities[k] = intensity(energies[k], fourth[k] / s.counts[k], units.row(k), s.size(k));
+      intensities[k] =
+          intensity(energies[k], fourth[k] / s.counts[k], inverse_std.row(k), s.size(k));
   }
 }
 
-double LedoitWolf::intensity(double energy, double fourth_moment, const Vector& units,
+double LedoitWolf::intensity(double energy, double fourth_moment, const Vector& inverse_std,
                              double size) {
-  const double trace = double((units.array() > 0).count());
-  const double distance = energy - trace * trace / double(units.size()),
+  const double trace = double((inverse_std.array() > 0).count());
+  const double distance = energy - trace * trace / double(inverse_std.size()),
                excess = fourth_moment - energy;
   return distance > 0 && excess > kNoExcess * energy ? std::min(excess / size / distance, 1.0) : 0;
 }

@@ -19,14 +19,15 @@ struct LedoitWolf {
   static Vector target(const Vector& variances);
 
   // From the sum of a class's squared correlations, and the mean fourth power of the length of its
-  // standardised residuals. `units` mark the columns that vary.
-  static double intensity(double energy, double fourth_moment, const Vector& units, double size);
+  // standardised residuals. `inverse_std` mark the columns that vary.
+  static double intensity(double energy, double fourth_moment, const Vector& inverse_std,
+                          double size);
 
   Vector intensities;
   Matrix targets;
 };
 
 // The weighted sum, by class, of the fourth power of the standardised residual's length.
-Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& units);
+Vector fourth_moments(const Sample& sample, const Matrix& means, const Matrix& inverse_std);
 
 }  // namespace fisherlda

@@ -44,12 +44,12 @@ double log_tail(double z) {
 // The variances to shrink towards. A column that has none within the classes, but whose means
 // differ, gets as much as if one row had strayed between them.
 Vector targets(const Covariance& c, const Statistics& s, double freedom) {
-  const Vector units = column_units(c.scatter.diagonal(), s);
-  if ((units.array() > 0).all()) return c.scatter.diagonal();
+  const Vector inverse_std = column_inverse_std(c.scatter.diagonal(), s);
+  if ((inverse_std.array() > 0).all()) return c.scatter.diagonal();
   const Vector between = s.between_scatter().diagonal() / s.counts.sum();
-  const Vector lent =
-      (column_units(between, s).array() > 0).select(between / std::max(freedom, 1.0), 0.0);
-  return (units.array() > 0).select(c.scatter.diagonal(), lent);
+  const Vector fallback_variances =
+      (column_inverse_std(between, s).array() > 0).select(between / std::max(freedom, 1.0), 0.0);
+  return (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances);
 }
 
 struct ClassPairs {
@@ -104,22 +104,23 @@ Estimate estimate(const Statistics& s, const ClassPairs& pairs, const Resolvents
 void shrink_as_tuned(Covariance& c, const Statistics& s) {
   const double size = s.size(), freedom = size - double(s.present_classes());
   const Vector target = targets(c, s, freedom);
-  const Vector units = (target.array() > 0).select(target.array().rsqrt(), 0.0);
+  const Vector inverse_std = (target.array() > 0).select(target.array().rsqrt(), 0.0);
   const ClassPairs pairs(s);
   double amount = 1;
   SharedMatrix products;
-  if (freedom < 0.5 || pairs.ends.empty() || !c.scatter.diagonal().cwiseProduct(units).any()) {
+  if (freedom < 0.5 || pairs.ends.empty() ||
+      !c.scatter.diagonal().cwiseProduct(inverse_std).any()) {
     // With no spread to go by, differences of squared distances vary by about the root of d.
-    c.temperature = std::sqrt(std::max(double((units.array() > 0).count()), 1.0));
+    c.temperature = std::sqrt(std::max(double((inverse_std.array() > 0).count()), 1.0));
   } else {
     // The estimate is in units of the unbiased covariance, of which c is this share.
     const double unbiasing =
         s.counts.sum() * freedom / size *
         s.shares().dot(c.weights.size() == 1 ? Vector::Constant(s.classes(), c.weights[0])
                                              : c.weights);
-    const Matrix means = s.centred_means(s.middle())(pairs.classes, Eigen::placeholders::all) *
-                         (std::sqrt(unbiasing) * units).asDiagonal();
-    const Resolvents r(c.scatter, units, means, pairs.ends, candidates(), freedom);
+    const Matrix means = s.centred_means(s.median_mean())(pairs.classes, Eigen::placeholders::all) *
+                         (std::sqrt(unbiasing) * inverse_std).asDiagonal();
+    const Resolvents r(c.scatter, inverse_std, means, pairs.ends, candidates(), freedom);
     double least = kInfinity;
     for (Index a = 0; a < r.usable; ++a) {
       const double left = 1 - (1 - candidates()[a]) * r.traces[a] / freedom;

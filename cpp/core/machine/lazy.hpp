@@ -27,9 +27,9 @@ class Lazy {
 
   const T& operator*() const {
     if (const T* const value = state_->value) return *value;
-    auto fresh = std::make_unique<const T>(state_->make());
+    auto made = std::make_unique<const T>(state_->make());
     const T* first = nullptr;
-    return state_->value.compare_exchange_strong(first, fresh.get()) ? *fresh.release() : *first;
+    return state_->value.compare_exchange_strong(first, made.get()) ? *made.release() : *first;
   }
   const T* operator->() const { return &**this; }
 

@@ -26,7 +26,8 @@ class BlockScorer {
   static constexpr Index kW = simd::kLanes<T>, kS = kStrip<T>;
   static constexpr bool kSingle = std::is_same_v<T, float>;
 
-  // Calls use(scorer) for each block of rows, on threads, and again in float64 for doubted rows.
+  // Calls use(scorer) for each block of rows, on threads. Rows that float32 was unsure of
+  // are then given to `use` again, in float64.
   template <class Use>
   static void for_blocks(const ScoringJob& job, const Use& use) {
     const Rows& rows = job.rows;
@@ -52,7 +53,7 @@ class BlockScorer {
         scorer.load_block({i, std::min(i + block, mine.end)});
         use(scorer);
         if constexpr (kSingle) {
-          if (scorer.doubted_.size() >= (i + block >= mine.end ? 1 : 1024)) scorer.settle(use);
+          if (scorer.unsure_.size() >= (i + block >= mine.end ? 1 : 1024)) scorer.recheck(use);
         } else if (!scorer.finite()) {
           rows.reject();
         }
@@ -91,12 +92,12 @@ class BlockScorer {
 
   // Sends the rows from lane r to float64 unless `value` is above `limit`. Values that are not
   // finite, or that overflow float32, go too.
-  void doubt_unless_above(Index r, V value, V limit) {
+  void recheck_unless_above(Index r, V value, V limit) {
     const auto clear = value > limit;
     const bool trusted = finite();
     if (trusted && simd::sum(clear ? simd::broadcast(T(0)) : simd::broadcast(T(1))) == 0) return;
     for (Index i = 0; i < kW && r + i < span_.size(); ++i) {
-      if (!trusted || !clear[i]) doubted_.push_back(span_.begin + r + i);
+      if (!trusted || !clear[i]) unsure_.push_back(span_.begin + r + i);
     }
   }
 
@@ -142,12 +143,12 @@ class BlockScorer {
     }
   }
 
-  bool finite() const { return simd::sum(poison_) == 0; }
+  bool finite() const { return simd::sum(nonfinite_) == 0; }
 
   void load_block(Span span) {
     span_ = span;
     lanes_ = round_up(span.size(), kW);
-    poison_ = simd::broadcast(T(0));
+    nonfinite_ = simd::broadcast(T(0));
     if (sparse_) return sparse_->load(span);
     const Index tiles =
         ceil_div(f_.linear.weights.rows(), kTileRows) + ceil_div(f_.factors.size(), 2 * kTileRows);
@@ -155,11 +156,11 @@ class BlockScorer {
   }
 
   template <class Use>
-  void settle(const Use& use) {
-    const SelectedRows rows(job_.rows, doubted_.data(), Index(doubted_.size()));
+  void recheck(const Use& use) {
+    const SelectedRows rows(job_.rows, unsure_.data(), Index(unsure_.size()));
     BlockScorer<double>::for_blocks(
-        {job_.functions, nullptr, rows, job_.kept, nullptr, doubted_.data()}, use);
-    doubted_.clear();
+        {job_.functions, nullptr, rows, job_.kept, nullptr, unsure_.data()}, use);
+    unsure_.clear();
   }
 
   // The products of up to kTileRows rows of weights with every row of the block.
@@ -178,14 +179,14 @@ class BlockScorer {
     for (Index k = outputs.begin; k < outputs.end; ++k, out += block_) {
       if ((k - outputs.begin) % kTileRows == 0)
         multiply(f, {k, std::min(k + kTileRows, outputs.end)}, f_.width, out);
-      V poison = simd::broadcast(T(0));
+      V nonfinite = simd::broadcast(T(0));
       const T constant = f.constants[k];
       for (Index r = 0; r < lanes_; r += kW) {
         const V value = simd::load(out + r);
-        poison += value * 0;
+        nonfinite += value * 0;
         simd::store(out + r, value + constant);
       }
-      poison_ += poison;
+      nonfinite_ += nonfinite;
     }
   }
 
@@ -211,7 +212,7 @@ class BlockScorer {
         store(&form_[r], q);
       }
     }
-    for (Index r = 0; r < lanes_; r += kW) poison_ += load(&form_[r]) * 0;
+    for (Index r = 0; r < lanes_; r += kW) nonfinite_ += load(&form_[r]) * 0;
   }
 
   void diagonal_form(Index group) {
@@ -235,11 +236,11 @@ class BlockScorer {
   std::optional<RowBlock<T>> u_;
   std::optional<SparseBlock> sparse_;
   Buffer<T> results_, form_, products_;
-  Indices doubted_;
+  Indices unsure_;
   Span span_{};
   Index lanes_ = 0;
   Lookahead ahead_;
-  V poison_{};  // zero until a result is not finite
+  V nonfinite_{};  // zero until a result is not finite
 };
 
 }  // namespace fisherlda

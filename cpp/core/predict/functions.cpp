@@ -69,13 +69,13 @@ Functions<double> projection_functions(const Model& m) {
 Functions<double> distance_functions(const Model& m) {
   if (m.kind == Kind::quadratic) return quadratic_functions(m, Vector::Zero(m.classes()));
   const Index own = std::max<Index>(m.factors.rows(), 1);
-  Matrix factors = zeros(own + m.floors.rows(), m.width());
+  Matrix factors = zeros(own + m.flat_axes.rows(), m.width());
   if (m.factors.size() > 0) factors.topRows(own) = m.factors;
-  if (m.floors.size() > 0) factors.bottomRows(m.floors.rows()) = m.floors;
-  Functions<double> f =
-      affine_functions(m, m.pulls.leftCols(m.width()), m.pulls.col(m.width()).transpose());
+  if (m.flat_axes.size() > 0) factors.bottomRows(m.flat_axes.rows()) = m.flat_axes;
+  Functions<double> f = affine_functions(m, m.solved_means.leftCols(m.width()),
+                                         m.solved_means.col(m.width()).transpose());
   add_forms(f, factors, m.precisions, Matrix::Zero(1, m.width()));
-  f.added = m.floors.rows();
+  f.added = m.flat_axes.rows();
   return f;
 }
 

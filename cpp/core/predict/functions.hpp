@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/machine/simd.hpp"
-#include "core/models/model.hpp"
+#include "core/model/model.hpp"
 
 namespace fisherlda {
 

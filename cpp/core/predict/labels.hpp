@@ -48,8 +48,8 @@ const T* likeliest(Block& b) {
   if constexpr (Block::kSingle) {
     for (Index r = 0; r < b.lanes(); r += Block::kW) {
       const auto next = simd::load(leaders.second + r);
-      b.doubt_unless_above(r, simd::load(leaders.best + r) - next,
-                           b.screen().margin_error(b.centred(r), next));
+      b.recheck_unless_above(r, simd::load(leaders.best + r) - next,
+                             b.screen().margin_error(b.centred(r), next));
     }
   }
   return leaders.winner;
@@ -123,7 +123,7 @@ const T* cheapest_by_pairs(Block& b, const Costs& costs) {
     }
     store(plain.winner + r, who);
     if constexpr (Block::kSingle)
-      b.doubt_unless_above(r, own_least - others_most, broadcast(T(kLostGain)));
+      b.recheck_unless_above(r, own_least - others_most, broadcast(T(kLostGain)));
   }
   return plain.winner;
 }

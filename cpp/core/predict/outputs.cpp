@@ -1,7 +1,7 @@
 // What a block's scores become: labels, probabilities, decisions, distances and the likeliest few.
-#include "core/models/linear.hpp"
 #include "core/predict/labels.hpp"
 #include "core/predict/predictor.hpp"
+#include "core/solve/linear.hpp"
 
 namespace fisherlda {
 namespace {
@@ -35,12 +35,12 @@ struct Softmax {
   // A score that is off by e moves a probability p by up to 2 e p (1 - p). The likeliest class must
   // be sure by the worst case, as in `likeliest`, so that it is the one that `classify` gives.
   template <class Block>
-  void doubt(Block& b, Index r, V least_gap) const {
+  void recheck_if_unsure(Block& b, Index r, V least_gap) const {
     if constexpr (Block::kSingle) {
       const V error = b.screen().likely_error(b.centred(r), simd::abs(top), broadcast(0.f));
       const V doubtful = min(broadcast(0.25f), 1 - 1 / total) * simd::exp(2 * error);
       const V lead = top - second - b.screen().margin_error(b.centred(r), second);
-      b.doubt_unless_above(
+      b.recheck_unless_above(
           r, min(min(lead, least_gap - 2 * error), kProbabilityError - 2 * error * doubtful),
           broadcast(0.f));
     }
@@ -76,7 +76,7 @@ void probabilities(Block& b, double apart) {
     const auto s = exponentiate<true>(b, r, apart);
     const auto scale = 1 / s.total;
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) * scale);
-    s.doubt(b, r, s.top - s.second);
+    s.recheck_if_unsure(b, r, s.top - s.second);
   }
 }
 
@@ -127,7 +127,7 @@ void write_decisions(Exact& b, bool common, Out* out) {
 }
 
 // Works out the distances of class k afresh, from x less its mean, where they lost their digits.
-void mend_distances(Exact& b, const Model& m, Index k) {
+void recompute_cancelled(Exact& b, const Model& m, Index k) {
   const Functions<double>& f = b.functions();
   Vector u;
   for (Index r = 0; r < b.span().size(); ++r) {
@@ -157,7 +157,7 @@ T* distances(Block& b, const Model& m) {
     }
     for (Index r = 0; r < lanes; r += Block::kW) store(q + r, T(-2 * m.scales[k]) * load(q + r));
     if constexpr (!Block::kSingle) {
-      if (f.has_weights()) mend_distances(b, m, k);
+      if (f.has_weights()) recompute_cancelled(b, m, k);
     }
     for (Index r = 0; r < lanes; r += Block::kW) {
       store(q + r, max(load(q + r), broadcast(T(0))));
@@ -167,8 +167,8 @@ T* distances(Block& b, const Model& m) {
   if constexpr (Block::kSingle) {
     for (Index r = 0; r < lanes; r += Block::kW) {
       const auto form = load(b.shared_form() + r);
-      b.doubt_unless_above(r, kDistanceError * load(least + r),
-                           b.screen().likely_error(b.centred(r), form, form));
+      b.recheck_unless_above(r, kDistanceError * load(least + r),
+                             b.screen().likely_error(b.centred(r), form, form));
     }
   }
   return least;
@@ -236,7 +236,7 @@ void write_top(Block& b, Index k, Label* labels, Out* probabilities) {
   Likeliest<Block> top(found);
   for (Index r = 0; r < b.lanes(); r += Block::kW) {
     top.find(b, r);
-    const auto s = exponentiate<true>(b, r, kApart<Out>);
+    const auto s = exponentiate<true>(b, r, kLeastGap<Out>);
     auto least_gap = broadcast(std::numeric_limits<T>::infinity());
     for (Index i = 0; i < Block::kW && r + i < b.span().size(); ++i) {
       const auto* const entries = top.lane(i);
@@ -248,7 +248,7 @@ void write_top(Block& b, Index k, Label* labels, Out* probabilities) {
       for (Index c = 1; c < found; ++c)
         least_gap[i] = std::min<T>(least_gap[i], entries[c - 1].first - entries[c].first);
     }
-    s.doubt(b, r, least_gap);
+    s.recheck_if_unsure(b, r, least_gap);
   }
 }
 
@@ -309,7 +309,7 @@ void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
   const bool screened = kSingle && screens(rows, output);
   if (output == Output::probabilities) {
     for_blocks<kSingle>(f, rows, count, screened,
-                        [&](auto& b) { probabilities(b, kApart<Out>), b.write(count, out); });
+                        [&](auto& b) { probabilities(b, kLeastGap<Out>), b.write(count, out); });
   } else if (output == Output::distances || output == Output::novelty) {
     for_blocks<kSingle>(f, rows, count, screened, [&](auto& b) {
       const auto* const least = distances(b, *model_);
@@ -328,7 +328,7 @@ void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
       if (output == Output::projection) {
         b.evaluate({0, count}, b.row(0));
       } else {
-        log_probabilities(b, std::numeric_limits<Out>::epsilon() / 2, kApart<Out>);
+        log_probabilities(b, std::numeric_limits<Out>::epsilon() / 2, kLeastGap<Out>);
       }
       b.write(count, out);
     });

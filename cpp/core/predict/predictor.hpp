@@ -12,7 +12,7 @@ enum class Output { probabilities, log_probabilities, decisions, projection, dis
 // A score that is below the highest is taken to be at least this far below, so that its probability
 // and log-probability are still lower once they are rounded to T. The largest is then the label's.
 template <class T>
-constexpr double kApart = 16 * double(std::numeric_limits<T>::epsilon());
+constexpr double kLeastGap = 16 * double(std::numeric_limits<T>::epsilon());
 
 template <class V, class T>
 FISHERLDA_INLINE V kept_apart(V gap, T apart) {

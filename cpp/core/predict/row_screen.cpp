@@ -31,7 +31,7 @@ FISHERLDA_INLINE V load_shorts(const std::int16_t* from) {
 
 }  // namespace
 
-void RowScreen::Digits::take(Index k, Vector& w) {
+void RowScreen::WeightBytes::take(Index k, Vector& w) {
   const double step = steps[k] = std::max(w.cwiseAbs().maxCoeff(), kEpsilon) / kLargestWeight;
   for (Index j = 0; j < pairs; ++j) {
     const long second = std::lrint(w[pairs + j] / step / 256), low = second & 255;
@@ -44,8 +44,8 @@ void RowScreen::Digits::take(Index k, Vector& w) {
 }
 
 template <int Count>
-FISHERLDA_INLINE void RowScreen::Digits::multiply(const std::int16_t* x, Index first,
-                                                  double* products) const {
+FISHERLDA_INLINE void RowScreen::WeightBytes::multiply(const std::int16_t* x, Index first,
+                                                       double* products) const {
   const std::int16_t* const rows = packed.data() + first * pairs;
   Vec<float> totals[Count] = {};
   for (Index j = 0; j < pairs;) {
@@ -77,20 +77,22 @@ std::optional<RowScreen> RowScreen::of(const Functions<double>& f) {
   s.column_scales_ = Vector::Zero(f.centre.size());
   for (Index k = 0; k < f.count; ++k)
     s.column_scales_ = s.column_scales_.cwiseMax(f.linear.weights.row(k).cwiseAbs());
-  const Vector units = (s.column_scales_.array() > 0).select(s.column_scales_.cwiseInverse(), 0.0);
-  if (!units.allFinite()) return std::nullopt;
-  const Index pairs = round_up(units.size(), 2 * kShorts) / 2;
-  for (Digits* digits : {&s.coarse_, &s.fine_})
-    *digits = {pairs, Buffer<std::int16_t>(f.count * pairs), Vector(f.count), Vector(f.count)};
+  const Vector inverse_scales =
+      (s.column_scales_.array() > 0).select(s.column_scales_.cwiseInverse(), 0.0);
+  if (!inverse_scales.allFinite()) return std::nullopt;
+  const Index pairs = round_up(inverse_scales.size(), 2 * kShorts) / 2;
+  for (WeightBytes* bytes : {&s.high_bytes_, &s.low_bytes_})
+    *bytes = {pairs, Buffer<std::int16_t>(f.count * pairs), Vector(f.count), Vector(f.count)};
   s.lengths_.resize(f.count);
   parallel_rows(f.count, 8 * f.width, [&](Span classes) {
     Vector w(2 * pairs);
     for (Index k = classes.begin; k < classes.end; ++k) {
-      w.setZero().head(units.size()) = f.linear.weights.row(k).cwiseProduct(units);
+      w.setZero().head(inverse_scales.size()) =
+          f.linear.weights.row(k).cwiseProduct(inverse_scales);
       const double length = w.norm();
-      s.coarse_.take(k, w);
-      s.fine_.take(k, w);
-      s.lengths_[k] = length + 2 * s.coarse_.left[k] + s.fine_.left[k];
+      s.high_bytes_.take(k, w);
+      s.low_bytes_.take(k, w);
+      s.lengths_[k] = length + 2 * s.high_bytes_.left[k] + s.low_bytes_.left[k];
     }
   });
   return s;
@@ -122,7 +124,7 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
   }
   const double unit = scaled.abs().maxCoeff() / kLargestValue;
   const auto rounded = (scaled * (1 / unit)).rint();
-  std::int16_t* const x = new (scores + padded(count)) std::int16_t[2 * coarse_.pairs]();
+  std::int16_t* const x = new (scores + padded(count)) std::int16_t[2 * high_bytes_.pairs]();
   Eigen::Map<VectorOf<std::int16_t>>(x, size) = rounded.cast<std::int16_t>();
 
   double& backwards = scores[padded(count) + size + kSlack - 1];
@@ -130,24 +132,25 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
   const Index whole = count / kClassesAtOnce * kClassesAtOnce;
   for (Index k = 0; k < whole; k += kClassesAtOnce) {
     const Index first = backwards != 0 ? whole - kClassesAtOnce - k : k;
-    coarse_.multiply<kClassesAtOnce>(x, first, scores + first);
+    high_bytes_.multiply<kClassesAtOnce>(x, first, scores + first);
   }
-  for (Index k = whole; k < count; ++k) coarse_.multiply<1>(x, k, scores + k);
+  for (Index k = whole; k < count; ++k) high_bytes_.multiply<1>(x, k, scores + k);
 
   // By Cauchy and Schwarz, what the weights lack costs no more than its length times the row's, and
   // what the row lost no more than its length times the weights'. So do float32's roundings.
   const double lost = (scaled - unit * rounded).matrix().norm() +
                       2 * length * kSingleEpsilon * double(size / (kRun * kShorts) + 10);
   Eigen::Map<Vector> highest(scores, count);
-  highest = unit * highest.cwiseProduct(coarse_.steps) + f.linear.constants +
-            length * coarse_.left + lost * lengths_;
+  highest = unit * highest.cwiseProduct(high_bytes_.steps) + f.linear.constants +
+            length * high_bytes_.left + lost * lengths_;
   const Index likeliest = std::find(scores, scores + count - 1, highest.maxCoeff()) - scores;
   if (!score_exactly(likeliest)) return -1;
   for (Index k = 0; k < count; ++k) {
     if (highest[k] < top || k == likeliest) continue;
     double rest;
-    fine_.multiply<1>(x, k, &rest);
-    if (highest[k] + unit * rest * fine_.steps[k] - length * (coarse_.left[k] - fine_.left[k]) <
+    low_bytes_.multiply<1>(x, k, &rest);
+    if (highest[k] + unit * rest * low_bytes_.steps[k] -
+            length * (high_bytes_.left[k] - low_bytes_.left[k]) <
         top)
       continue;
     if (!score_exactly(k)) return -1;

@@ -24,7 +24,7 @@ class RowScreen {
 
  private:
   // One byte of every weight.
-  struct Digits {
+  struct WeightBytes {
     // Takes what it can of class k's weights, and leaves the rest in w.
     void take(Index k, Vector& w);
 
@@ -37,7 +37,7 @@ class RowScreen {
     Vector left;   // the length of what is still missing from each class's weights
   };
 
-  Digits coarse_, fine_;
+  WeightBytes high_bytes_, low_bytes_;
   Vector column_scales_;
   Vector lengths_;  // at least that of each class's digits
 };

@@ -78,15 +78,15 @@ void JoinedRows::prefetch(Span rows, Span columns) const {
   });
 }
 
-Vector JoinedRows::coarse_columns() const {
-  Vector coarse = Vector::Zero(width);
+Vector JoinedRows::float32_columns() const {
+  Vector from_float32 = Vector::Zero(width);
   Index left = 0;
   for (const Chunks& chunks : parts_) {
-    const Vector own = chunks[0]->coarse_columns();
-    coarse.segment(left, own.size()) = own;
+    const Vector own = chunks[0]->float32_columns();
+    from_float32.segment(left, own.size()) = own;
     left += chunks[0]->width;
   }
-  return coarse.any() ? coarse : Vector();
+  return from_float32.any() ? from_float32 : Vector();
 }
 
 bool JoinedRows::fits_single() const {

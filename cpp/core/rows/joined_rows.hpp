@@ -14,7 +14,7 @@ class JoinedRows final : public Rows {
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   void prefetch(Span rows, Span columns) const override;
-  Vector coarse_columns() const override;
+  Vector float32_columns() const override;
   bool fits_single() const override;
 
  private:

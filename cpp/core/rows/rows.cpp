@@ -170,7 +170,7 @@ DenseRows DenseRows::transposed() const {
   return {data_, type_, width, count, column_bytes_, row_bytes_};
 }
 
-Vector DenseRows::coarse_columns() const {
+Vector DenseRows::float32_columns() const {
   return Vector::Ones(type_ == Scalar::f32 || type_ >= Scalar::f16 ? width : 0);
 }
 
@@ -326,10 +326,11 @@ void ColumnRows::read(Span rows, Span columns, double* out, Index out_row) const
   }
 }
 
-Vector ColumnRows::coarse_columns() const {
-  Vector coarse(width);
-  for (Index j = 0; j < width; ++j) coarse[j] = double(columns_[j][0].coarse_columns().size());
-  return coarse.any() ? coarse : Vector();
+Vector ColumnRows::float32_columns() const {
+  Vector from_float32(width);
+  for (Index j = 0; j < width; ++j)
+    from_float32[j] = double(columns_[j][0].float32_columns().size());
+  return from_float32.any() ? from_float32 : Vector();
 }
 
 bool ColumnRows::fits_single() const {

@@ -70,7 +70,7 @@ class Rows {
   virtual const SparseRows* sparse() const { return nullptr; }
 
   // 1 for each column that came rounded to float32 or less, and 0 for others; empty if none did.
-  virtual Vector coarse_columns() const { return {}; }
+  virtual Vector float32_columns() const { return {}; }
 
   // Throws the reason why arithmetic on these rows was not finite, naming the first bad cell.
   [[noreturn]] virtual void reject() const;
@@ -105,7 +105,7 @@ class DenseRows final : public Rows {
   InPlace in_place() const override;
   ByteRows bytes() const override;
   bool fits_single() const override;
-  Vector coarse_columns() const override;
+  Vector float32_columns() const override;
 
  private:
   const char* data_;
@@ -120,7 +120,7 @@ class ColumnRows final : public Rows {
   explicit ColumnRows(std::vector<std::vector<DenseRows>> columns);
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
-  Vector coarse_columns() const override;
+  Vector float32_columns() const override;
   bool fits_single() const override;
   void prefetch(Span rows, Span columns) const override;
   Bytes column_bytes(Index j, Span rows) const override;
@@ -137,12 +137,16 @@ class ColumnRows final : public Rows {
 class SparseRows final : public Rows {
  public:
   SparseRows(const double* values, const std::int32_t* columns, const Index* starts, Index count,
-             Index width, bool coarse)
-      : Rows(count, width), values(values), columns(columns), starts(starts), coarse_(coarse) {}
+             Index width, bool from_float32)
+      : Rows(count, width),
+        values(values),
+        columns(columns),
+        starts(starts),
+        from_float32_(from_float32) {}
 
   void read(Span rows, Span span, double* out, Index out_row) const override;
   const SparseRows* sparse() const override { return this; }
-  Vector coarse_columns() const override { return Vector::Ones(coarse_ ? width : 0); }
+  Vector float32_columns() const override { return Vector::Ones(from_float32_ ? width : 0); }
 
   // Row i's cells are those from starts[i] to starts[i + 1].
   const double* const values;
@@ -150,7 +154,7 @@ class SparseRows final : public Rows {
   const Index* const starts;
 
  private:
-  bool coarse_;
+  bool from_float32_;
 };
 
 enum class ColumnOrder { ascending, unsorted, out_of_range };
@@ -166,7 +170,7 @@ class SelectedRows final : public Rows {
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
   const SparseRows* sparse() const override { return all_.sparse(); }
-  Vector coarse_columns() const override { return all_.coarse_columns(); }
+  Vector float32_columns() const override { return all_.float32_columns(); }
   bool fits_single() const override { return all_.fits_single(); }
   Index number(Index i) const override { return all_.number(chosen_[i]); }
 

@@ -25,7 +25,7 @@ Subsample::Subsample(const Sample& all, Indices chosen, std::vector<double> weig
   if (!weights_.empty()) sample_.weights = weights_.data();
 }
 
-Subsample Subsample::weighty(const Sample& all) {
+Subsample Subsample::nonzero_weight(const Sample& all) {
   Indices chosen;
   for (Index i = 0; i < all.rows.count; ++i) {
     if (all.weight(i) > 0) chosen.push_back(i);

@@ -30,7 +30,7 @@ class Subsample {
   Subsample(const Subsample&) = delete;
 
   // Those of positive weight.
-  static Subsample weighty(const Sample& all);
+  static Subsample nonzero_weight(const Sample& all);
 
   const Indices& chosen() const { return chosen_; }
   const Sample& operator*() const { return sample_; }

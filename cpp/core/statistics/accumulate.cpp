@@ -14,8 +14,8 @@ namespace {
 
 // Each class is summed about one of its own rows. That row is near the mean, and makes the
 // residuals of a constant column exactly zero.
-struct Anchors {
-  explicit Anchors(const Sample& sample) : rows(sample.classes, -1) {
+struct FirstRows {
+  explicit FirstRows(const Sample& sample) : rows(sample.classes, -1) {
     for (Index i = 0; i < sample.rows.count && present < sample.classes; ++i) {
       if (rows[sample.label(i)] >= 0) continue;
       rows[sample.label(i)] = i;
@@ -36,23 +36,23 @@ struct Anchors {
   Index present = 0;  // classes with a row
 };
 
-// Beyond this ratio of the squares about the anchors to those about the means, an anchor was an
-// outlier and cost four digits.
+// Beyond this ratio of the squares about the first rows to those about the means, a first row was
+// an outlier and cost four digits.
 constexpr double kMostCancellation = 1e4;
 
 // The products of smaller numbers than the root of this lose digits in float32.
 constexpr double kLeastSingleSquare = 1e-24;
 
 // A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
-// scatter: the others' offsets from a point between the mean and the anchor.
-Statistics factored_statistics(const Sample& sample, const Anchors& anchors, bool per_class) {
+// scatter: the others' offsets from a point between the mean and the first row.
+Statistics factored_statistics(const Sample& sample, const FirstRows& first_rows, bool per_class) {
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
   require_memory(2, n, d, "Keeping the centred rows of wide data",
                  "Reduce the number of features first, for example with TruncatedSVD.");
   Statistics s;
   s.counts = Vector::Zero(classes);
   s.means = zeros(classes, d);
-  Indices kept, ends;  // the rows but for the anchors, class by class
+  Indices kept, ends;  // the rows but for the first of each class, class by class
   for (const Indices& members : sample.members()) {
     for (const Index i : members) s.counts[sample.label(i)] += sample.weight(i);
     if (!members.empty()) kept.insert(kept.end(), members.begin() + 1, members.end());
@@ -69,22 +69,22 @@ Statistics factored_statistics(const Sample& sample, const Anchors& anchors, boo
     Matrix origins = Matrix::Zero(classes, width);
     for (Index i = 0; i < n; ++i) {
       const Label k = sample.label(i);
-      origins.row(k) += sample.weight(i) * (x.row(i) - x.row(anchors.rows[k]));
+      origins.row(k) += sample.weight(i) * (x.row(i) - x.row(first_rows.rows[k]));
     }
     if (!origins.allFinite()) sample.rows.reject();
 
     for (Index k = 0; k < classes; ++k) {
-      const Index anchor = anchors.rows[k];
-      if (anchor < 0) continue;
+      const Index first = first_rows.rows[k];
+      if (first < 0) continue;
       origins.row(k) /= s.counts[k];
-      s.means.row(k).segment(columns.begin, width) = x.row(anchor) + origins.row(k);
-      origins.row(k) /= 1 + std::sqrt(sample.weight(anchor) / s.counts[k]);
+      s.means.row(k).segment(columns.begin, width) = x.row(first) + origins.row(k);
+      origins.row(k) /= 1 + std::sqrt(sample.weight(first) / s.counts[k]);
     }
     for (Index r = 0; r < factor.rows(); ++r) {
       const Label k = sample.label(kept[r]);
       auto row = factor.row(r).segment(columns.begin, width);
       row = std::sqrt(sample.weight(kept[r])) *
-            (x.row(kept[r]) - x.row(anchors.rows[k]) - origins.row(k));
+            (x.row(kept[r]) - x.row(first_rows.rows[k]) - origins.row(k));
     }
   });
   const SharedMatrix storage = share(std::move(factor));
@@ -143,11 +143,11 @@ Pass dense_pass(Moments m, const Sample& sample, const Matrix& shifts, bool per_
   return pass;
 }
 
-Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool per_class,
+Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, bool per_class,
                             bool allow_single) {
   const Index d = sample.rows.width;
   require_square_memory(per_class ? 2 * double(sample.classes) + 4 : 5, d);
-  Matrix shifts = anchors.read(sample.rows);
+  Matrix shifts = first_rows.read(sample.rows);
 
   if (!per_class && suits_bytes(sample)) {
     // Whole numbers near the means are exact shifts that leave nothing to cancel.
@@ -162,7 +162,7 @@ Statistics dense_statistics(const Sample& sample, const Anchors& anchors, bool p
   if (allow_single && !per_class && worth_trying_single(sample)) {
     Pass pass = dense_pass(moments<float>(sample, shifts, false), sample, shifts, false);
     if (pass.finite && !pass.underflows_single &&
-        settle_single(pass.statistics, pass.shifted_squares, sample))
+        accept_single(pass.statistics, pass.shifted_squares, sample))
       return std::move(pass.statistics);
   }
   Pass pass = dense_pass(moments<double>(sample, shifts, per_class), sample, shifts, per_class);
@@ -184,32 +184,33 @@ Statistics with_far_rows_last(const Sample& sample, const Indices& far, bool per
       others.push_back(i);
     }
   }
-  const Gathering how{per_class, false, true};
-  return merged(accumulate(*Subsample(sample, std::move(others)), how),
-                accumulate(*Subsample(sample, far), how), sample.rows.number(far[0]));
+  const Gathering options{per_class, false, true};
+  return merged(accumulate(*Subsample(sample, std::move(others)), options),
+                accumulate(*Subsample(sample, far), options), sample.rows.number(far[0]));
 }
 
 }  // namespace
 
-Statistics accumulate(const Sample& sample, const Gathering& how) {
+Statistics accumulate(const Sample& sample, const Gathering& options) {
   const Index n = sample.rows.count;
   require(sample.rows.width > 0 && sample.classes > 0, "There are no features or no classes.");
   if (sample.weights && std::count(sample.weights, sample.weights + n, 0.0) > 0) {
-    return accumulate(*Subsample::weighty(sample), how);
+    return accumulate(*Subsample::nonzero_weight(sample), options);
   }
-  const Anchors anchors(sample);
-  Statistics s = suits_sparse(sample.rows) ? sparse_statistics(sample, how.per_class)
-                 : n - anchors.present < sample.rows.width
-                     ? factored_statistics(sample, anchors, how.per_class)
-                     : dense_statistics(sample, anchors, how.per_class, how.allow_single);
-  s.per_class = how.per_class;
+  const FirstRows first_rows(sample);
+  Statistics s =
+      suits_sparse(sample.rows) ? sparse_statistics(sample, options.per_class)
+      : n - first_rows.present < sample.rows.width
+          ? factored_statistics(sample, first_rows, options.per_class)
+          : dense_statistics(sample, first_rows, options.per_class, options.allow_single);
+  s.per_class = options.per_class;
   describe_rows(sample, s);
-  const Indices far = how.derived ? Indices() : far_rows(s, sample);
-  return far.empty() ? std::move(s) : with_far_rows_last(sample, far, how.per_class);
+  const Indices far = options.derived ? Indices() : far_rows(s, sample);
+  return far.empty() ? std::move(s) : with_far_rows_last(sample, far, options.per_class);
 }
 
 PartSums::PartSums(const Sample& all, const std::vector<const Indices*>& parts, bool per_class)
-    : shifts_(Anchors(all).read(all.rows)), per_class_(per_class) {
+    : shifts_(FirstRows(all).read(all.rows)), per_class_(per_class) {
   parts_.reserve(parts.size());
   for (const Indices* const part : parts)
     parts_.push_back(moments<double>(*Subsample(all, *part), shifts_, per_class));
@@ -234,7 +235,7 @@ std::optional<Statistics> PartSums::without(Index part, const Sample& rest) cons
 // Weights are divided by their class's total, so that no square overflows.
 void describe_rows(const Sample& sample, Statistics& s) {
   s.rows = double(sample.rows.count);
-  s.coarse = sample.rows.coarse_columns();
+  s.from_float32 = sample.rows.float32_columns();
   s.is_fold = sample.is_fold;
   s.kish = s.counts;
   if (!sample.weights) return;

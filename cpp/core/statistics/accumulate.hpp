@@ -20,7 +20,7 @@ struct Gathering {
 constexpr Gathering kOfFeatures{false, false, true};
 
 // Rows of weight zero are not read.
-Statistics accumulate(const Sample& sample, const Gathering& how = {});
+Statistics accumulate(const Sample& sample, const Gathering& options = {});
 
 // The sums over each of some parts of a dense, unweighted sample. Those of all parts but one add up
 // to the statistics of that one's complement, so cross-validation reads each row once.
@@ -37,7 +37,7 @@ class PartSums {
   bool per_class_;
 };
 
-// Sets the sample sizes and the coarse columns, once the counts are known.
+// Sets the sample sizes, and which columns came from float32, once the counts are known.
 void describe_rows(const Sample& sample, Statistics& s);
 
 }  // namespace fisherlda

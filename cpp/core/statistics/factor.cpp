@@ -34,8 +34,8 @@ Matrix Factor::expand(Matrix y) const {
   return x;
 }
 
-Matrix Factor::products(const Vector& units) const {
-  const Vector squares = units.cwiseAbs2();
+Matrix Factor::products(const Vector& inverse_std) const {
+  const Vector squares = inverse_std.cwiseAbs2();
   if (!sparse) return rescaled(gram(unweighted(), squares.data()), roots);
   Matrix corner = sparse->row_products(squares * (sparse_root * sparse_root));
   if (span.size() == 0) return corner;
@@ -46,8 +46,8 @@ Matrix Factor::products(const Vector& units) const {
   return mirrored(std::move(all), rows());
 }
 
-double Factor::squared_norm(const Vector& units) const {
-  const Vector squares = units.cwiseAbs2();
+double Factor::squared_norm(const Vector& inverse_std) const {
+  const Vector squares = inverse_std.cwiseAbs2();
   const double corner = sparse->squared_norm(squares * (sparse_root * sparse_root));
   if (span.size() == 0) return corner;
   const Matrix top = reduce(Matrix(roots.asDiagonal() * unweighted() * squares.asDiagonal()));
@@ -79,12 +79,12 @@ Matrix canonical_rows(MatrixIn f) {
   const Index d = f.cols(), count = f.rows() + kSpareProbes;
   Vector squares = Vector::Zero(d);
   for (Index i = 0; i < f.rows(); ++i) squares += f.row(i).cwiseAbs2();
-  const Vector units = (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
+  const Vector inverse_std = (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
   Matrix sketch = uninitialized(count, f.rows());
   for (Index b = 0; b * kProbesAtOnce < count; ++b) {
     const Span rows = piece(b, kProbesAtOnce, count);
     sketch.middleRows(rows.begin, rows.size()) =
-        product_nt(Matrix(probes(rows, d) * units.asDiagonal()), f);
+        product_nt(Matrix(probes(rows, d) * inverse_std.asDiagonal()), f);
   }
   return product(orthonormal_in_order(std::move(sketch), kNoDirection * std::sqrt(double(d))), f);
 }

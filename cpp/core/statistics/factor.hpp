@@ -16,12 +16,12 @@ struct Factor {
   Index rows() const { return span.size() + (sparse ? sparse->rows() : 0); }
   auto unweighted() const { return storage->middleRows(span.begin, span.size()); }
 
-  Matrix reduce(MatrixIn x) const;                 // x Z'
-  Matrix expand(Matrix y) const;                   // y Z
-  Matrix products(const Vector& units) const;      // Z diag(units)^2 Z'
-  double squared_norm(const Vector& units) const;  // of that, where there are sparse rows
-  Matrix cross_product() const;                    // Z'Z
-  Matrix dense() const;                            // Z
+  Matrix reduce(MatrixIn x) const;                       // x Z'
+  Matrix expand(Matrix y) const;                         // y Z
+  Matrix products(const Vector& inverse_std) const;      // Z diag(inverse_std)^2 Z'
+  double squared_norm(const Vector& inverse_std) const;  // of that, where there are sparse rows
+  Matrix cross_product() const;                          // Z'Z
+  Matrix dense() const;                                  // Z
 };
 
 // Rows G with G'G = F'F, no more than its rank, which are the same for every such F.

@@ -199,16 +199,16 @@ Scatter Scatter::gathered() const {
 
 Matrix Scatter::dense() const { return dense(Vector::Ones(features())); }
 
-Matrix Scatter::dense(const Vector& units) const {
+Matrix Scatter::dense(const Vector& inverse_std) const {
   require_square_memory(2, features());
   if (factor_rows() == 0)
-    return matrix_ ? rescaled(*matrix_, units, scale_) : zeros(features(), features());
+    return matrix_ ? rescaled(*matrix_, inverse_std, scale_) : zeros(features(), features());
   Matrix m = blocks_as_factor().cross_product();
   parallel_rows(features(), features(), [&](Span rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       if (matrix_) m.row(i) += scale_ * matrix_->row(i);
       m(i, i) = diagonal_[i];
-      m.row(i) = units[i] * m.row(i).cwiseProduct(units);
+      m.row(i) = inverse_std[i] * m.row(i).cwiseProduct(inverse_std);
     }
   });
   return m;
@@ -236,16 +236,16 @@ Matrix Scatter::columns(const Indices& chosen) const {
   return f.expand(f.reduce(picks)) + scale_ * (*matrix_)(chosen, Eigen::placeholders::all);
 }
 
-Matrix Scatter::smaller_square(const Vector& units) const {
+Matrix Scatter::smaller_square(const Vector& inverse_std) const {
   const std::optional<Factor> z = factor();
-  return z ? z->products(units) : dense(units);
+  return z ? z->products(inverse_std) : dense(inverse_std);
 }
 
-double Scatter::squared_norm(const Vector& units) const {
+double Scatter::squared_norm(const Vector& inverse_std) const {
   constexpr Index kSmallSquare = 512;
   if (!is_sparse() || matrix_ || smaller_order() <= kSmallSquare)
-    return smaller_square(units).squaredNorm();
-  return blocks_as_factor().squared_norm(units);
+    return smaller_square(inverse_std).squaredNorm();
+  return blocks_as_factor().squared_norm(inverse_std);
 }
 
 Matrix Scatter::stored() const {

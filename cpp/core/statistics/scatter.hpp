@@ -41,19 +41,19 @@ class Scatter {
   Index features() const { return diagonal_.size(); }
   const Vector& diagonal() const { return diagonal_; }
 
-  // S, or diag(units) S diag(units).
+  // S, or diag(inverse_std) S diag(inverse_std).
   Matrix dense() const;
-  Matrix dense(const Vector& units) const;
+  Matrix dense(const Vector& inverse_std) const;
 
   Matrix times(MatrixIn x) const;               // x S
   Matrix times_columns(const Matrix& x) const;  // S x, for rows of whole vectors
   Matrix columns(const Indices& chosen) const;  // one to a row
 
   // The smaller of that scaled matrix and its factor's products, which have the same spectrum.
-  Matrix smaller_square(const Vector& units) const;
+  Matrix smaller_square(const Vector& inverse_std) const;
 
   // The sum of that square's squares. A large sparse scatter never forms it.
-  double squared_norm(const Vector& units) const;
+  double squared_norm(const Vector& inverse_std) const;
 
   // The order of that square, and the multiplications in a product with one vector.
   Index smaller_order() const;

@@ -26,14 +26,14 @@ constexpr double kFloor = 1e-6;
 
 constexpr Index kProbes = 8, kMostWeak = 24, kMostGaps = 24;
 
-Vector units_of(const Vector& squares) {
+Vector inverse_roots(const Vector& squares) {
   return (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
 }
 
 // The standardised class means that lie farthest from their centre.
-Matrix farthest_means(const Statistics& s, const Vector& units) {
+Matrix farthest_means(const Statistics& s, const Vector& inverse_std) {
   const Matrix means =
-      s.centred_means(s.centre(s.counts)) * (std::sqrt(s.counts.sum()) * units).asDiagonal();
+      s.centred_means(s.centre(s.counts)) * (std::sqrt(s.counts.sum()) * inverse_std).asDiagonal();
   Vector lengths = means.rowwise().squaredNorm().transpose();
   Indices chosen(std::min(kMostGaps, s.classes()));
   for (Index& k : chosen) {
@@ -49,20 +49,20 @@ Matrix farthest_means(const Statistics& s, const Vector& units) {
 std::optional<Matrix> weak_directions(const Statistics& s, const Vector& squares, double rows,
                                       double bias) {
   const Index d = s.features();
-  const Vector units = units_of(squares);
-  Matrix r = s.scatters[0].dense(units);
+  const Vector inverse_std = inverse_roots(squares);
+  Matrix r = s.scatters[0].dense(inverse_std);
   // An entry's error goes with its size, which is at least that of a panel's own noise.
   const double size = r.norm() / double(d) * squares.sum() / s.scatters[0].diagonal().sum() +
                       1 / std::sqrt(kPanelRows);
   const double error = kPanelError * size / std::sqrt(rows / kPanelRows);
   r.diagonal() =
-      (units.array() > 0).select(r.diagonal().transpose().array() + kFloor, 1.0).transpose();
+      (inverse_std.array() > 0).select(r.diagonal().transpose().array() + kFloor, 1.0).transpose();
   const Cholesky factor(std::move(r), 0, false);
   if (factor.rank() < d) return std::nullopt;
   const auto solved = [&](const Matrix& x) { return factor.directions(factor.whiten(x)); };
 
   const Matrix residuals = factor.directions(random_signs(kProbes, d)),
-               gaps = 2 * solved(farthest_means(s, units));
+               gaps = 2 * solved(farthest_means(s, inverse_std));
   Matrix weak = probes({0, kMostWeak + 1}, d);
   for (int step = 0; step < 3; ++step) weak = orthonormal_in_order(solved(weak), 0);
   for (const Index count : {Index(0), kProbes, kMostWeak}) {
@@ -107,10 +107,12 @@ Matrix exact_products(const Sample& sample, const Statistics& s, const Matrix& v
 }
 
 // With E the error in R V', R gains E V + V'E' - V'(V E)V: the least change that makes R V' exact.
-void mend(Statistics& s, const Vector& squares, const Matrix& weak, const Sample& sample) {
-  const Vector units = units_of(squares);
-  const Matrix v = weak * units.asDiagonal();
-  Matrix errors = (exact_products(sample, s, v) - s.scatters[0].times(v)) * units.asDiagonal();
+void correct_weak_directions(Statistics& s, const Vector& squares, const Matrix& weak,
+                             const Sample& sample) {
+  const Vector inverse_std = inverse_roots(squares);
+  const Matrix v = weak * inverse_std.asDiagonal();
+  Matrix errors =
+      (exact_products(sample, s, v) - s.scatters[0].times(v)) * inverse_std.asDiagonal();
   errors -= product(product_nt(errors, weak), weak) / 2;
   const Vector spreads = squares.cwiseSqrt();
   const Matrix left = errors * spreads.asDiagonal(), right = weak * spreads.asDiagonal();
@@ -140,11 +142,11 @@ bool worth_trying_single(const Sample& sample) {
       .has_value();
 }
 
-bool settle_single(Statistics& s, const Vector& squares, const Sample& sample) {
+bool accept_single(Statistics& s, const Vector& squares, const Sample& sample) {
   const std::optional<Matrix> weak = weak_directions(s, squares, kish_size(sample), 1);
   if (!weak) return false;
   s.arithmetic = weak->rows() > 0 ? Arithmetic::mixed : Arithmetic::float32;
-  if (weak->rows() > 0) mend(s, squares, *weak, sample);
+  if (weak->rows() > 0) correct_weak_directions(s, squares, *weak, sample);
   return true;
 }
 

@@ -18,7 +18,8 @@ namespace fisherlda {
 bool worth_trying_single(const Sample& sample);
 
 // Given the pooled statistics of `sample` from float32 products, whose columns had these sums of
-// squares, returns whether probabilities will be within their limit, if need be after mending `s`.
-bool settle_single(Statistics& s, const Vector& squares, const Sample& sample);
+// squares, returns whether probabilities will be within their limit. It may first recompute the
+// weakest directions of `s` in float64.
+bool accept_single(Statistics& s, const Vector& squares, const Sample& sample);
 
 }  // namespace fisherlda

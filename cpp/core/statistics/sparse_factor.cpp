@@ -202,7 +202,7 @@ Matrix SparseFactor::row_products(const Vector& squares) const {
 }
 
 // T = (the classes' sums of roots times A) - weights O / 2, so that Z'Z = A'A - O'T - T'O.
-Matrix SparseFactor::pulls() const {
+Matrix SparseFactor::class_sums() const {
   const Matrix offsets = transposed(offsets_);
   Matrix t = zeros(offsets.rows(), offsets.cols());
   Vector weights = Vector::Zero(offsets.rows());
@@ -217,7 +217,7 @@ Matrix SparseFactor::pulls() const {
 
 Matrix SparseFactor::column_products() const {
   Matrix products = lower_products(by_column_, by_row_, nullptr);
-  const Matrix offsets = transposed(offsets_), t = pulls();
+  const Matrix offsets = transposed(offsets_), t = class_sums();
   add_product_tn(products, offsets, t, -1);
   add_product_tn(products, t, offsets, -1);
   return mirrored(std::move(products), offsets.cols());
@@ -229,7 +229,7 @@ double SparseFactor::squared_norm(const Vector& squares) const {
   const double uncentred = cost_of_products(by_row_) < cost_of_products(by_column_)
                                ? squared_products(by_column_, by_row_, ones, squares)
                                : squared_products(by_row_, by_column_, squares, ones);
-  const Matrix o = transposed(offsets_), t = pulls();
+  const Matrix o = transposed(offsets_), t = class_sums();
   const auto at_rows = [&](const Matrix& x) {
     Matrix y = zeros(rows(), x.rows());
     add_product(by_row_, transposed(Matrix(x * squares.asDiagonal())), y);

@@ -44,7 +44,7 @@ class SparseFactor {
 
  private:
   Vector add_class(const std::vector<SparseGroup>& groups, Label k);  // returns its offset
-  Matrix pulls() const;
+  Matrix class_sums() const;
 
   Compressed by_row_, by_column_;
   std::vector<double> roots_;

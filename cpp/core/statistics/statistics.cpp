@@ -52,7 +52,7 @@ void Statistics::check() const {
   bool fits = classes() > 0 && features() > 0 && counts.size() == classes() &&
               kish.size() == classes() && (counts.array() >= 0).all() &&
               (counts.array() == 0 || kish.array() > 0).all() &&
-              (coarse.size() == 0 || coarse.size() == features()) &&
+              (from_float32.size() == 0 || from_float32.size() == features()) &&
               (ordinary.size() == 0 || ordinary.size() == features()) &&
               Index(scatters.size()) == (per_class ? classes() : 1);
   for (const Scatter& scatter : scatters) fits &= scatter.features() == features();
@@ -79,7 +79,7 @@ Indices Statistics::present() const {
   return found;
 }
 
-Vector Statistics::middle() const {
+Vector Statistics::median_mean() const {
   return column_medians(means(present(), Eigen::placeholders::all));
 }
 
@@ -124,8 +124,8 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   s.arithmetic = b.arithmetic;
   for (Index k = 0; k < s.classes(); ++k)
     s.kish[k] = joint_kish(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
-  s.coarse = a.coarse.size() > 0 ? a.coarse : b.coarse;
-  if (b.coarse.size() > 0) s.coarse = s.coarse.cwiseMax(b.coarse);
+  s.from_float32 = a.from_float32.size() > 0 ? a.from_float32 : b.from_float32;
+  if (b.from_float32.size() > 0) s.from_float32 = s.from_float32.cwiseMax(b.from_float32);
 
   Indices shared;
   const SharedMatrix gaps = share(merge_means(s, a, b, shared));

@@ -21,7 +21,7 @@ struct Statistics {
   double rows = 0;        // number of rows of positive weight
   bool relative = false;  // some weight is fractional, so that only their ratios count
   Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
-  Vector coarse;          // see Rows::coarse_columns
+  Vector from_float32;    // see Rows::float32_columns
 
   // For each column that a fill value swamps, the variance of the other rows, and zero for other
   // columns. It is empty for most data. See fill_values.hpp.
@@ -41,7 +41,7 @@ struct Statistics {
     visit("rows", s.rows);
     visit("relative", s.relative);
     visit("kish", s.kish);
-    visit("coarse", s.coarse);
+    visit("coarse", s.from_float32);
     visit("ordinary", s.ordinary);
   }
 
@@ -52,7 +52,7 @@ struct Statistics {
   Index features() const { return means.cols(); }
   Index present_classes() const { return (counts.array() > 0).count(); }
   Indices present() const;  // the classes that have rows
-  bool is_coarse() const { return coarse.size() > 0 && coarse.all(); }
+  bool all_from_float32() const { return from_float32.size() > 0 && from_float32.all(); }
   Vector shares() const;
 
   // The sample size of an estimate: the total weight, or Kish's where weights are relative.
@@ -66,7 +66,7 @@ struct Statistics {
   Vector centre(const Vector& shares) const;
 
   // The median of the class means, about which one distant class costs the others no digits.
-  Vector middle() const;
+  Vector median_mean() const;
 
   // The class means less `centre`, and zero for an empty class.
   Matrix centred_means(const Vector& centre) const;

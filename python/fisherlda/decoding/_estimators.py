@@ -138,7 +138,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
                 planes = values[None] if count == 2 else np.moveaxis(values, -1, 0)
                 table = planes.reshape(len(planes) * len(codes), -1)
                 return (
-                    core.judge(scoring, table, codes, count, values.dtype == np.float32)
+                    core.score_columns(scoring, table, codes, count, values.dtype == np.float32)
                     .reshape(planes.shape[2:])
                     .copy()
                 )

@@ -1,0 +1,23 @@
+// The figures of merit of many models at once, one to a column.
+#pragma once
+
+#include "core/heldout/metrics.hpp"
+#include "core/model/costs.hpp"
+
+namespace fisherlda {
+
+struct ColumnScorer {
+  Scoring scoring;
+  Index classes;
+  Costs costs;
+  bool single;  // the rows are float32, so decisions and clipping are too
+
+  // Rows of scores for each test row: the log-odds for two classes, and otherwise one for each.
+  Index planes() const { return classes == 2 ? 1 : classes; }
+
+  // `scores` has the test rows of one plane below those of another. `labels` has a row for each
+  // test row. Both are padded to whole vectors. ROC AUC is NaN without both classes.
+  Vector operator()(Matrix& scores, const Matrix& labels) const;
+};
+
+}  // namespace fisherlda

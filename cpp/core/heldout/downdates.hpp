@@ -1,0 +1,54 @@
+// The covariances regularised(A - beta e'e), for one A and any residual e. Fixed shrinkage adds a
+// multiple of the identity, so Sherman and Morrison's formula undoes both in A's eigenbasis.
+#pragma once
+
+#include "core/algebra/eigensolver.hpp"
+#include "core/covariance/covariance_model.hpp"
+#include "core/train/spec.hpp"
+
+namespace fisherlda {
+
+// Wide rows are replaced by their coordinates in their own span.
+struct OriginalRows {
+  Index features;
+  double longest = 0;  // the largest squared length, if the coordinates came from inner products
+};
+
+class Downdates {
+ public:
+  Downdates(const Statistics& s, const Spec& spec, const Scatter& a, OriginalRows original);
+
+  // Coordinates in which A is diagonal.
+  Matrix rotate(MatrixIn x) const;
+
+  // The metric for one residual.
+  class Metric {
+   public:
+    explicit Metric(const Downdates& family) : f_(family) {}
+
+    // False if the row needs a refit.
+    bool set(const Eigen::Ref<const Vector>& e, double beta);
+
+    template <class U>
+    double distance(const U& u) const {
+      return u.cwiseAbs2().dot(precisions_) + gain_ * std::pow(u.dot(solved_), 2);
+    }
+
+    double log_determinant() const;
+
+   private:
+    const Downdates& f_;
+    Vector precisions_, solved_;
+    double ridge_ = 0, share_ = 1, gain_ = 0;
+  };
+
+ private:
+  const CovarianceRule& rule_;
+  OriginalRows original_;
+  std::optional<CovarianceModel> unridged_;
+  Spectrum spectrum_;
+  double log_determinant_ = 0;
+  double least_share_;  // of the determinant that a row may leave behind
+};
+
+}  // namespace fisherlda

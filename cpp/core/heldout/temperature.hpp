@@ -1,0 +1,22 @@
+// Temperature scaling: the one divisor of the log-likelihoods that gives held-out rows the least
+// log loss.
+#pragma once
+
+#include "core/heldout/held_out.hpp"
+
+namespace fisherlda {
+
+struct Calibration {
+  double temperature = kNaN;  // NaN if the rows say nothing about it
+  double loss = kInfinity;    // the mean log loss at that temperature
+  double brier = kInfinity;
+  double information = 0;  // one over the variance of the temperature's logarithm
+};
+
+// `rows` give the labels and weights, and `shares` the priors. Rows of NaN are passed over.
+//
+// Half a row more is counted as wrong by a smallish margin, as in Platt's scaling. So separable
+// classes give a finite temperature, at which n rows justify odds of about 2 n to one.
+Calibration best_temperature(const Matrix& likelihoods, const Sample& rows, const Vector& shares);
+
+}  // namespace fisherlda

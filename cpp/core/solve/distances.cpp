@@ -1,0 +1,81 @@
+#include "core/solve/distances.hpp"
+
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+
+namespace fisherlda {
+
+Model with_distances(Model m, const Model& solution, const Statistics& s, double tol,
+                     NullSpace null) {
+  require(m.kind != Kind::mapped && m.classes() == s.classes() && m.width() == s.features() &&
+              !solution.covariances.empty(),
+          "Only LDA and QDA that were fitted to statistics give distances.");
+  m.null = std::move(null);
+  m.scales = (s.counts.array() > 0).cast<double>();
+  if (m.kind == Kind::quadratic) {
+    m.scales *= m.temperature;
+    // The medians of the means need not obey a relation between columns, but each mean does.
+    if (m.null.axes.size() > 0) {
+      Index nearest;
+      const Vector gaps = s.centred_means(m.centre).rowwise().squaredNorm().transpose();
+      (s.counts.array() > 0).select(gaps, kInfinity).minCoeff(&nearest);
+      m.centre = s.means.row(nearest);
+    }
+    return m;
+  }
+  std::shared_ptr<const CovarianceModel> covariance = solution.covariances[0];
+  const Scatter& scatter = covariance->covariance().scatter;
+  require_memory(6, scatter.smaller_order(), s.features(), "What distances need",
+                 "Use the estimator's own mahalanobis or novelty.");
+  if (covariance->is_iterative())
+    covariance = std::make_shared<CovarianceModel>(s, covariance->covariance(), tol, false);
+  Precision precision = covariance->precision();
+  m.means = s.means;
+  m.factors = std::move(precision.factors);
+  if (precision.diagonal.size() > 0) m.precisions = precision.diagonal;
+  m.flat_axes = covariance->flat_axes();
+
+  // With one precision A for all, (u - m)'A(u - m) = u'A u - 2 (A m) . u + m'A m.
+  const Matrix means = s.centred_means(m.centre), solved_means = covariance->solve(means);
+  m.solved_means.resize(s.classes(), s.features() + 1);
+  m.solved_means << solved_means, -0.5 * solved_means.cwiseProduct(means).rowwise().sum();
+  return m;
+}
+
+Matrix solved_distances(const Model& solution, const Statistics& s, const NullSpace& null,
+                        const Rows& rows) {
+  require(solution.covariances.size() == 1 && rows.width == s.features(),
+          "The rows do not match the model.");
+  const auto covariance = CovarianceModel::for_rows(solution.covariances[0], s, rows.count);
+  const Matrix means = s.centred_means(solution.centre), solved_means = covariance->solve(means);
+  const Vector lengths =
+      (s.counts.array() > 0)
+          .select(solved_means.cwiseProduct(means).rowwise().sum().transpose(), kInfinity);
+  Matrix distances = uninitialized(rows.count, s.classes());
+  const Index step = 24 * std::clamp<Index>((1 << 18) / rows.width, 1, 8);
+  for (Index b = 0; b * step < rows.count; ++b) {
+    checkpoint();
+    const Span span = piece(b, step, rows.count);
+    const Matrix u = rows.copy(span).rowwise() - solution.centre;
+    Eigen::VectorXd forms = covariance->forms(u).transpose();
+    if (null.weights.size() > 0) forms += product_nt(Matrix(u.cwiseAbs2()), null.weights);
+    if (null.axes.size() > 0) forms += product_nt(u, null.axes).rowwise().squaredNorm();
+    distances.middleRows(span.begin, span.size()) =
+        (((-2 * product_nt(u, solved_means)).rowwise() + lengths).colwise() + forms).cwiseMax(0.0);
+  }
+  return distances;
+}
+
+std::pair<Model, Statistics> background(const Statistics& s, const Spec& spec,
+                                        const Model& solution) {
+  const Statistics all = as_one_class(s);
+  Spec alike;
+  alike.tol = spec.tol;
+  CovarianceRule& rule = alike.regularisation = spec.regularisation;
+  rule.intensity =
+      solution.shrinkage.size() == 1 ? solution.shrinkage[0] : solution.shrinkage.dot(s.shares());
+  if (rule.shrinkage != Shrinkage::fixed) rule.shrinkage = Shrinkage::diagonal;
+  return {fit(all, alike), all};
+}
+
+}  // namespace fisherlda

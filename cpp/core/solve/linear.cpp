@@ -1,0 +1,73 @@
+#include "core/solve/linear.hpp"
+
+#include "core/solve/axes.hpp"
+#include "core/solve/reference_class.hpp"
+
+namespace fisherlda {
+namespace {
+
+constexpr const char* kOverflows = "The discriminant overflows float64. Rescale the columns of X.";
+
+// The axes in the original columns, with the projection about the mean or about the origin.
+Axes unwhitened(Axes a, const CovarianceModel& covariance, const Vector& centre, Index reference,
+                bool uncentred) {
+  a.axes = covariance.directions(a.axes);
+  require(all_finite(a.axes), kOverflows);
+  if (reference >= 0) a.origin = a.positions.col(reference);
+  if (uncentred) {
+    const Vector origin = product_nt(centre, a.axes);
+    a.positions.colwise() += (origin - a.origin).transpose();
+    a.origin = origin;
+  }
+  return a;
+}
+
+}  // namespace
+
+Model linear_discriminant(const Statistics& s, const Spec& spec, Covariance c) {
+  Model m;
+  m.priors = spec.priors_for(s.counts);
+  m.shrinkage = c.shrinkage;
+
+  // Whiten the centred means, so that Mahalanobis distance becomes Euclidean.
+  const auto covariance = std::make_shared<const CovarianceModel>(s, std::move(c), spec.tol);
+  m.covariances = {covariance};
+  m.rank = covariance->rank();
+  m.mean = s.centre(m.priors);
+  const SharedMatrix about_mean = share(covariance->whiten(s.centred_means(m.mean)));
+  SharedMatrix means = about_mean;
+  const Index reference = move_to_reference_class(means, s, *covariance, m.priors);
+  m.centre = reference < 0 ? m.mean : s.means.row(reference);
+  Matrix centre = spec.axes.uncentred ? covariance->whiten(m.centre) : Matrix(0, m.rank);
+
+  // The axes along which the means are farthest apart are found when they are first needed.
+  AxisSpec wanted = spec.axes;
+  if (wanted.count == 0) wanted.count = std::max<Index>(std::min(s.classes() - 1, s.features()), 1);
+  std::function<Axes()> solve = [about_mean, priors = m.priors, wanted] {
+    return whitened_axes(*about_mean, priors, wanted);
+  };
+  if (spec.reduced_rank) {
+    const Axes found = solve();
+    const auto kept = found.axes.topRows(found.kept);
+    means = share(product(product_nt(*means, kept), kept));
+    centre = product(product_nt(centre, kept), kept);
+    solve = [found] { return found; };
+  }
+  m.axes = Lazy<Axes>([solve = std::move(solve), covariance, point = m.centre, reference,
+                       uncentred = wanted.uncentred] {
+    return unwhitened(solve(), *covariance, point, reference, uncentred);
+  });
+
+  // Classify by the nearest mean, and return to the original columns.
+  m.bias.resize(s.classes());
+  for (Index k = 0; k < s.classes(); ++k)
+    m.bias[k] = std::log(m.priors[k]) - 0.5 * means->row(k).squaredNorm();
+  m.weights = covariance->directions(*means);
+  require(all_finite(m.weights), kOverflows);
+  const double largest = s.all_from_float32() ? kLargestCommon<float> : kLargestCommon<double>;
+  if (spec.axes.uncentred && centre.squaredNorm() / 2 <= largest)
+    m.common = covariance->directions(centre);
+  return m;
+}
+
+}  // namespace fisherlda

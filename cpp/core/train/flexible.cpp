@@ -1,0 +1,161 @@
+#include "core/train/flexible.hpp"
+
+#include "core/algebra/cholesky.hpp"
+#include "core/heldout/metrics.hpp"
+#include "core/heldout/temperature.hpp"
+#include "core/machine/memory.hpp"
+#include "core/machine/parallel.hpp"
+#include "core/rows/copies.hpp"
+#include "core/statistics/accumulate.hpp"
+
+namespace fisherlda {
+namespace {
+
+// Regression rewards steps that a classifier does not need, which does harm when rows are few.
+// Up to this many the classifier itself is cross-validated.
+constexpr double kMostRowsLeftOut = 2500;
+
+// Losses below the first are none, and errors within the second share of each other are a tie.
+constexpr double kNoLoss = 1e-6, kCriterionTie = 1e-5;
+
+// The regression of the K - 1 orthonormal class scores on the standardised basis.
+class ScoreRegression {
+ public:
+  ScoreRegression(const Statistics& s, const Matrix& roughness, double size)
+      : n_(size), responses_(double(s.present_classes() - 1)) {
+    const Vector shares = s.counts / s.counts.sum();
+    cross_ = shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares));
+    const Matrix total = s.within_scatter().dense() / s.counts.sum() + cross_product(cross_);
+    const Vector inverse_std = column_inverse_std(total.diagonal().transpose(), s);
+    total_ = rescaled(total, inverse_std);
+    roughness_ = rescaled(roughness, inverse_std);
+    cross_ *= inverse_std.asDiagonal();
+    for (Index i = 0; i < roughness.rows(); ++i) {
+      for (Index j = 0; j <= i; ++j) {
+        if (roughness_(i, j) != 0) entries_.emplace_back(i, j);
+      }
+    }
+  }
+
+  // With A = inv(total + smoothing roughness), the fit has tr(A total) degrees of freedom.
+  double error(double smoothing) const {
+    const Cholesky factor(total_ + smoothing * roughness_, rounding_variance(total_.rows()));
+    const Matrix root = factor.whiten(identity(total_.rows()));  // A = root root'
+    const Matrix fitted = product(cross_, root);
+    const Matrix coefficients = product_nt(root, fitted);
+    const double freedom = double(factor.rank()) - smoothing * penalty(root);
+    const double residual = responses_ - fitted.squaredNorm() - smoothing * penalty(coefficients);
+    const double left = 1 - (1 + kCost * freedom) / n_;
+    return left > 0 ? std::max(residual, kNoLoss) / (left * left) : kInfinity;
+  }
+
+ private:
+  // Each degree of freedom is charged twice, as in BRUTO, because plain GCV smooths too little.
+  static constexpr double kCost = 2;
+
+  // tr(m' roughness m), using its sparsity.
+  double penalty(const Matrix& m) const {
+    double sum = 0;
+    for (const auto& [i, j] : entries_)
+      sum += (i == j ? 1 : 2) * roughness_(i, j) * m.row(i).dot(m.row(j));
+    return sum;
+  }
+
+  double n_, responses_;
+  Matrix cross_, total_, roughness_;
+  std::vector<std::pair<Index, Index>> entries_;
+};
+
+// Calls measure(i) for each candidate: side by side, or one at a time where that bounds the memory.
+template <class Measure>
+void for_candidates(Index count, Index features, const Measure& measure) {
+  if (features <= 1024) return parallel_for(count, measure);
+  for (Index i = 0; i < count; ++i) measure(i);
+}
+
+// Powers of ten from nearly linear downwards, then the half-steps beside the best of them.
+double by_generalised_cross_validation(const Statistics& s, const Matrix& roughness, double size) {
+  const ScoreRegression regression(s, roughness, size);
+  std::vector<double> candidates = {1e3, 1e2, 1e1, 1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6};
+  double best = candidates[0], least = kInfinity;
+  for (int round = 0; round < 2; ++round) {
+    std::vector<double> errors(candidates.size());
+    for_candidates(Index(errors.size()), s.features(),
+                   [&](Index i) { errors[i] = regression.error(candidates[i]); });
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      if (!(errors[i] < least * (1 - kCriterionTie))) continue;  // a tie goes to the earlier
+      least = errors[i];
+      best = candidates[i];
+    }
+    candidates = {best * std::sqrt(10.0), best / std::sqrt(10.0)};
+  }
+  return best;
+}
+
+// Each held-out row's Brier score, which is at its worst where the covariance needs the row.
+Vector held_out_losses(const Sample& rows, const Statistics& s, const Matrix& raw,
+                       const Spec& spec) {
+  const CovarianceModel model(s, estimate_covariances(s, spec)[0], spec.tol);
+  Matrix scores = held_out(rows, s, model.covariance(), model.whiten(raw),
+                           model.whiten(s.centred_means(s.median_mean())))
+                      .likelihoods;
+  scores.rowwise() += Vector(s.counts.array().log());
+  softmax(scores, false);
+  for (Index i = 0; i < scores.rows(); ++i) scores(i, rows.label(i)) -= 1;
+  const Vector losses = scores.rowwise().squaredNorm().transpose();
+  return losses.array().isNaN().select(2.0, losses);
+}
+
+// The smoothest candidate whose loss is within one standard error of the least.
+double by_leaving_one_out(const Sample& rows, const Statistics& s, const Scatter& roughness) {
+  const auto candidate = [](Index i) { return std::pow(10.0, 3 - 0.5 * double(i)); };
+  const Matrix raw = residuals(rows, s);
+  Matrix losses(17, raw.rows());
+  for_candidates(losses.rows(), s.features(), [&](Index i) {
+    Spec spec;
+    spec.regularisation.penalty = roughness.scaled(candidate(i));
+    losses.row(i) = held_out_losses(rows, s, raw, spec);
+  });
+  const Vector shares = row_shares(Scoring::accuracy, rows);
+  Index best;
+  product_nt(losses, shares).col(0).minCoeff(&best);
+  for (Index i = 0; i < best; ++i) {
+    const Vector excess = losses.row(i) - losses.row(best);
+    const double mean = excess.dot(shares);
+    const double variance = (excess.array() - mean).square().matrix().dot(shares);
+    if (mean <= std::sqrt(variance / kish_size(rows)) + kNoLoss) return candidate(i);
+  }
+  return candidate(best);
+}
+
+double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& roughness) {
+  require_square_memory(12, s.features());
+  if (!roughness.diagonal().any()) return 0;
+  const double size = kish_size(rows);
+  return size <= kMostRowsLeftOut + 0.5
+             ? by_leaving_one_out(*thinned(rows, Index(2 * kMostRowsLeftOut)), s, roughness)
+             : by_generalised_cross_validation(s, roughness.dense(), size);
+}
+
+}  // namespace
+
+Trained train_flexible(const Sample& distinct, const FeatureMap& basis, Spec spec,
+                       double& smoothing) {
+  const MappedRows features(distinct.rows, basis);
+  const Sample sample = distinct.with(features);
+  Trained trained{accumulate(sample, kOfFeatures), {}};
+  const Statistics& s = trained.statistics;
+  const Scatter roughness = Scatter::of_matrix(basis.roughness());
+  if (std::isnan(smoothing)) smoothing = choose_smoothing(sample, s, roughness);
+  spec.regularisation.penalty = roughness.scaled(smoothing);
+  trained.model = fit(s, spec);
+  if (spec.calibrate) {
+    const Subsample some = calibration_rows(distinct, s);
+    calibrate(trained, some->with(MappedRows(some->rows, basis)));
+  }
+  trained.model.kind = Kind::mapped;
+  trained.model.map = basis.definition;
+  return trained;
+}
+
+}  // namespace fisherlda
