@@ -10,8 +10,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._load import load
-from ._native import TooLargeError, __version__, build_info, get_include
 from ._predictor import Predictor
+from ._runtime.native import TooLargeError, __version__, build_info, get_include
 from ._statistics import ClassStatistics
 
 if TYPE_CHECKING:
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from . import export as export
     from . import plot as plot
     from ._cross_validation import cross_val_predict
+    from ._estimator.sklearn import NotFittedError
     from ._flexible import FlexibleDiscriminantAnalysis
     from ._kernel import KernelDiscriminantAnalysis
     from ._linear import LinearDiscriminantAnalysis
     from ._linear_cv import LinearDiscriminantAnalysisCV
     from ._permutation_test import permutation_test_score
     from ._quadratic import QuadraticDiscriminantAnalysis
-    from ._sklearn import NotFittedError
     from ._stepwise import StepwiseSelector
     from ._summary import Summary
 
@@ -57,7 +57,7 @@ _LAZY = {
     "KernelDiscriminantAnalysis": "._kernel",
     "LinearDiscriminantAnalysis": "._linear",
     "LinearDiscriminantAnalysisCV": "._linear_cv",
-    "NotFittedError": "._sklearn",
+    "NotFittedError": "._estimator.sklearn",
     "QuadraticDiscriminantAnalysis": "._quadratic",
     "StepwiseSelector": "._stepwise",
     "permutation_test_score": "._permutation_test",

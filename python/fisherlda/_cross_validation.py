@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._fits import Fit
-from ._folds import training_statistics
-from ._gaussian_fit import GaussianFit, check_components
+from ._estimator.fit import Fit
+from ._estimator.gaussian_fit import GaussianFit, check_components
+from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as check
 from ._input.arrays import take_rows
 from ._input.data import Data, check_classes, read_data
@@ -20,11 +20,11 @@ from ._input.splits import (
     read_splits,
     training_rows,
 )
-from ._native import core
 from ._predictor import Output
-from ._refits import is_ours, refit, takes_groups
-from ._tally import Tally
-from ._util import Array
+from ._runtime.native import core
+from ._runtime.util import Array
+from ._selection.folds import training_statistics
+from ._selection.refits import is_ours, refit, takes_groups
 
 _OUTPUTS = {
     "predict_proba": Output.PROBABILITIES,
@@ -125,7 +125,7 @@ def _fits(m: Any, data: Data, splits: list[Split]) -> Iterator[Fit]:
         return
     for native in training_statistics(data, splits, settings.per_class):
         check_classes(data.classes[native.counts > 0], native.rows)
-        yield GaussianFit.of(Tally(native, data.classes, None), settings)
+        yield GaussianFit.of(NamedStatistics(native, data.classes, None), settings)
 
 
 def _by_refits(m: Any, X: Any, y: Any, cv: Any, groups: Any, method: str) -> Array:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ._fits import Fit
+from ._estimator.fit import Fit
+from ._estimator.mapped import Mapped, require_mappable
 from ._input import parameters as check
 from ._input.data import Data
 from ._input.settings import Settings
-from ._mapped import Mapped, require_mappable
-from ._native import core
-from ._util import Array
+from ._runtime.native import core
+from ._runtime.util import Array
 
 # Above this many rows, the inner knots of splines come from a fixed sample of them.
 _MOST_SORTED = 1_000_000

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ._fits import Fit
-from ._gaussian_fit import fit_rows
+from ._estimator.fit import Fit
+from ._estimator.gaussian_fit import fit_rows
+from ._estimator.mapped import Mapped, require_mappable
 from ._input import parameters as check
 from ._input.data import Data
 from ._input.settings import Settings
-from ._mapped import Mapped, require_mappable
-from ._native import core
-from ._util import Array
+from ._runtime.native import core
+from ._runtime.util import Array
 
 _FEWEST_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_TO_A_PARAMETER = 1000, 3000, 1.5
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Projecting
-from ._gaussian import Gaussian, Streaming
-from ._gaussian_fit import GaussianFit, fit_rows
+from ._estimator.base import Projecting
+from ._estimator.gaussian import Gaussian, Streaming
+from ._estimator.gaussian_fit import GaussianFit, fit_rows
 from ._input.arrays import to_numbers
 from ._input.data import Data
 from ._input.settings import Settings, read_settings
-from ._util import Array, frozen
+from ._runtime.util import Array, frozen
 
 
 class Linear(Projecting, Gaussian):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._folds import training_statistics
-from ._gaussian_fit import GaussianFit, fit_rows
+from ._estimator.gaussian_fit import GaussianFit, fit_rows
+from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as check
 from ._input.arrays import to_numbers
 from ._input.data import Data, check_classes, read_data
@@ -21,10 +21,10 @@ from ._input.splits import (
     uses_groups,
 )
 from ._linear import Linear, LinearDiscriminantAnalysis
-from ._native import core
-from ._scoring import CannotPool, PooledPredictions, Scorer, is_mean_over_rows, scorer_of
-from ._tally import Tally
-from ._util import Array, frozen
+from ._runtime.native import core
+from ._runtime.util import Array, frozen
+from ._selection.folds import training_statistics
+from ._selection.scoring import CannotPool, PooledPredictions, Scorer, is_mean_over_rows, scorer_of
 
 _NATIVE_SCORINGS = ("neg_log_loss", "accuracy", "balanced_accuracy")
 
@@ -112,7 +112,7 @@ class LinearDiscriminantAnalysisCV(Linear):
         settings = read_settings(self, shrinkage=0.0, n_components=self.n_components)
         cv, given = self.cv, data
         if is_stratified(cv):
-            data, cv = data.weighty(), check.integer("cv", 5 if cv is None else cv, 2)
+            data, cv = data.nonzero_weight(), check.integer("cv", 5 if cv is None else cv, 2)
         if settings.calibrate and is_leave_one_out(cv):
             data = data.distinct()
         elif settings.calibrate and is_stratified(cv) and cv <= np.bincount(data.codes).max():
@@ -183,7 +183,7 @@ def _folds(
     for train, (_, rows) in zip(
         training_statistics(data, splits, settings.pools_by_priors), splits, strict=True
     ):
-        test = data.take(rows).weighty()
+        test = data.take(rows).nonzero_weight()
         if train.present_classes < 2:
             raise ValueError("A training fold has only one class. Use more rows or other folds.")
         if len(test.codes):
@@ -224,8 +224,8 @@ def _scorer_scores(
 
     def models(train: core.Statistics) -> Iterator[LinearDiscriminantAnalysis]:
         for shrinkage, temperature in candidates:
-            model, tally = LinearDiscriminantAnalysis(), Tally(train, data.classes, None)
-            fit = GaussianFit.of(tally, settings._replace(shrinkage=shrinkage))
+            model, named = LinearDiscriminantAnalysis(), NamedStatistics(train, data.classes, None)
+            fit = GaussianFit.of(named, settings._replace(shrinkage=shrinkage))
             model._fit = fit.tempered(temperature)
             yield model
 
@@ -233,7 +233,7 @@ def _scorer_scores(
         weights = {} if test.weights is None else {"sample_weight": test.weights}
         return np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes], weights
 
-    if pooled and len((tested := _tested(data, splits).weighty()).codes):
+    if pooled and len((tested := _tested(data, splits).nonzero_weight()).codes):
         pools = [PooledPredictions() for _ in candidates]
         for train, test in _folds(data, splits, settings):
             X = core.dense_copy(test.inputs.rows)

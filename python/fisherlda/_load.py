@@ -5,8 +5,8 @@ from typing import Any
 
 from ._io import format as _format
 from ._io import migration
-from ._native import core
 from ._predictor import Predictor
+from ._runtime.native import core
 from ._statistics import ClassStatistics
 
 

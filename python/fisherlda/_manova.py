@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._util import Array, scipy_stats
+from ._runtime.util import Array, scipy_stats
 
 
 class FTest(NamedTuple):

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from ._estimator.sklearn import their_permutation_test
 from ._input import parameters as check
 from ._input.data import check_classes
 from ._input.labels import class_members, encode_labels
 from ._input.rows import not_two_dimensional
 from ._input.splits import is_stratified, read_splits, training_rows, uses_groups
 from ._input.trials import number_values, read_trials
-from ._scoring import native_scoring, refuse_metric
-from ._sklearn import their_permutation_test
-from ._util import Array
+from ._runtime.util import Array
+from ._selection.scoring import native_scoring, refuse_metric
 from .decoding._analyses import check_folds
 from .decoding._blocks import joint_numbers
 from .decoding._job import Job, native_parts

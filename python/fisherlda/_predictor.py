@@ -9,8 +9,8 @@ from ._input import parameters as check
 from ._input.rows import Inputs, check_columns, read_inputs, read_row
 from ._io import format as _format
 from ._io import migration
-from ._native import core
-from ._util import Array, own_copy
+from ._runtime.native import core
+from ._runtime.util import Array, own_copy
 
 Output = core.Output
 

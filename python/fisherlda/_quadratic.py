@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ._gaussian import Streaming
-from ._gaussian_fit import GaussianFit, fit_rows
+from ._estimator.gaussian import Streaming
+from ._estimator.gaussian_fit import GaussianFit, fit_rows
 from ._input.data import Data
 from ._input.settings import Settings, read_settings
-from ._util import Array
+from ._runtime.util import Array
 
 
 class QuadraticDiscriminantAnalysis(Streaming):

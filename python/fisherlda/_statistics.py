@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as _parameters
 from ._input.data import read_data
 from ._io import format as _format
 from ._io import migration
-from ._native import core
-from ._tally import Tally
-from ._util import Array, CopiesWhole, replace_with
+from ._runtime.native import core
+from ._runtime.util import Array, CopiesWhole, replace_with
 
 
 class ClassStatistics(CopiesWhole):
@@ -34,27 +34,27 @@ class ClassStatistics(CopiesWhole):
     def __init__(self, per_class: bool = False) -> None:
         self._per_class = _parameters.flag("per_class", per_class)
         # Replaced whole and never changed, so failures leave no trace and copies are free.
-        self._tally: Tally | None = None
+        self._named: NamedStatistics | None = None
 
     @classmethod
-    def _of(cls, tally: Tally) -> "ClassStatistics":
-        statistics = cls(tally.native.per_class)
-        statistics._tally = tally
+    def _of(cls, named: NamedStatistics) -> "ClassStatistics":
+        statistics = cls(named.native.per_class)
+        statistics._named = named
         return statistics
 
     def update(self, X: Any, y: Any, sample_weight: Any = None) -> "ClassStatistics":
         """Adds rows, of shape (n, d), with their labels and weights. Returns self."""
         data = read_data(X, y, sample_weight, allow_empty=True)
-        if self._tally is not None and not data.inputs.is_blank:
-            self._tally.check(data.inputs, "ClassStatistics")
+        if self._named is not None and not data.inputs.is_blank:
+            self._named.check(data.inputs, "ClassStatistics")
         if len(data.classes):
-            self._absorb(Tally.of(data, self._per_class))
+            self._absorb(NamedStatistics.of(data, self._per_class))
         return self
 
     def decay(self, factor: float) -> "ClassStatistics":
         """Multiplies the weight of every row so far by `factor`, in (0, 1]. Returns self."""
         factor = _parameters.decay_factor("factor", factor)
-        replace_with(self, "_tally", lambda tally: tally and tally.decayed(factor))
+        replace_with(self, "_named", lambda named: named and named.decayed(factor))
         return self
 
     def drop(self, labels: Any) -> "ClassStatistics":
@@ -63,15 +63,15 @@ class ClassStatistics(CopiesWhole):
         With ``per_class=True`` it is as if their rows had never been added. Otherwise their means
         and weights go, and the pooled covariance stays as it was.
         """
-        if self._tally is None:
+        if self._named is None:
             raise ValueError("The statistics hold no classes.")
-        replace_with(self, "_tally", lambda tally: tally and tally.without(labels)[0])
+        replace_with(self, "_named", lambda named: named and named.without(labels)[0])
         return self
 
-    def _absorb(self, added: Tally | None) -> None:
+    def _absorb(self, added: NamedStatistics | None) -> None:
         if added is not None:
             replace_with(
-                self, "_tally", lambda tally: added if tally is None else tally.merged(added)
+                self, "_named", lambda named: added if named is None else named.merged(added)
             )
 
     def __iadd__(self, other: "ClassStatistics") -> "ClassStatistics":
@@ -79,12 +79,12 @@ class ClassStatistics(CopiesWhole):
             return NotImplemented
         if other._per_class != self._per_class:
             raise ValueError("Statistics with per_class=True and per_class=False cannot be merged.")
-        self._absorb(other._tally)
+        self._absorb(other._named)
         return self
 
     def __add__(self, other: "ClassStatistics") -> "ClassStatistics":
         total = ClassStatistics(self._per_class)
-        total._tally = self._tally
+        total._named = self._named
         return total.__iadd__(other)
 
     def __radd__(self, other: int) -> "ClassStatistics":
@@ -101,22 +101,22 @@ class ClassStatistics(CopiesWhole):
     @property
     def classes(self) -> Array:
         """The sorted labels, (K,)."""
-        return np.empty(0) if self._tally is None else self._tally.classes
+        return np.empty(0) if self._named is None else self._named.classes
 
     @property
     def feature_names(self) -> Array | None:
         """The column names, (d,), if the rows came with any."""
-        return None if self._tally is None else self._tally.names
+        return None if self._named is None else self._named.names
 
     @property
     def counts(self) -> Array:
         """The total weight of each class, (K,)."""
-        return np.empty(0) if self._tally is None else self._tally.native.counts
+        return np.empty(0) if self._named is None else self._named.native.counts
 
     @property
     def means(self) -> Array:
         """The class means, (K, d)."""
-        return np.empty((0, 0)) if self._tally is None else self._tally.native.means
+        return np.empty((0, 0)) if self._named is None else self._named.native.means
 
     @property
     def sums(self) -> Array:
@@ -127,32 +127,32 @@ class ClassStatistics(CopiesWhole):
     @property
     def within_scatter(self) -> Array:
         """Sw, the sum of the outer products of the rows about their class means, (d, d)."""
-        return np.empty((0, 0)) if self._tally is None else self._tally.native.within_scatter()
+        return np.empty((0, 0)) if self._named is None else self._named.native.within_scatter()
 
     @property
     def between_scatter(self) -> Array:
         """Sb, the count-weighted sum of those of the class means about their mean, (d, d)."""
-        return np.empty((0, 0)) if self._tally is None else self._tally.native.between_scatter()
+        return np.empty((0, 0)) if self._named is None else self._named.native.between_scatter()
 
     @property
     def class_scatters(self) -> Array:
         """Each class's own scatter, (K, d, d). It needs ``per_class=True``."""
         if not self._per_class:
             raise AttributeError("class_scatters needs ClassStatistics(per_class=True).")
-        if self._tally is None:
+        if self._named is None:
             return np.empty((0, 0, 0))
         count, d = self.means.shape
         core.require_memory(2 * count, d, d, "The scatter of each class", "Use fewer features.")
-        return np.stack([self._tally.native.class_scatter(k) for k in range(count)])
+        return np.stack([self._named.native.class_scatter(k) for k in range(count)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics to a file that `fisherlda.load` reads. The write is atomic."""
-        tally, kind = self._tally, core.Kind.STATISTICS
-        if tally is None:
+        named, kind = self._named, core.Kind.STATISTICS
+        if named is None:
             contents = _format.Contents(kind, 0, self.classes, None, {"per_class": self._per_class})
         else:
             contents = _format.Contents(
-                kind, tally.native.features, tally.classes, tally.names, tally.native.fields()
+                kind, named.native.features, named.classes, named.names, named.native.fields()
             )
         _format.write(path, contents)
 
@@ -160,16 +160,18 @@ class ClassStatistics(CopiesWhole):
     def _from_file(cls, contents: _format.Contents) -> "ClassStatistics":
         if not len(contents.classes):
             return cls(bool(contents.fields["per_class"]))
-        return cls._of(Tally(core.Statistics(contents.fields), contents.classes, contents.names))
+        return cls._of(
+            NamedStatistics(core.Statistics(contents.fields), contents.classes, contents.names)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        tally = self._tally and self._tally.state()
-        return {"per_class": self._per_class, "tally": tally, "_version": migration.PICKLE_VERSION}
+        named = self._named and self._named.state()
+        return {"per_class": self._per_class, "tally": named, "_version": migration.PICKLE_VERSION}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = migration.class_statistics(state)
         self._per_class = state["per_class"]
-        self._tally = state["tally"] and Tally.restore(state["tally"])
+        self._named = state["tally"] and NamedStatistics.restore(state["tally"])
 
     def __repr__(self) -> str:
         count, d = self.means.shape
@@ -179,10 +181,10 @@ class ClassStatistics(CopiesWhole):
         )
 
 
-def tally_of(stats: Any) -> Tally:
+def named_statistics(stats: Any) -> NamedStatistics:
     """What an argument that should be `ClassStatistics` holds."""
     if not isinstance(stats, ClassStatistics):
         raise TypeError(f"stats must be ClassStatistics; got {type(stats).__name__}.")
-    if stats._tally is None:
+    if stats._named is None:
         raise ValueError("The statistics hold no rows.")
-    return stats._tally
+    return stats._named

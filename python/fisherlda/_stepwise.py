@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ._estimator.named_statistics import NamedStatistics
+from ._estimator.sklearn import BaseEstimator, NotFittedError, selector_mixin
 from ._input import parameters as check
 from ._input.data import check_classes, read_data
 from ._input.rows import check_columns, has_own_columns, read_inputs
-from ._native import core
 from ._report.printout import Printout
-from ._sklearn import BaseEstimator, NotFittedError, selector_mixin
-from ._statistics import ClassStatistics, tally_of
-from ._tally import Tally
-from ._util import Array
+from ._runtime.native import core
+from ._runtime.util import Array
+from ._statistics import ClassStatistics, named_statistics
 
 if TYPE_CHECKING:
-    from ._sklearn import SelectorMixin as Selector
+    from ._estimator.sklearn import SelectorMixin as Selector
 else:
     Selector = selector_mixin()
 
@@ -114,17 +114,17 @@ class StepwiseSelector(Selector, BaseEstimator):
         """Chooses among the columns of rows (n, d) with labels (n,), and returns the selector."""
         data = read_data(X, y, sample_weight)
         check_classes(data.classes, len(data.codes))
-        return self._select(Tally.of(data, per_class=False))
+        return self._select(NamedStatistics.of(data, per_class=False))
 
     def fit_statistics(self, stats: ClassStatistics) -> "StepwiseSelector":
         """Chooses from `ClassStatistics`, as `fit` would from their rows."""
-        tally = tally_of(stats)
-        check_classes(tally.classes[tally.native.counts > 0], tally.native.rows)
-        return self._select(tally)
+        named = named_statistics(stats)
+        check_classes(named.classes[named.native.counts > 0], named.native.rows)
+        return self._select(named)
 
-    def _select(self, tally: Tally) -> "StepwiseSelector":
+    def _select(self, named: NamedStatistics) -> "StepwiseSelector":
         direction = check.option("direction", self.direction, ("both", "forward", "backward"))
-        d = tally.native.features
+        d = named.native.features
         p_enter, p_stay = _level("p_enter", self.p_enter), _level("p_stay", self.p_stay)
         if np.isnan(p_stay) and not np.isnan(p_enter):
             p_stay = 0.15
@@ -132,7 +132,7 @@ class StepwiseSelector(Selector, BaseEstimator):
             d if self.max_features is None else check.integer("max_features", self.max_features, 1)
         )
         features, found, self.p_enter_, self.p_stay_ = core.stepwise(
-            tally.native,
+            named.native,
             direction != "backward",
             direction != "forward",
             p_enter,
@@ -140,11 +140,11 @@ class StepwiseSelector(Selector, BaseEstimator):
             min(most, d),
         )
         self.steps_ = Steps(map(Step._make, found))
-        self.steps_.names = tally.names
+        self.steps_.names = named.names
         self.support_, self.n_features_in_ = np.isin(np.arange(d), features), d
         vars(self).pop("feature_names_in_", None)
-        if tally.names is not None:
-            self.feature_names_in_ = tally.names
+        if named.names is not None:
+            self.feature_names_in_ = named.names
         return self
 
     def transform(self, X: Any) -> Any:

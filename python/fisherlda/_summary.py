@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._cross_validation import cross_val_predict
-from ._gaussian_fit import GaussianFit
+from ._estimator.gaussian_fit import GaussianFit
 from ._input.splits import is_listed
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
-from ._native import core
-from ._refits import takes_groups
 from ._report.confusion import Confusion
 from ._report.tables import tables
-from ._util import Array
+from ._runtime.native import core
+from ._runtime.util import Array
+from ._selection.refits import takes_groups
 
 if TYPE_CHECKING:
     from .diagnostics import BoxM

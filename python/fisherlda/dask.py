@@ -13,8 +13,8 @@ import numpy as np
 
 from ._input.rows import read_inputs
 from ._predictor import Output, Predictor
+from ._runtime.util import Array, needs_extra
 from ._statistics import ClassStatistics
-from ._util import Array, needs_extra
 
 with needs_extra("dask"):
     import dask
@@ -22,7 +22,7 @@ with needs_extra("dask"):
     from dask.diagnostics import ProgressBar
 
 if TYPE_CHECKING:
-    from ._gaussian import Streaming
+    from ._estimator.gaussian import Streaming
 
 __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 

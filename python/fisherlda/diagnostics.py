@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._estimator.named_statistics import NamedStatistics
 from ._input.data import check_classes, read_data
-from ._native import core
-from ._tally import Tally
-from ._util import Array, needs_extra
+from ._runtime.native import core
+from ._runtime.util import Array, needs_extra
 
 with needs_extra("stats"):
     from scipy import stats
@@ -44,7 +44,7 @@ def box_m(X: Any, y: Any) -> BoxM:
     data = read_data(X, y)
     check_classes(data.classes, len(data.codes))
     _require_rows(data.classes, data.counts(), data.inputs.rows.shape[1])
-    s = Tally.of(data, per_class=True).native
+    s = NamedStatistics.of(data, per_class=True).native
     count, d, freedom = len(data.classes), s.features, s.counts - 1
 
     def log_determinant(scatter: Array, df: float, label: Any) -> float:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 
 IN_PLACE = frozenset(np.dtype(code) for code in "efd?bhilqBHILQ")
 _HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned there

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array, frozen
+from .._runtime.native import core
+from .._runtime.util import Array, frozen
 from .arrays import to_numbers
 from .labels import encode_labels, positions_of
 from .parameters import invalid

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import core
-from .._util import Array, frozen
+from .._runtime.native import core
+from .._runtime.util import Array, frozen
 from .arrays import take_rows, unwrapped
 from .labels import encode_labels
 from .rows import Inputs, read_inputs, read_weights
@@ -41,7 +41,7 @@ class Data(NamedTuple):
     def fold(self, chosen: Array) -> "Data":
         return self.take(chosen)._replace(is_fold=True)
 
-    def weighty(self) -> "Data":
+    def nonzero_weight(self) -> "Data":
         """Without the rows of weight zero, which must not place a knot, a landmark or a fold."""
         if self.weights is None or self.weights.all():
             return self

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._util import Array
+from .._runtime.util import Array
 from .arrays import is_missing, to_numbers
 
 

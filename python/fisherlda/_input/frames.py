@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array, frozen
+from .._runtime.native import core
+from .._runtime.util import Array, frozen
 from .arrays import to_numbers
 from .embeddings import embedded_blocks
 from .sparse import is_sparse_type, rows_of_columns, stored_cells

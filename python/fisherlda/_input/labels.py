@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array, frozen
+from .._runtime.native import core
+from .._runtime.util import Array, frozen
 from .arrays import as_array, is_missing, unwrapped
 
 # Listed text becomes an array of fixed width only up to this length, as every prediction has it.
@@ -59,7 +59,7 @@ def _as_labels(y: Any) -> Array:
     if hasattr(y, "filled") and np.ma.is_masked(y):
         raise _missing(np.argmax(y.mask))
     if labels.ndim == 2 and labels.shape[1] == 1:
-        from .._sklearn import DataConversionWarning
+        from .._estimator.sklearn import DataConversionWarning
 
         message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=5)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from .arrays import IN_PLACE, bfloat16_bits, to_numbers, unwrapped
 from .embeddings import embedded_blocks
 from .frames import column_names, is_frame, joined, read_frame

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from . import parameters as check
 from .by_class import class_costs, class_priors, read_costs, read_priors
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from .arrays import is_missing, to_numbers
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from .arrays import as_array, is_missing, to_numbers, unwrapped
 from .embeddings import embedded_blocks
 from .frames import is_frame

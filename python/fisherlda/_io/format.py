@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._native import core
-from .._util import Array, frozen
+from .._runtime.native import core
+from .._runtime.util import Array, frozen
 
 _MAGIC = b"\x89FLDA\r\n\x1a"
 _HOLDS_BYTES = 2

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
+from .._runtime.native import core
 
 PICKLE_VERSION = 3
 
@@ -46,7 +46,7 @@ def predictor(state: State) -> State:
 def class_statistics(state: State) -> State:
     if _has_version(state) or state["tally"] is None:
         return state
-    return {**state, "tally": _tally(state["tally"])}
+    return {**state, "tally": _statistics_with_names(state["tally"])}
 
 
 def statistics_file(version: int, fields: State, d: int) -> State:
@@ -84,7 +84,7 @@ def _statistics(old: State) -> State:
     }
 
 
-def _tally(old: State) -> State:
+def _statistics_with_names(old: State) -> State:
     return {"fields": _statistics(old), "classes": old["classes"], "names": old["names"]}
 
 
@@ -116,7 +116,7 @@ def _fit(old: State, quadratic: bool) -> State:
     }
     if "tally" not in old:
         return new | {name: old[name] for name in ("classes", "names", "n_features")}
-    tally = _tally(old["tally"])
+    tally = _statistics_with_names(old["tally"])
     return new | {
         "classes": tally["classes"],
         "names": tally["names"],

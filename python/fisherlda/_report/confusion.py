@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.by_class import class_numbers
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 
 
 class Confusion(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._util import Array
+from .._runtime.util import Array
 from .printout import MOST_ROWS, Printout
 
 _APPROXIMATIONS = (

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .._gaussian_fit import GaussianFit
+from .._estimator.gaussian_fit import GaussianFit
 from .._input.rows import Inputs
 from .._input.settings import Settings
 from .._predictor import Output
-from .._util import Array, needs_extra
+from .._runtime.util import Array, needs_extra
 
 with needs_extra("stats"):
     from scipy import stats
@@ -24,7 +24,7 @@ def typicality(fit: GaussianFit, inputs: Inputs) -> Array:
             "features. Use novelty, with a threshold from held-out rows."
         )
     unbiased = Settings(quadratic=settings.quadratic, tol=settings.tol, unbiased=True)
-    distances = GaussianFit.of(fit.tally, unbiased).measurer._output(
+    distances = GaussianFit.of(fit.named, unbiased).measurer._output(
         inputs._replace(single=False), Output.DISTANCES
     )
     # A class with no rows is infinitely far, on any degrees of freedom.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.trials import number_values
-from .._util import Array
+from .._runtime.util import Array
 
 # Runs of equal labels are blocks where chance would make this many times as many, and the gap is
 # this many standard deviations.

@@ -8,8 +8,8 @@ from .._input.arrays import to_numbers
 from .._input.data import check_classes
 from .._input.labels import encode_labels
 from .._input.trials import not_finite, number_values, read_trials
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 
 
 def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Array:

@@ -5,16 +5,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._gaussian import Gaussian
+from .._estimator.gaussian import Gaussian
+from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._input.frames import column_names
 from .._input.labels import encode_labels, positions_of
 from .._input.rows import check_columns
 from .._input.trials import not_finite, read_trials
-from .._native import core
-from .._refits import is_ours
-from .._scoring import native_scoring, scorer_or_metric
-from .._sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
-from .._util import Array, CopiesWhole
+from .._runtime.native import core
+from .._runtime.util import Array, CopiesWhole
+from .._selection.refits import is_ours
+from .._selection.scoring import native_scoring, scorer_or_metric
 from ._job import native_parts
 
 _Self = TypeVar("_Self", bound="SlidingEstimator")

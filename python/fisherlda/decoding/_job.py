@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from .._gaussian import Streaming
-from .._gaussian_fit import check_components, singular
+from .._estimator.gaussian import Streaming
+from .._estimator.gaussian_fit import check_components, singular
 from .._input.by_class import class_numbers
 from .._input.trials import Neighbours, not_finite
-from .._native import core
-from .._refits import is_ours, refit
-from .._scoring import PooledPredictions, Scorer, native_scoring, scorer_of
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
+from .._selection.refits import is_ours, refit
+from .._selection.scoring import PooledPredictions, Scorer, native_scoring, scorer_of
 
 
 def native_parts(m: Any) -> tuple[Streaming, bool, bool] | None:

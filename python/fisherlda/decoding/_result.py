@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._util import Array
+from .._runtime.util import Array
 
 # Equal means of folds can differ by the order in which they were summed.
 _TIE = 1e-12

@@ -16,8 +16,8 @@ import numpy as np
 from .._input import parameters as check
 from .._input.labels import class_members
 from .._input.splits import is_partition
-from .._native import core
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from ._blocks import Blocks, find_blocks, joint_numbers
 
 Folds = list[tuple[Array, Array]]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._input import parameters as check
-from .._util import Array
+from .._runtime.util import Array
 from . import _c_templates as templates
 from ._model import Recipe, as_bytes, read_recipe
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._native import core
 from .._predictor import Predictor
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from ._steps import Affine, folded, read_step, scaling, steps_of
 
 

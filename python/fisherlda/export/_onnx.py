@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._native import __version__
-from .._util import Array, needs_extra
+from .._runtime.native import __version__
+from .._runtime.util import Array, needs_extra
 from ._model import Recipe, as_bytes, read_recipe
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from skl2onnx import _parse
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
-from .._base import Projecting
+from .._estimator.base import Projecting
 from .._flexible import FlexibleDiscriminantAnalysis
 from .._kernel import KernelDiscriminantAnalysis
 from .._linear import LinearDiscriminantAnalysis

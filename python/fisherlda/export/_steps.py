@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util import Array
+from .._runtime.util import Array
 
 
 class Affine(NamedTuple):

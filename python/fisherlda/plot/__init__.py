@@ -5,7 +5,7 @@ Each function draws on the axes that it is given or makes its own, returns them,
 use them all.
 """
 
-from .._util import needs_extra
+from .._runtime.util import needs_extra
 
 with needs_extra("plot"):
     import matplotlib as _matplotlib  # noqa: F401

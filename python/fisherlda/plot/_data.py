@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Discriminant
-from .._fits import Fit
+from .._estimator.base import Discriminant
+from .._estimator.fit import Fit
 from .._input.by_class import class_numbers
 from .._input.data import read_data
 from .._input.labels import class_members
 from .._input.rows import Inputs
-from .._native import core
 from .._predictor import Output, Predictor
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 
 
 class Labelled(NamedTuple):

@@ -8,9 +8,9 @@ from matplotlib import pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .._gaussian_fit import GaussianFit
+from .._estimator.gaussian_fit import GaussianFit
 from .._predictor import Output
-from .._util import Array, needs_extra
+from .._runtime.util import Array, needs_extra
 from . import _style as style
 from ._data import fit_of, read_labelled
 

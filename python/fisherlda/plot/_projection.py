@@ -8,7 +8,7 @@ from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._input import parameters as check
-from .._util import Array
+from .._runtime.util import Array
 from . import _style as style
 from ._data import Labelled, Plane, axes_of, fit_of, read_labelled
 

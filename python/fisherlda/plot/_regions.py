@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
-from .._fits import Fit
+from .._estimator.fit import Fit
 from .._linear import Linear, LinearDiscriminantAnalysis
-from .._native import core
 from .._predictor import Predictor
-from .._util import Array
+from .._runtime.native import core
+from .._runtime.util import Array
 from . import _style as style
 from ._data import Labelled, Plane, fit_of, has_axes, read_labelled
 

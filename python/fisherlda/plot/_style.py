@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from .._report.printout import printable
-from .._util import Array
+from .._runtime.util import Array
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")

@@ -7,22 +7,22 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ._fits import Fit
-from ._gaussian_fit import GaussianFit
-from ._input import parameters as check
-from ._input.data import Data, read_data
-from ._input.rows import Inputs, check_columns, read_inputs
-from ._io import migration
-from ._native import core
-from ._predictor import Output, Predictor
-from ._sklearn import (
+from .._input import parameters as check
+from .._input.data import Data, read_data
+from .._input.rows import Inputs, check_columns, read_inputs
+from .._io import migration
+from .._predictor import Output, Predictor
+from .._runtime.native import core
+from .._runtime.util import Array, CopiesWhole, frozen
+from .fit import Fit
+from .gaussian_fit import GaussianFit
+from .sklearn import (
     BaseEstimator,
     ClassifierMixin,
     NotFittedError,
     TransformerMixin,
     with_default_weights,
 )
-from ._util import Array, CopiesWhole, frozen
 
 _Self = TypeVar("_Self", bound="Discriminant")
 

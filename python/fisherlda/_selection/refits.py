@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ._base import Discriminant
-from ._input.arrays import take_rows
-from ._input.by_class import (
+from .._estimator.base import Discriminant
+from .._estimator.sklearn import clone, routes_metadata
+from .._input.arrays import take_rows
+from .._input.by_class import (
     costs_by_label,
     limit_components,
     priors_by_label,
     read_costs,
     read_priors,
 )
-from ._input.splits import uses_groups
-from ._sklearn import clone, routes_metadata
-from ._util import Array
+from .._input.splits import uses_groups
+from .._runtime.util import Array
 
 
 def is_ours(m: Any) -> bool:

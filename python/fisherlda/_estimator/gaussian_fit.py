@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ._calibration import tempered_by_refits
-from ._covariance_estimator import estimated_covariances
-from ._fits import Fit
-from ._input import parameters as check
-from ._input.data import Data, check_classes
-from ._input.rows import Inputs
-from ._input.settings import Settings
-from ._native import core
-from ._predictor import Output, Predictor
-from ._sklearn import NotFittedError
-from ._tally import Tally
-from ._util import Array, frozen, lazy, own_copies, own_copy
+from .._input import parameters as check
+from .._input.data import Data, check_classes
+from .._input.rows import Inputs
+from .._input.settings import Settings
+from .._predictor import Output, Predictor
+from .._runtime.native import core
+from .._runtime.util import Array, frozen, lazy, own_copies, own_copy
+from .calibration import tempered_by_refits
+from .covariance_estimator import estimated_covariances
+from .fit import Fit
+from .named_statistics import NamedStatistics
+from .sklearn import NotFittedError
 
 # A sparse scatter could only be stored densely, or the rows could be read from it. An estimator's
 # pickle goes without, unless that takes few numbers, or not many times those of the rows and means.
@@ -61,8 +61,8 @@ class GaussianFit(Fit):
     is_fitted = True
 
     @staticmethod
-    def of(tally: Tally, settings: Settings, **parts: Any) -> "GaussianFit":
-        native, classes, names = tally
+    def of(named: NamedStatistics, settings: Settings, **parts: Any) -> "GaussianFit":
+        native, classes, names = named
         return GaussianFit(
             statistics=native,
             settings=settings,
@@ -73,7 +73,7 @@ class GaussianFit(Fit):
         )
 
     @property
-    def tally(self) -> Tally:
+    def named(self) -> NamedStatistics:
         if not self.whole:
             raise _NoScatterError(
                 "This model was pickled without its scatter, as one is after a fit to large "
@@ -82,7 +82,7 @@ class GaussianFit(Fit):
             )
         if len(self.classes) != len(self.statistics.counts):
             raise ValueError("classes_ does not have a label for each class of the statistics.")
-        return Tally(self.statistics, self.classes, self.names)
+        return NamedStatistics(self.statistics, self.classes, self.names)
 
     @lazy
     def spec(self) -> core.Spec:
@@ -100,7 +100,7 @@ class GaussianFit(Fit):
     @lazy
     def fresh(self) -> core.Model:
         """The model, with the covariances that a stored one lacks."""
-        s = self.tally.native
+        s = self.named.native
         if s.present_classes < 2:
             raise NotFittedError("The model has seen only one class so far, and needs two.")
         check_classes(self.classes[s.counts > 0], s.rows)
@@ -147,7 +147,7 @@ class GaussianFit(Fit):
         """One Gaussian for all the rows. It has no null space, which would cancel the classes'."""
         model, s = core.background(self.statistics, self.spec, self.fresh)
         return GaussianFit.of(
-            Tally(s, self.classes[:1], self.names),
+            NamedStatistics(s, self.classes[:1], self.names),
             Settings(tol=self.settings.tol),
             model=model,
             fresh=model,
@@ -161,8 +161,8 @@ class GaussianFit(Fit):
 
     def without(self, labels: Any) -> "GaussianFit":
         settings = self.settings
-        tally, kept = self.tally.without(labels)
-        if tally is None:
+        named, kept = self.named.without(labels)
+        if named is None:
             raise ValueError("That would drop every class.")
         if settings.by_position:
             raise ValueError(
@@ -172,18 +172,18 @@ class GaussianFit(Fit):
         given, declared = self.given, self.declared
         if settings.quadratic:
             given = given and [given[k] for k in np.flatnonzero(kept)]
-        elif not tally.native.per_class and self.statistics.present_classes > 1:
+        elif not named.native.per_class and self.statistics.present_classes > 1:
             given = given or self.fresh.covariances  # the covariance stays as it is
         fit = GaussianFit.of(
-            tally,
+            named,
             settings,
             given=given,
             reports=self.reports,
             parameters=self.parameters,
             trained_classes=None if self.trained_classes is None else self.trained_classes[kept],
-            declared=None if declared is None else tally.classes,
+            declared=None if declared is None else named.classes,
         )
-        if min(self.statistics.present_classes, tally.native.present_classes) < 2:
+        if min(self.statistics.present_classes, named.native.present_classes) < 2:
             return fit
         if self.assigned:
             fit.assigned = self._coefficients_of(kept)
@@ -201,7 +201,7 @@ class GaussianFit(Fit):
     @lazy
     def covariances(self) -> list[Array]:
         """Those that ``covariance_`` reports."""
-        found, d = self.given, self.tally.native.features
+        found, d = self.given, self.named.native.features
         if found is None:
             spec = self.settings.reporting().spec(self.named_classes, open_ended=True)
             found = core.estimate_covariances(self.statistics, spec, None)
@@ -273,7 +273,11 @@ def _fit_natively(data: Data, settings: Settings) -> tuple[GaussianFit, bool]:
     except core.SingularClass as error:
         raise singular(error, classes, data.inputs.rows.shape[1]) from None
     fit = GaussianFit.of(
-        Tally(s, classes, data.inputs.names), settings, spec=spec, model=model, fresh=model
+        NamedStatistics(s, classes, data.inputs.names),
+        settings,
+        spec=spec,
+        model=model,
+        fresh=model,
     )
     lacks_class_scatters = settings.priors is not None and settings.per_class and not s.per_class
     if settings.shrinkage == "auto" or lacks_class_scatters:
@@ -285,6 +289,6 @@ def _fit_natively(data: Data, settings: Settings) -> tuple[GaussianFit, bool]:
 
 def _fit_by_estimator(data: Data, settings: Settings, estimator: Any) -> GaussianFit:
     settings.spec(data.classes)  # priors and costs are checked before the slow part
-    tally = Tally.of(data, settings.per_class)
-    given = estimated_covariances(estimator, data, tally.native, settings)
-    return GaussianFit.of(tally, settings, given=given).solved()
+    named = NamedStatistics.of(data, settings.per_class)
+    given = estimated_covariances(estimator, data, named.native, settings)
+    return GaussianFit.of(named, settings, given=given).solved()

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._base import Projecting
-from ._calibration import tempered_by_refits
-from ._fits import Fit
-from ._gaussian_fit import check_components
-from ._input import parameters as check
-from ._input.data import Data, check_classes
-from ._input.settings import Settings
-from ._native import core
+from .._input import parameters as check
+from .._input.data import Data, check_classes
+from .._input.settings import Settings
+from .._runtime.native import core
+from .base import Projecting
+from .calibration import tempered_by_refits
+from .fit import Fit
+from .gaussian_fit import check_components
 
 # A feature map reads every cell, zeros too. Sparse rows are refused beyond both of these.
 _MOST_SPARSE_COLUMNS, _MOST_SPARSE_CELLS = 1 << 16, 1 << 28

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._input.data import Data
-from ._native import core
-from ._predictor import Output, Predictor
+from .._input.data import Data
+from .._predictor import Output, Predictor
+from .._runtime.native import core
 
 _FOLDS = 10
 

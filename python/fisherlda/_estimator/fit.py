@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._native import core
-from ._predictor import Predictor, model_state, restore_model
-from ._sklearn import NotFittedError
-from ._util import Array, lazy, own_copies, own_copy
+from .._predictor import Predictor, model_state, restore_model
+from .._runtime.native import core
+from .._runtime.util import Array, lazy, own_copies, own_copy
+from .sklearn import NotFittedError
 
 _Self = TypeVar("_Self", bound="Fit")
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
 
-from ._native import core
+from .native import core
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 _T = TypeVar("_T")

@@ -4,7 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import _probe, _resources
+from .. import _probe
+from . import resources
 
 __all__ = ["TooLargeError", "__version__", "build_info", "core", "get_include"]
 __version__ = "0.2.0"
@@ -29,10 +30,10 @@ def _choose_isa() -> str:
 
 _ISA = _choose_isa()
 if TYPE_CHECKING:
-    from . import _core as core
+    from .. import _core as core
 else:
-    core = import_module(f"._fisherlda_{_ISA}", __package__)
-_resources.configure(core, __version__)
+    core = import_module(f".._fisherlda_{_ISA}", __package__)
+resources.configure(core, __version__)
 
 TooLargeError = core.TooLargeError
 

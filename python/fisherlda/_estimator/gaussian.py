@@ -7,18 +7,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._base import Discriminant
-from ._gaussian_fit import GaussianFit, check_components
-from ._input import parameters as check
-from ._input.by_class import costs_by_label, limit_components, priors_by_label
-from ._input.data import check_classes, read_data
-from ._input.labels import encode_labels
-from ._input.rows import read_inputs
-from ._input.settings import Settings
-from ._predictor import Output
-from ._statistics import ClassStatistics, tally_of
-from ._tally import Tally
-from ._util import Array, replace_with
+from .._input import parameters as check
+from .._input.by_class import costs_by_label, limit_components, priors_by_label
+from .._input.data import check_classes, read_data
+from .._input.labels import encode_labels
+from .._input.rows import read_inputs
+from .._input.settings import Settings
+from .._predictor import Output
+from .._runtime.util import Array, replace_with
+from .._statistics import ClassStatistics, named_statistics
+from .base import Discriminant
+from .gaussian_fit import GaussianFit, check_components
+from .named_statistics import NamedStatistics
 
 _Self = TypeVar("_Self", bound="Streaming")
 _Dropping = TypeVar("_Dropping", bound="Gaussian")
@@ -99,7 +99,7 @@ class Gaussian(Discriminant):
         It is exact for Gaussian classes of any size, and needs an unregularised model and the
         ``stats`` extra.
         """
-        from ._report.typicality import typicality
+        from .._report.typicality import typicality
 
         fit = self._gaussian()
         return typicality(fit, self._check_inputs(fit, read_inputs(X)))
@@ -110,7 +110,7 @@ class Gaussian(Discriminant):
         The rows add Box's M and the classification tables. `cv` is as for `cross_val_predict`, and
         None leaves that table out.
         """
-        from ._summary import summarise, with_rows
+        from .._summary import summarise, with_rows
 
         if (X is None) != (y is None):
             raise ValueError("Pass both X and y, or neither.")
@@ -139,7 +139,7 @@ class Gaussian(Discriminant):
     @property
     def statistics_(self) -> ClassStatistics:
         """The statistics of all the rows so far. Changing them does not change the model."""
-        return ClassStatistics._of(self._gaussian().tally)
+        return ClassStatistics._of(self._gaussian().named)
 
     @property
     def means_(self) -> Array:
@@ -171,24 +171,24 @@ class Streaming(Gaussian):
             )
         return settings
 
-    def _check_tally(self, tally: Tally, settings: Settings) -> None:
-        if settings.per_class and not tally.native.per_class:
+    def _check_statistics(self, named: NamedStatistics, settings: Settings) -> None:
+        if settings.per_class and not named.native.per_class:
             raise ValueError(
                 f"{self!r} needs the scatter of each class, which these statistics do not keep. "
                 "Gather them with ClassStatistics(per_class=True), or with partial_fit from the "
                 "first row."
             )
         # Priors and costs by position may be waiting for more classes.
-        if not any(np.ndim(v) and len(v) > len(tally.classes) for v in settings.by_position):
-            settings.spec(tally.classes, open_ended=True)
+        if not any(np.ndim(v) and len(v) > len(named.classes) for v in settings.by_position):
+            settings.spec(named.classes, open_ended=True)
 
     def fit_statistics(self: _Self, stats: ClassStatistics) -> _Self:
         """Fits the model to `ClassStatistics`, as `fit` would to their rows, and returns it."""
-        settings, tally = self._statistics_settings(), tally_of(stats)
-        check_classes(tally.classes, tally.native.rows)
-        self._check_tally(tally, settings)
-        check_components(settings, tally.classes, tally.native.features)
-        fit = GaussianFit.of(tally, settings, spec=settings.spec(tally.classes))
+        settings, named = self._statistics_settings(), named_statistics(stats)
+        check_classes(named.classes, named.native.rows)
+        self._check_statistics(named, settings)
+        check_components(settings, named.classes, named.native.features)
+        fit = GaussianFit.of(named, settings, spec=settings.spec(named.classes))
         self._fit = self._noted(fit.solved())
         return self
 
@@ -227,33 +227,35 @@ class Streaming(Gaussian):
                 raise ValueError("classes is empty. List every label, or leave it out.")
             settings.spec(listed)
 
-        chunks: dict[bool, Tally] = {}  # kept, in case another thread adds rows meanwhile
+        chunks: dict[bool, NamedStatistics] = {}  # kept, in case another thread adds rows meanwhile
 
         def extended(fit: Any) -> Any:
             parts, declared, per_class = [], None, settings.per_class
             if isinstance(fit, GaussianFit):
                 self._check_inputs(fit, data.inputs)
-                parts.append(fit.tally.decayed(decay))
+                parts.append(fit.named.decayed(decay))
                 declared, per_class = fit.declared, fit.statistics.per_class
             if len(data.classes):
                 if per_class not in chunks:
-                    chunks[per_class] = Tally.of(data, per_class, allow_single=True)
+                    chunks[per_class] = NamedStatistics.of(data, per_class, allow_single=True)
                 parts.append(chunks[per_class])
             if listed is not None and declared is None:  # they come in as a chunk with no rows
                 declared = listed
-                parts.append(Tally.of(data.take(np.arange(0))._replace(classes=listed), per_class))
+                parts.append(
+                    NamedStatistics.of(data.take(np.arange(0))._replace(classes=listed), per_class)
+                )
             if listed is not None and declared is not None and declared.tolist() != listed.tolist():
                 raise ValueError(f"classes={listed} is not the same as the earlier {declared}.")
             if not parts:
                 return fit
-            tally = reduce(Tally.merged, parts)
-            if declared is not None and len(tally.classes) > len(declared):
-                unknown = set(tally.classes.tolist()) - set(declared.tolist())
+            named = reduce(NamedStatistics.merged, parts)
+            if declared is not None and len(named.classes) > len(declared):
+                unknown = set(named.classes.tolist()) - set(declared.tolist())
                 raise ValueError(
                     f"The labels {sorted(unknown)} are not among the declared classes."
                 )
-            self._check_tally(tally, settings)
-            return self._noted(GaussianFit.of(tally, settings, declared=declared))
+            self._check_statistics(named, settings)
+            return self._noted(GaussianFit.of(named, settings, declared=declared))
 
         replace_with(self, "_fit", extended)
         return self

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ._input.data import Data
-from ._input.labels import class_members
-from ._input.settings import Settings
-from ._native import core
+from .._input.data import Data
+from .._input.labels import class_members
+from .._input.settings import Settings
+from .._runtime.native import core
 
 
 def estimated_covariances(

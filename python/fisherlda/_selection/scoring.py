@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ._native import core
-from ._sklearn import get_scorer
-from ._util import Array
+from .._estimator.sklearn import get_scorer
+from .._runtime.native import core
+from .._runtime.util import Array
 
 Scorer = Callable[..., Any]  # of (estimator, X, y), and perhaps sample_weight
 

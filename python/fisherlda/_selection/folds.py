@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._input.data import Data
-from ._input.splits import Split, training_rows
-from ._native import core
-from ._util import Array
+from .._input.data import Data
+from .._input.splits import Split, training_rows
+from .._runtime.native import core
+from .._runtime.util import Array
 
 
 def training_statistics(

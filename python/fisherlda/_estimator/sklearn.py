@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._input.arrays import to_numbers
-from ._input.rows import check_columns, read_inputs
+from .._input.arrays import to_numbers
+from .._input.rows import check_columns, read_inputs
 
 __all__ = [
     "BaseEstimator",

@@ -1,0 +1,1 @@
+"""What the estimators share: one base class, flat mixins, and the values that they hold."""

@@ -1,0 +1,1 @@
+"""Loading the extension, and the small tools that the whole package shares."""

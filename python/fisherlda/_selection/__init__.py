@@ -1,0 +1,1 @@
+"""Scoring and refitting a user's own estimators and scorers."""
