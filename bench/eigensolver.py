@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from fisherlda._native import core
+from fisherlda._runtime.native import core
 from harness import Ratio, best_times, check_close, duration, table
 from scipy.linalg import eigvalsh
 

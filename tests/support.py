@@ -77,13 +77,13 @@ def r_results(name):
     return results, X, y, (X if name == "iris" else vowel()[2])[np.array(results["rows"]) - 1]
 
 
-def run(*command, cwd=None, **environment):
+def run(*command, cwd=None, timeout=600, **environment):
     """The output of a command that must succeed."""
     done = subprocess.run(
         list(map(str, command)),
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=timeout,
         cwd=cwd,
         env={**os.environ, **environment},
     )

@@ -1,0 +1,63 @@
+"""What earlier releases saved still opens, and agrees with a new fit to the same rows."""
+
+import pickle
+
+import fisherlda
+import numpy as np
+import pytest
+from golden.write import cases
+from sklearn.base import clone
+from support import ROOT, close
+
+pytestmark = pytest.mark.numerical
+
+CASES = cases()
+FILES = sorted(p for p in (ROOT / "tests/golden").glob("format-*/*"))
+
+
+def test_every_case_has_its_files():
+    assert {p.name for p in FILES} >= {
+        f"{name}.{kind}" for name in CASES for kind in ("flda", "pickle")
+    }
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")  # scikit-learn's, about its own version
+@pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
+def test_it_opens(path):
+    if path.suffix == ".pickle":
+        pytest.importorskip("numpy._core", reason="this NumPy cannot unpickle arrays of NumPy 2")
+    fresh, (X, y) = CASES[path.stem]
+    stored = fisherlda.load(path) if path.suffix == ".flda" else pickle.loads(path.read_bytes())
+    if isinstance(fresh, fisherlda.ClassStatistics):
+        assert stored.classes.tolist() == fresh.classes.tolist()
+        assert stored.feature_names.tolist() == X.columns.tolist()
+        for name in ("counts", "means", "class_scatters" if fresh.per_class else "within_scatter"):
+            close(getattr(stored, name), getattr(fresh, name))
+        return
+    assert np.array_equal(stored.predict(X), fresh.predict(X))
+    for method in ("predict_proba", "decision_function", "transform"):
+        if hasattr(fresh, method):
+            close(getattr(stored, method)(X), getattr(fresh, method)(X), 1e-7)
+    if path.suffix == ".pickle" and hasattr(fresh, "xbar_"):
+        close(stored.xbar_, fresh.xbar_)
+    for name in (
+        "coef_",
+        "intercept_",
+        "scalings_",
+        "eigenvalues_",
+        "priors_",
+        "cv_scores_",
+        "gamma_",
+    ):
+        if path.suffix == ".pickle" and hasattr(fresh, name):
+            close(getattr(stored, name), getattr(fresh, name), 1e-7)
+    if hasattr(stored, "statistics_") or path.stem == "distances":
+        close(stored.mahalanobis(X), fresh.mahalanobis(X), 1e-7)
+    if path.suffix == ".pickle" and hasattr(stored, "fit"):
+        close(clone(stored).fit(X, y).predict_proba(X), fresh.predict_proba(X))
+    if (
+        hasattr(stored, "partial_fit")
+        and stored.shrinkage != "auto"
+        and path.stem not in ("lda-tuned", "qda-costs")
+    ):
+        close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

@@ -1,0 +1,224 @@
+"""Threads, forks and interruption."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import fisherlda
+import numpy as np
+import pytest
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
+from fisherlda import decoding
+from fisherlda._runtime.resources import memory_limit, thread_quota
+from support import blobs, run_python
+from threadpoolctl import threadpool_limits
+
+pytestmark = pytest.mark.numerical
+
+
+@pytest.mark.parametrize(
+    ("m", "shape"),
+    [
+        (LDA(), (100_000, 9)),
+        (LDA(), (3000, 401, 60)),
+        (LDA(shrinkage="auto"), (30_000, 33)),
+        (LDA(shrinkage=0.1), (90, 9000)),
+        (QDA(), (30_000, 33)),
+        (fisherlda.KernelDiscriminantAnalysis(n_landmarks=350), (3000, 6)),
+        (fisherlda.FlexibleDiscriminantAnalysis(), (9000, 12)),
+        (fisherlda.LinearDiscriminantAnalysisCV(), (3000, 60)),
+    ],
+    ids=str,
+)
+def test_the_same_bits_on_any_number_of_threads(m, shape):
+    X, y = blobs(*shape)
+    results = set()
+    for threads in (1, 2, 5):
+        with threadpool_limits(threads, "fisherlda"):
+            assert fisherlda.build_info()["threads"] == threads
+            results.add(m.fit(X, y).predict_log_proba(X).tobytes() + m.predict(X).tobytes())
+    assert len(results) == 1
+
+
+def test_many_python_threads_on_one_model():
+    X, y = blobs(20_000, 20)
+    m, expected = LDA().partial_fit(X, y), LDA().fit(X, y).predict_proba(X)
+
+    def use(i):
+        assert np.array_equal(LDA().fit(X, y).coef_, m.coef_)  # the threads race to solve
+        assert np.array_equal(m.predict_proba(X), expected)
+        return [m.predictor().predict_one(x) for x in X[i::32]]
+
+    with threadpool_limits(3, "fisherlda"), ThreadPoolExecutor(8) as pool:
+        for i, labels in enumerate(pool.map(use, range(32))):
+            assert labels == expected[i::32].argmax(axis=1).tolist()
+
+
+def coefficients(X, y):
+    return LDA().fit(X, y).coef_
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_after_a_threaded_fit():
+    data = blobs(50_000, 20)
+    with threadpool_limits(3, "fisherlda"):
+        expected = coefficients(*data)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert np.array_equal(pool.apply_async(coefficients, data).get(60), expected)
+
+
+def test_the_environment_sets_the_count():
+    code = "import fisherlda; print(fisherlda.build_info()['threads'])"
+    assert run_python(code, OMP_NUM_THREADS="3").strip() == "3"
+    if hasattr(os, "sched_setaffinity"):
+        pinned = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+        assert run_python(pinned + code, OMP_NUM_THREADS="").strip() == "1"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "/proc": "0::/a/b",
+            "a/cpu.max": "250000 100000",
+            "a/b/cpu.max": "max 100000",
+            "memory.max": "4096",
+        },
+        {
+            "/proc": "3:cpu,cpuacct:/a\n2:memory:/a",
+            "cpu/a/cpu.cfs_quota_us": "250000",
+            "cpu/a/cpu.cfs_period_us": "100000",
+            "memory/a/memory.limit_in_bytes": "4096",
+        },
+    ],
+    ids=["version 2", "version 1"],
+)
+def test_control_groups_set_the_limits(files, tmp_path):
+    for name, content in files.items():
+        path = tmp_path / ("proc/self/cgroup" if name == "/proc" else f"sys/fs/cgroup/{name}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+    assert (thread_quota(tmp_path), memory_limit(tmp_path)) == (3, 4096)
+
+
+def endless(n, d):
+    """Rows that take no memory, so that a call can last for minutes."""
+    values = np.random.default_rng(0).normal(size=n + d)
+    return np.lib.stride_tricks.sliding_window_view(values, d)[:n], np.arange(n) % 3
+
+
+signals = pytest.mark.skipif(
+    not hasattr(signal, "pthread_kill"), reason="signals cannot be sent here"
+)
+
+
+def assert_hears_ctrl_c(call, *arguments, **options):
+    sent = []
+
+    def interrupt():
+        sent.append(time.monotonic())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        threading.Timer(0.5, interrupt).start()
+        with pytest.raises(KeyboardInterrupt):
+            call(*arguments, **options)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert time.monotonic() - sent[0] < 3  # far below the call's length, and safe on a busy machine
+
+
+@signals
+@pytest.mark.parametrize("call", ["fit", "partial_fit", "predict", "mahalanobis"])
+def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
+    X, y = endless(3_000_000, 800)
+    m = (QDA if call == "predict" else LDA)(reg_param=0.1).fit(X[:3000], y[:3000])
+    before = m.predict_proba(X[:5])
+    assert_hears_ctrl_c(getattr(m, call), *((X, y) if "fit" in call else (X,)))
+    assert np.array_equal(m.predict_proba(X[:5]), before)
+
+
+@signals
+@pytest.mark.parametrize(
+    ("analysis", "times", "shrinkage", "permutations"),
+    [
+        (decoding.sliding, 100_000, "auto", 0),
+        (decoding.sliding, 500, 0.1, 5000),
+        (decoding.generalizing, 100, "oas", 200),
+    ],
+)
+def test_ctrl_c_stops_decoding(analysis, times, shrinkage, permutations):
+    values = np.random.default_rng(0).normal(size=600 * 150 + times)
+    X = np.lib.stride_tricks.sliding_window_view(values, times)[: 600 * 150].reshape(600, 150, -1)
+    assert_hears_ctrl_c(
+        analysis, LDA(shrinkage=shrinkage), X, np.arange(600) % 2, permutations=permutations
+    )
+
+
+@pytest.mark.parametrize("make", [LDA, QDA, fisherlda.ClassStatistics])
+def test_every_row_that_threads_stream_counts(make):
+    (X, y), learner = blobs(3000, 20), make()
+    add = getattr(learner, "partial_fit", None) or learner.update
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: add(X, y), range(200)))
+    assert (
+        getattr(learner, "statistics_", learner).counts.tolist() == (200 * np.bincount(y)).tolist()
+    )
+
+
+@pytest.mark.parametrize("call", ["m.fit(X, y)", "m.predict(X)", "m.transform(X)"])
+def test_a_daemon_thread_does_not_spoil_the_exit(call):
+    code = f"""
+        import threading, time
+        import numpy as np
+        from fisherlda import LinearDiscriminantAnalysis
+        X, y = np.random.default_rng(0).normal(size=(20_000, 30)), np.arange(20_000) % 3
+        m = LinearDiscriminantAnalysis().fit(X, y)
+        def work():
+            while True:
+                {call}
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+    """
+    assert run_python(code) == "done\n"
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="there is no affinity here")
+def test_the_count_follows_the_affinity_again_after_a_limit():
+    code = """
+        import os, fisherlda, threadpoolctl
+        with threadpoolctl.threadpool_limits(7):
+            pass
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(fisherlda.build_info()["threads"])
+    """
+    assert run_python(code, OMP_NUM_THREADS="").strip() == "1"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does OpenMP pin the main thread")
+@pytest.mark.parametrize("first", ["sklearn.cluster", "fisherlda"])
+@pytest.mark.parametrize("given", [slice(None), slice(1)], ids=["all", "one"])
+def test_openmp_s_pin_takes_no_core_away(first, given):
+    cores = sorted(os.sched_getaffinity(0))[given]
+    code = f"""
+        import os
+        os.sched_setaffinity(0, {cores})
+        import numpy as np, {first}, sklearn.cluster, fisherlda
+        before = set(os.listdir("/proc/self/task"))
+        fisherlda.ClassStatistics().update(np.ones((200_000, 9)), np.arange(200_000) % 2)
+        helpers = set(os.listdir("/proc/self/task")) - before
+        assert all(sorted(os.sched_getaffinity(int(h))) == {cores} for h in helpers)
+        print(len(os.sched_getaffinity(0)), fisherlda.build_info()["threads"], bool(helpers))
+    """
+    usable = min(len(cores), thread_quota())
+    output = run_python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="")
+    assert output.split() == ["1", str(usable), str(usable > 1)]
