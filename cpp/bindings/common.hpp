@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "core/machine/parallel.hpp"
+#include "core/model/fields.hpp"
 #include "core/rows/sample.hpp"
 
 namespace fisherlda::bindings {
@@ -21,6 +22,8 @@ void register_interchange(py::module_& m);
 void register_labels(py::module_& m);
 void register_statistics(py::module_& m);
 void register_models(py::module_& m);
+void register_program(py::module_& m);
+void register_analysis(py::module_& m);
 void register_validation(py::module_& m);
 void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
@@ -69,6 +72,24 @@ py::array to_array(SharedMatrix m);
 inline py::array to_array(Matrix&& m) { return to_array(share(std::move(m))); }
 py::array to_array(const Vector& v);
 py::array view_of(const Matrix& m, py::handle owner);
+
+// A read-only property that gives a member as an array, or as None if it is empty.
+template <class Class, class Member>
+auto array_property(Member Class::* member) {
+  return [member](const py::object& self) -> py::object {
+    const Member& value = self.cast<const Class&>().*member;
+    if (value.size() == 0) return py::none();
+    if constexpr (std::is_same_v<Member, Matrix>) {
+      return view_of(value, self);
+    } else {
+      return to_array(value);
+    }
+  };
+}
+
+// Stored fields as a dict of arrays and numbers, which may be views that keep `owner` alive.
+py::dict to_dict(const Fields& fields, py::handle owner);
+Fields to_fields(const py::dict& stored);
 
 // A result that is the caller's own.
 py::array writable_array(Matrix&& m);

@@ -9,6 +9,8 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   register_labels(m);
   register_statistics(m);
   register_models(m);
+  register_program(m);
+  register_analysis(m);
   register_validation(m);
   register_decoding(m);
   register_predictor(m);

@@ -12,23 +12,26 @@ namespace {
 
 struct State {
   State(const py::object& model, const py::array& classes, const py::object& names)
-      : predictor(model.cast<std::shared_ptr<Model>>()),
-        model(model),
+      : model(model),
+        predictor(lower({std::shared_ptr<void>(), model.cast<const Model*>()})),
         names(names),
         classes(classes),
         holds_objects(classes.dtype().flags() & 1),
-        scratch(Buffer<double>::Zero(predictor.scratch_size())) {
+        scratch(predictor.scratch_size()),
+        staged(predictor.inputs()) {
     require(classes.ndim() == 1 && classes.size() == predictor.classes() &&
                 (classes.flags() & py::array::c_style),
             "The labels do not match the model.");
   }
 
+  const py::object model;  // keeps what the predictor points to
   const Predictor predictor;
-  const py::object model, names;
+  const py::object names;
   const py::array classes;
   const bool holds_objects;
-  py::object labels;       // a tuple of the classes, once a single row has needed it
-  Buffer<double> scratch;  // for one row; the GIL guards it
+  py::object labels;  // a tuple of the classes, once a single row has needed it
+  // For one row; the GIL guards them. A row that is strided or out of line is first staged.
+  std::vector<double> scratch, staged;
 };
 
 struct Scorer {
@@ -70,42 +73,56 @@ struct Floats {
   char* data = nullptr;
   Index size = 0, rows = 0, count = 0, step = 0;
   bool writable = false;
+
+  // Whether the core can read or write it where it lies.
+  bool is_plain() const {
+    return step == size && (reinterpret_cast<std::uintptr_t>(data) & (size - 1)) == 0;
+  }
 };
 
-template <class T>
-void copy_in(const char* from, Index step, Index count, double* to) {
-  const auto copy = [&](auto bytes) {
-    for (Index j = 0; j < count; ++j) {
-      T value;
-      std::memcpy(&value, from + j * bytes, sizeof value);
-      to[j] = value;
+// Returns use(x) for a contiguous row of float or double.
+template <class Use>
+auto with_row(State& s, const Floats& x, const Use& use) {
+  const auto as = [&](auto type) {
+    using T = decltype(type);
+    if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data));
+    for (Index j = 0; j < x.count; ++j) {
+      std::memcpy(&type, x.data + j * x.step, sizeof type);
+      s.staged[j] = type;
     }
+    return use(static_cast<const double*>(s.staged.data()));
   };
-  step == sizeof(T) ? copy(std::integral_constant<Index, sizeof(T)>()) : copy(step);
+  return x.size == 8 ? as(double()) : as(float());
 }
 
-template <class T>
-void copy_out(const double* from, Index count, char* to, Index step) {
-  for (Index k = 0; k < count; ++k) {
-    const T value = static_cast<T>(from[k]);
-    std::memcpy(to + k * step, &value, sizeof value);
-  }
+bool suits(const State& s, const Floats& x) {
+  return x.size != 0 && x.count == s.predictor.inputs();
 }
 
-// Puts the row in the scratch, if it has the model's width.
-bool stage(State& s, const Floats& x) {
-  if (x.size == 0 || x.count != s.predictor.inputs()) return false;
-  (x.size == 8 ? copy_in<double> : copy_in<float>)(x.data, x.step, x.count, s.scratch.data());
+// Any row but an array of native floats is converted, or refused, by Python. `holder` then keeps
+// it.
+Floats read_row(PyObject* self, PyObject* x, py::object& holder) {
+  if (const Floats row(x, 1); suits(state_of(self), row)) return row;
+  holder = py::handle(self).attr("_as_row")(py::handle(x));
+  const Floats row(holder.ptr(), 1);
+  require(suits(state_of(self), row), "The row does not match the model.");
+  return row;
+}
+
+Index classify_row(State& s, const Floats& row) {
+  return with_row(s, row, [&](auto* x) { return s.predictor.classify_one(x, s.scratch.data()); });
+}
+
+template <class Out>
+bool write_probabilities(State& s, const Floats& row, const Floats& to) {
+  std::vector<Out> apart(to.is_plain() ? 0 : to.count);
+  Out* const out = to.is_plain() ? reinterpret_cast<Out*>(to.data) : apart.data();
+  if (!with_row(s, row,
+                [&](auto* x) { return s.predictor.probabilities_one(x, s.scratch.data(), out); }))
+    return false;
+  for (std::size_t k = 0; k < apart.size(); ++k)
+    std::memcpy(to.data + Index(k) * to.step, &apart[k], sizeof(Out));
   return true;
-}
-
-// Any other row is converted, or refused, by Python. Returns whether the row is float32.
-bool stage_row(PyObject* self, PyObject* x) {
-  if (const Floats row(x, 1); stage(state_of(self), row)) return row.size == 4;
-  const py::object converted = py::handle(self).attr("_as_row")(py::handle(x));
-  const Floats row(converted.ptr(), 1);
-  require(stage(state_of(self), row), "The row does not match the model.");
-  return row.size == 4;
 }
 
 [[noreturn]] void reject_row(PyObject* self, PyObject* x) {
@@ -122,8 +139,8 @@ PyObject* predict_one(PyObject* self, PyObject* x) {
   return guarded([&] {
     State& s = state_of(self);
     if (!s.labels) s.labels = py::tuple(s.classes);
-    stage_row(self, x);
-    const Index k = s.predictor.classify_one(s.scratch.data());
+    py::object holder;
+    const Index k = classify_row(s, read_row(self, x, holder));
     if (k < 0) reject_row(self, x);
     return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.labels.ptr(), k));
   });
@@ -132,8 +149,10 @@ PyObject* predict_one(PyObject* self, PyObject* x) {
 PyObject* novelty_one(PyObject* self, PyObject* x) {
   return guarded([&] {
     State& s = state_of(self);
-    stage_row(self, x);
-    const double distance = s.predictor.novelty_one(s.scratch.data());
+    py::object holder;
+    const double distance = with_row(s, read_row(self, x, holder), [&](auto* row) {
+      return s.predictor.novelty_one(row, s.scratch.data());
+    });
     if (std::isnan(distance)) reject_row(self, x);
     return py::float_(distance);
   });
@@ -150,19 +169,16 @@ PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t co
     State& s = state_of(self);
     const Index classes = s.predictor.classes();
     py::object out = py::reinterpret_borrow<py::object>(count + named == 2 ? args[1] : Py_None);
-    const bool single = stage_row(self, args[0]);
-    // Nothing from here to the copy runs Python code, which could hand the scratch row to another
-    // thread.
-    if (out.is_none()) out = py::array(float_type(single), classes);
+    py::object holder;
+    const Floats row = read_row(self, args[0], holder);
+    if (out.is_none()) out = py::array(float_type(row.size == 4), classes);
     const Floats to(out.ptr(), 1, true);
     if (to.size == 0 || to.count != classes || !to.writable) {
       throw py::value_error("out must be a writable float32 or float64 array of shape (" +
                             std::to_string(classes) + ",).");
     }
-    const double* const probabilities = s.predictor.probabilities_one(
-        s.scratch.data(), to.size == 8 ? kLeastGap<double> : kLeastGap<float>);
-    if (!probabilities) reject_row(self, args[0]);
-    (to.size == 8 ? copy_out<double> : copy_out<float>)(probabilities, classes, to.data, to.step);
+    const auto write = to.size == 8 ? write_probabilities<double> : write_probabilities<float>;
+    if (!write(s, row, to)) reject_row(self, args[0]);
     return out;
   });
 }
@@ -177,7 +193,7 @@ void run(const State& s, const Rows& rows, const Work& work) {
 // Null unless the one row is a plain array, and finite.
 py::object classify_single(State& s, py::handle x) {
   const Floats row(x.ptr(), 2);
-  const Index k = row.rows == 1 && stage(s, row) ? s.predictor.classify_one(s.scratch.data()) : -1;
+  const Index k = row.rows == 1 && suits(s, row) ? classify_row(s, row) : -1;
   if (k < 0) return {};
   if (s.holds_objects) return s.classes[py::slice(k, k + 1, 1)].attr("copy")();
   const Index size = s.classes.itemsize();
@@ -256,15 +272,6 @@ PyObject* top(PyObject* self, PyObject* args) {
   });
 }
 
-PyObject* screens(PyObject* self, PyObject* args) {
-  PyObject* x;
-  int kind;
-  if (!PyArg_ParseTuple(args, "Oi", &x, &kind)) return nullptr;
-  return guarded([&] {
-    return py::bool_(state_of(self).predictor.screens(*to_rows(x).rows, static_cast<Output>(kind)));
-  });
-}
-
 PyObject* prepare(PyObject* self, PyObject*) {
   return guarded([&] {
     State& s = state_of(self);
@@ -322,7 +329,6 @@ PyMethodDef methods[] = {
     {"_predict_rows", predict_rows, METH_O, nullptr},
     {"_evaluate", evaluate, METH_VARARGS, nullptr},
     {"_top", top, METH_VARARGS, nullptr},
-    {"_screens", screens, METH_VARARGS, nullptr},
     {"_prepared", prepare, METH_NOARGS, nullptr},
     {}};
 

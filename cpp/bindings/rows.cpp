@@ -146,6 +146,25 @@ py::array to_array(const Vector& v) {
   return read_only(std::move(array));
 }
 
+py::dict to_dict(const Fields& fields, py::handle owner) {
+  py::dict stored;
+  for (const Field& f : fields.all()) {
+    const auto* const numbers = static_cast<const double*>(f.data);
+    stored[f.tag.c_str()] = f.rows * f.cols == 1 ? py::object(py::float_(*numbers))
+                            : f.owner
+                                ? to_array(f.owner)
+                                : read_only(py::array_t<double>({f.rows, f.cols}, numbers, owner));
+  }
+  return stored;
+}
+
+Fields to_fields(const py::dict& stored) {
+  Fields fields;
+  for (const auto& [tag, value] : stored)
+    fields.own(std::string(py::str(tag)).c_str(), to_matrix(value));
+  return fields;
+}
+
 HeldRows to_rows(py::handle x) {
   if (!py::isinstance<py::array>(x)) return x.cast<HeldRows>();
   const auto a = py::reinterpret_borrow<py::array>(x);

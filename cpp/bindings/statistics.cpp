@@ -1,59 +1,18 @@
 // Class statistics.
 #include <pybind11/native_enum.h>
 
+#include "common.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/column_moments.hpp"
-#include "fields.hpp"
 
 namespace fisherlda::bindings {
 namespace {
 
-// The scatters stand one below another, with `heights` rows each.
-py::dict stored(const py::object& self, bool with_scatters) {
+py::dict statistics_fields(const py::object& self, bool with_scatters) {
   const auto& s = self.cast<const Statistics&>();
-  py::dict fields;
-  Statistics::fields(
-      s, [&](const char* name, const auto& value) { add_field(fields, name, value, self); });
-  Vector heights(Index(s.scatters.size()));
-  Matrix stack = released([&] {
-    std::vector<Matrix> parts;
-    for (const Scatter& scatter : s.scatters) {
-      parts.push_back(with_scatters ? scatter.stored() : Matrix(0, s.features()));
-      heights[Index(parts.size()) - 1] = double(parts.back().rows());
-    }
-    if (parts.size() == 1) return std::move(parts[0]);
-    Matrix all = uninitialized(Index(heights.sum()), s.features());
-    Index first = 0;
-    for (const Matrix& part : parts) {
-      all.middleRows(first, part.rows()) = part;
-      first += part.rows();
-    }
-    return all;
-  });
-  fields["heights"] = to_array(heights);
-  fields["scatters"] = to_array(std::move(stack));
-  return fields;
-}
-
-Statistics restored(const py::dict& fields) {
-  Statistics s;
-  Statistics::fields(s, [&](const char* name, auto& value) { read_field(fields, name, value); });
-  Vector heights;
-  Matrix stack(0, s.features());
-  read_field(fields, "heights", heights);
-  read_field(fields, "scatters", stack);
-  require((heights.array() >= 0 && heights.array() == heights.array().floor()).all() &&
-              heights.sum() == double(stack.rows()),
-          "The statistics' arrays do not fit together.");
-  Index first = 0;
-  for (const double height : heights) {
-    s.scatters.push_back(Scatter::restored(stack.middleRows(first, Index(height))));
-    first += Index(height);
-  }
-  s.check();
-  return s;
+  return to_dict(released([&] { return fields_of(s, with_scatters); }), self);
 }
 
 template <class Part>
@@ -83,8 +42,8 @@ void register_statistics(py::module_& m) {
       .finalize();
 
   py::class_<Statistics>(m, "Statistics", py::module_local())
-      .def(py::init(&restored))
-      .def("fields", &stored, "with_scatters"_a = true)
+      .def(py::init([](const py::dict& stored) { return statistics_from(to_fields(stored)); }))
+      .def("fields", &statistics_fields, "with_scatters"_a = true)
       .def_readonly("arithmetic", &Statistics::arithmetic)
       .def_property_readonly("sparse_order",
                              [](const Statistics& s) {

@@ -16,32 +16,64 @@ py::tuple from_rows(const HeldSample& held, const Spec& spec, bool wants_classes
   return py::make_tuple(std::move(t.statistics), std::move(t.model), t.needs_refits);
 }
 
-MapDefinition define_map(MapKind kind, py::handle points, int degree, double gamma, double coef0,
-                         py::handle standard) {
-  return {Eigen::RowVector4d(double(kind), gamma, degree, coef0), to_matrix(points),
-          to_matrix(standard)};
+Spec make_spec(bool quadratic, bool unbiased, double pooling, Shrinkage shrinkage, double intensity,
+               double ridge, double tol, py::handle priors, const Costs* costs, bool calibrate,
+               bool pool_by_priors, bool reduced_rank, Index axes, Index components, double share,
+               bool uncentred) {
+  return {quadratic,
+          {unbiased, pooling, shrinkage, intensity, ridge, std::nullopt, 0},
+          tol,
+          to_vector(priors),
+          costs ? *costs : Costs(),
+          calibrate,
+          pool_by_priors,
+          reduced_rank,
+          {axes, components, share, uncentred}};
 }
 
-py::tuple kernel_model(const HeldSample& held, const MapDefinition& map,
+enum class MapKind { rbf = 1, polynomial, splines, monomials };
+
+struct HeldMap {
+  MapDefinition definition;
+};
+
+HeldMap define_map(MapKind kind, py::handle points, int degree, double gamma, double coef0,
+                   py::handle standard) {
+  const Matrix table = to_matrix(points), rows = to_matrix(standard);
+  if (kind == MapKind::splines) return {Splines{table, degree}};
+  if (kind == MapKind::monomials) return {MonomialDefinition{{table.row(0), table.row(1)}, degree}};
+  const auto shape = kind == MapKind::rbf ? Kernel::Shape::rbf : Kernel::Shape::polynomial;
+  KernelDefinition k{{shape, gamma, degree, coef0}, table, {}};
+  if (rows.size() > 0) k.standard = {rows.row(0), rows.row(1)};
+  return {k};
+}
+
+py::handle singular_class;
+
+py::tuple kernel_model(const HeldSample& held, const HeldMap& map,
                        const std::optional<py::array>& landmark_of, const Spec& spec,
                        double ridge) {
   const Index* const own =
       landmark_of ? elements<Index>(*landmark_of, held.sample.rows.count) : nullptr;
-  Trained t = released([&] { return train_kernel(held.sample, *make_map(map), own, spec, ridge); });
+  Trained t = released([&] {
+    return train_kernel(held.sample, std::get<KernelDefinition>(map.definition), own, spec, ridge);
+  });
   return py::make_tuple(std::move(t.model), t.needs_refits);
 }
 
-py::tuple kernel_choice(const HeldSample& held, const MapDefinition& map, double shrinkage,
+py::tuple kernel_choice(const HeldSample& held, const HeldMap& map, double shrinkage,
                         Index landmarks) {
-  const KernelChoice c =
-      released([&] { return tune_kernel(held.sample, map, shrinkage, landmarks); });
+  const KernelChoice c = released([&] {
+    return tune_kernel(held.sample, std::get<KernelDefinition>(map.definition), shrinkage,
+                       landmarks);
+  });
   return py::make_tuple(c.gamma, c.ridge, c.freedom);
 }
 
-py::tuple flexible_model(const HeldSample& held, const MapDefinition& basis, const Spec& spec,
+py::tuple flexible_model(const HeldSample& held, const HeldMap& basis, const Spec& spec,
                          double smoothing) {
   Trained t =
-      released([&] { return train_flexible(held.sample, *make_map(basis), spec, smoothing); });
+      released([&] { return train_flexible(held.sample, basis.definition, spec, smoothing); });
   return py::make_tuple(std::move(t.model), t.needs_refits, smoothing);
 }
 
@@ -99,7 +131,42 @@ void register_validation(py::module_& m) {
       .value("neg_log_loss", Scoring::neg_log_loss)
       .finalize();
 
-  py::class_<MapDefinition>(m, "Map", py::module_local())
+  py::native_enum<MapKind>(m, "MapKind", "enum.IntEnum")
+      .value("RBF_KERNEL", MapKind::rbf)
+      .value("POLYNOMIAL_KERNEL", MapKind::polynomial)
+      .value("SPLINES", MapKind::splines)
+      .value("MONOMIALS", MapKind::monomials)
+      .finalize();
+  py::native_enum<Shrinkage>(m, "Shrinkage", "enum.Enum")
+      .value("FIXED", Shrinkage::fixed)
+      .value("OAS", Shrinkage::oas)
+      .value("LEDOIT_WOLF", Shrinkage::ledoit_wolf)
+      .value("TUNED", Shrinkage::tuned)
+      .value("AUTOMATIC", Shrinkage::automatic)
+      .finalize();
+  singular_class = py::exception<SingularClass>(m, "SingularClass").release();
+  py::register_local_exception_translator([](std::exception_ptr error) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const SingularClass& singular) {
+      py::set_error(singular_class, py::make_tuple(singular.index, singular.count));
+    }
+  });
+  py::class_<Spec>(m, "Spec", py::module_local())
+      .def(py::init(&make_spec), py::kw_only(), "quadratic"_a, "unbiased"_a, "pooling"_a,
+           "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a, "priors"_a, "costs"_a, "calibrate"_a,
+           "pool_by_priors"_a, "reduced_rank"_a, "axes"_a, "components"_a, "share"_a, "uncentred"_a)
+      .def("priors_for", [](const Spec& spec, const Statistics& s) {
+        return to_array(spec.priors_for(s.counts));
+      });
+  m.def("fit",
+        [](const Statistics& s, const Spec& spec, std::optional<std::vector<Covariance>> given) {
+          return released([&] { return given ? fit(s, spec, std::move(*given)) : fit(s, spec); });
+        });
+  m.def("estimate_covariances", [](const Statistics& s, const Spec& spec, const HeldSample* held) {
+    return released([&] { return estimate_covariances(s, spec, held ? &held->sample : nullptr); });
+  });
+  py::class_<HeldMap>(m, "Map", py::module_local())
       .def(py::init(&define_map), "kind"_a, "points"_a, "degree"_a, "gamma"_a = 0.0,
            "coef0"_a = 0.0, "standard"_a = py::none());
   m.attr("LARGEST_BASIS") = kLargestBasis;

@@ -116,6 +116,8 @@ def accumulate(sample: Sample, per_class: bool, allow_single: bool, /) -> Statis
 def column_moments(sample: Sample, /) -> tuple[_Array, _Array, _Array]: ...
 
 class Costs:
+    matrix: _Array | None
+    pairs: _Array | None
     def __init__(self, classes: int, matrix: _Array | None, pairs: _Array | None, /) -> None: ...
 
 class NullSpace: ...
@@ -125,38 +127,129 @@ class Spec:
     def priors_for(self, s: Statistics, /) -> _Array: ...
 
 class Covariance:
-    def __init__(self, scatter: _Array, ridge: _Array, shrinkage: _Array) -> None: ...
+    def __init__(self, fields: _Fields, /) -> None: ...
     def fields(self) -> _Fields: ...
     def dense(self) -> _Array: ...
 
+class Axes:
+    axes: _Array
+    eigenvalues: _Array
+    positions: _Array
+    kept: int
+
+class FitReport:
+    priors: _Array
+    mean: _Array
+    shrinkage: _Array | None
+    temperature: float
+    rank: int
+
 class Model:
     kind: Kind
-    covariances: list[Covariance]
-    def __init__(self, kind: Kind, fields: _Fields) -> None: ...
-    def __getitem__(self, name: str, /) -> Any: ...
-    def fields(self, reports: bool) -> _Fields: ...
-    @property
-    def is_iterative(self) -> bool: ...
+    width: int
+    axes: Axes
+    landmarks: _Array | None
+    has_metric: bool
+    report: FitReport
+    def __init__(self, kind: Kind, fields: _Fields, /) -> None: ...
+    def fields(self, with_report: bool) -> _Fields: ...
     def decide(self, scores: _Array, /) -> _Array: ...
     def costs_of(self, true: list[int], predicted: list[int], /) -> _Array: ...
-    def tempered(self, temperature: float, /) -> Model: ...
-    def with_leading_axes(self, count: int, /) -> Model: ...
-    def null_space(self, s: Statistics, tol: float, /) -> NullSpace: ...
-    def with_distances(
-        self, fresh: Model, s: Statistics, tol: float, null: NullSpace, /
+    def after_step(
+        self, offset: _Array, scale: _Array, shift: _Array, rotation: _Array | None, /
     ) -> Model: ...
-    def solved_distances(self, s: Statistics, null: NullSpace, x: _AnyRows, /) -> _Array: ...
-    def with_coefficients(self, weights: _Array, intercepts: _Array, /) -> Model: ...
+    def with_leading_axes(self, count: int, /) -> Model: ...
+    def with_metric(
+        self, solution: Solution, s: Statistics, tol: float, null: NullSpace, /
+    ) -> Model: ...
     def coefficients(self) -> tuple[_Array, _Array]: ...
 
-def fit(s: Statistics, spec: Spec, given: list[Covariance] | None, /) -> Model: ...
+def with_coefficients(base: Model | None, weights: _Array, intercepts: _Array, /) -> Model: ...
+
+class Solution(Model):
+    covariances: list[Covariance]
+    is_iterative: bool
+    def tempered(self, temperature: float, /) -> Solution: ...
+    def null_space(self, s: Statistics, tol: float, /) -> NullSpace: ...
+    def solved_distances(self, s: Statistics, null: NullSpace, x: _AnyRows, /) -> _Array: ...
+
+class Scaling:
+    offset: _Array
+    scale: _Array
+    shift: _Array
+
+class KernelBasis:
+    is_rbf: bool
+    gamma: float
+    degree: int
+    coef0: float
+    landmarks: _Array
+
+class MonomialBasis:
+    terms: list[list[int]]
+
+class RampBasis:
+    columns: list[int]
+    powers: list[int]
+    starts: list[float]
+    slopes: list[float]
+    limits: list[float]
+
+class Expansion:
+    scaling: Scaling | None
+    basis: KernelBasis | MonomialBasis | RampBasis
+
+class Forms:
+    factors: _Array
+    constants: _Array
+    signs: _Array
+    means: _Array
+    precisions: _Array | None
+
+class Functions:
+    centre: _Array
+    weights: _Array | None
+    constants: _Array
+    common: tuple[_Array, float] | None
+    forms: Forms | None
+
+class Distances:
+    halves: Functions
+    departure: Functions | None
+    scales: _Array
+    means: _Array
+
+class Program:
+    expansion: Expansion | None
+    scores: Functions
+    costs: Costs
+    projection: Functions | None
+    distances: Distances | None
+    def __init__(self, model: Model, /) -> None: ...
+
+class Canonical:
+    rank: int
+    classical: bool
+    within: _Array
+    between: _Array
+    test_eigenvalues: _Array
+    partial_wilks: _Array
+    axes: _Array
+    structure: _Array
+    centroids: _Array
+    constants: _Array
+    eigenvalues: _Array
+    correlations: _Array
+    functions: _Array
+
+def fit(s: Statistics, spec: Spec, given: list[Covariance] | None, /) -> Solution: ...
 def estimate_covariances(
     s: Statistics, spec: Spec, sample: Sample | None, /
 ) -> list[Covariance]: ...
-def background(s: Statistics, spec: Spec, fresh: Model, /) -> tuple[Model, Statistics]: ...
+def background(s: Statistics, spec: Spec, solution: Solution, /) -> tuple[Solution, Statistics]: ...
 def canonical_analysis(
-    s: Statistics, spec: Spec, fresh: Model, regularised: bool, /
-) -> _Fields: ...
+    s: Statistics, spec: Spec, solution: Solution, regularised: bool, /
+) -> Canonical: ...
 def eigenpairs(
     a: _Array, b: _Array | None = None, solver: Eigensolver = ...
 ) -> tuple[_Array, _Array]: ...

@@ -100,9 +100,7 @@ class FlexibleDiscriminantAnalysis(Mapped):
             return model, needs_refits
 
         model = self._trained(data, settings, train)
-        check.components_within(
-            settings.n_components, min(len(data.classes) - 1, len(model["centre"]))
-        )
+        check.components_within(settings.n_components, min(len(data.classes) - 1, model.width))
         return self._mapped_fit(data, model, smoothing=smoothing)
 
     @property

@@ -187,11 +187,11 @@ class KernelDiscriminantAnalysis(Mapped):
     @property
     def shrinkage_(self) -> float:
         """The amount of shrinkage, as given or as tuned."""
-        amounts = self._fitted().model["shrinkage"]
+        amounts = self._fitted().model.report.shrinkage
         return float(self.shrinkage if amounts is None else amounts[0])
 
     @property
     def landmarks_(self) -> Array:
         """The rows that the kernel is evaluated at, (m, d). The linear kernel has none."""
-        landmarks = self._fitted().model["table"]
+        landmarks = self._fitted().model.landmarks
         return np.empty((0, self.n_features_in_)) if landmarks is None else np.asarray(landmarks)

@@ -19,12 +19,12 @@ class Linear(Projecting, Gaussian):
     @property
     def xbar_(self) -> Array:
         """The mean of the class means under the priors, (d,)."""
-        return self._field("mean")
+        return self._model().report.mean
 
     @property
     def scalings_(self) -> Array:
         """The axes, scaled to unit within-class variance, (d, min(K - 1, d))."""
-        return self._field("axes").T
+        return self._model().axes.axes.T
 
     def _assign_coefficient(self, name: str, value: Any) -> None:
         numbers = frozen(np.array(to_numbers(value, name), dtype=np.float64, ndmin=1))

@@ -102,7 +102,7 @@ class Predictor(core.Scorer):
             self.n_features,
             self.classes,
             self.feature_names,
-            self._model.fields(False),
+            self._model.fields(with_report=False),
         )
         _format.write(path, _format.Contents(*contents))
 

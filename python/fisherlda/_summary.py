@@ -118,9 +118,9 @@ class Summary:
 def summarise(fit: GaussianFit) -> Summary:
     s, settings = fit.statistics, fit.settings
     regularised = fit.is_regularised
-    c = core.canonical_analysis(s, fit.spec, fit.fresh, regularised)
+    c = core.canonical_analysis(s, fit.spec, fit.solution, regularised)
     n, q = float(s.counts.sum()), s.present_classes - 1
-    error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c["rank"]
+    error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c.rank
     tests, by_axis, reason = {}, [], ""
     if not counted:
         reason = "the weights are not counts of rows (they are fractional, or have decayed)"
@@ -129,28 +129,29 @@ def summarise(fit: GaussianFit) -> Summary:
     elif p < 0:
         reason = "some direction has no spread within the classes"
     else:
-        tests = multivariate_tests(c["test_eigenvalues"][: min(p, q)], p, q, error_df)
-        by_axis = axis_tests(c["test_eigenvalues"][: min(p, q)], p, q, error_df)
+        tests = multivariate_tests(c.test_eigenvalues[: min(p, q)], p, q, error_df)
+        by_axis = axis_tests(c.test_eigenvalues[: min(p, q)], p, q, error_df)
     f, pvalues = feature_tests(
-        c["between"], c["within"], q, error_df if counted and error_df > 0 else np.nan
+        c.between, c.within, q, error_df if counted and error_df > 0 else np.nan
     )
-    spreads = np.sqrt(c["within"] / (n * (1 - (q + 1) / s.size) if settings.unbiased else n))
+    spreads = np.sqrt(c.within / (n * (1 - (q + 1) / s.size) if settings.unbiased else n))
     with np.errstate(invalid="ignore"):
-        parts = {"feature_wilks": c["within"] / (c["within"] + c["between"])}
+        parts = {"feature_wilks": c.within / (c.within + c.between)}
     if not reason:
-        partial = c["partial_wilks"]
+        partial = c.partial_wilks
         parts["wilks_without"] = tests["Wilks"].statistic / partial
         parts["f_to_remove"], parts["remove_pvalues"] = feature_tests(
             1 - partial, partial, q, error_df - p + 1
         )
-    if settings.quadratic:
-        c |= {name: np.empty(0) for name in ("eigenvalues", "correlations")}
-        c |= {name: np.empty((0, s.features)) for name in ("axes", "structure")}
-    else:
+    eigenvalues = correlations = np.empty(0)
+    axes = structure = np.empty((0, s.features))
+    if not settings.quadratic:
+        eigenvalues, correlations = c.eigenvalues, c.correlations
+        axes, structure = c.axes, c.structure
         parts |= {
-            "constants": c["constants"],
-            "centroids": c["centroids"].T,
-            "classification_functions": c["functions"] + _assigned_change(fit),
+            "constants": c.constants,
+            "centroids": c.centroids.T,
+            "classification_functions": c.functions + _assigned_change(fit),
         }
     return Summary(
         classes=fit.classes,
@@ -160,18 +161,18 @@ def summarise(fit: GaussianFit) -> Summary:
         counts=s.counts,
         priors=fit.spec.priors_for(s),
         means=s.means,
-        eigenvalues=c["eigenvalues"],
-        shares=c["eigenvalues"] / (c["eigenvalues"].sum() or 1),
-        canonical_correlations=c["correlations"],
+        eigenvalues=eigenvalues,
+        shares=eigenvalues / (eigenvalues.sum() or 1),
+        canonical_correlations=correlations,
         axis_tests=by_axis,
         tests=tests,
         why_no_tests=reason,
-        coefficients=c["axes"].T,
-        standardized_coefficients=c["axes"].T * spreads[:, None],
-        structure=c["structure"].T,
+        coefficients=axes.T,
+        standardized_coefficients=axes.T * spreads[:, None],
+        structure=structure.T,
         feature_f=f,
         feature_pvalues=pvalues,
-        which_axes=_which_axes(c["classical"], settings.priors is not None),
+        which_axes=_which_axes(c.classical, settings.priors is not None),
         **parts,
     )
 

@@ -180,7 +180,7 @@ def test_a_stream_of_sparse_and_dense_rows_has_the_amount_of_one_fit():
 def test_iterative_solves_calibrate_and_measure_as_dense_ones(shape):
     X, y = words(*shape)
     m, dense = (LDA(shrinkage=0.5, calibrate=True).fit(rows, y) for rows in (X, X.toarray()))
-    assert m._fit.model.is_iterative
+    assert m._fit.solution.is_iterative
     close(m.temperature_, dense.temperature_, 1e-6)
     for rows in (X[:3], X[:300]):
         close(m.mahalanobis(rows), dense.mahalanobis(rows.toarray()), 1e-6)
@@ -207,7 +207,7 @@ def test_a_sparse_stream():
 def test_large_sparse_rows_are_solved_by_iteration():
     X, y = words(12_000, 30_000)
     m, (n, d) = LDA(shrinkage=0.5).fit(X, y), X.shape
-    assert m._fit.model.is_iterative
+    assert m._fit.solution.is_iterative
     means = np.array([X[y == k].mean(axis=0) for k in range(4)])
     variance = ((X.data**2).sum() / n - (means**2).sum() / 4) / d
     shrunk = LinearOperator(

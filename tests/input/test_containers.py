@@ -20,9 +20,10 @@ from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from support import blobs, close
 
-pytestmark = pytest.mark.numerical
-
-pytestmark = pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+pytestmark = [
+    pytest.mark.numerical,
+    pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names"),
+]
 
 X, y = blobs(300, 11)
 

@@ -55,12 +55,12 @@ struct Problem {
   std::vector<Label> labels;
 };
 
-std::shared_ptr<const Model> fitted(const Sample& sample, bool quadratic) {
+Model fitted(const Sample& sample, bool quadratic) {
   const MemoryReuse reuse;
   Spec spec;
   spec.quadratic = quadratic;
   spec.regularisation.intensity = 0.5;
-  return std::make_shared<const Model>(train(sample, spec).model);
+  return train(sample, spec).model;
 }
 
 void check_model(Index n, Index d, bool quadratic) {

@@ -38,21 +38,21 @@ void describe_axes(Canonical& c, const Statistics& s, const Model& m) {
       (apart.array() > 0).select((apart.array() / (apart + along).array()).sqrt(), 0.0);
 }
 
-Matrix classification_functions(const Model& m) {
-  const Vector common = m.covariances[0]->solve(m.centre) / m.temperature;
+Matrix classification_functions(const Solution& m) {
+  const Vector common = m.covariances[0]->solve(m.centre) / m.report.temperature;
   Matrix functions(m.classes(), m.width() + 1);
-  functions.leftCols(m.width()) = m.weights.rowwise() + common;
+  functions.leftCols(m.width()) = m.linear()->weights.rowwise() + common;
   functions.col(m.width()) =
-      ((m.bias - product_nt(m.centre, m.weights)).array() - common.dot(m.centre) / 2).transpose();
+      ((m.bias - product_nt(m.centre, m.linear()->weights)).array() - common.dot(m.centre) / 2)
+          .transpose();
   return functions;
 }
 
 }  // namespace
 
-Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Model& solution,
+Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Solution& solution,
                              bool regularised) {
-  require(!solution.covariances.empty() && solution.width() == s.features(),
-          "The model does not match the statistics.");
+  require(solution.width() == s.features(), "The model does not match the statistics.");
   Canonical c;
   const double n = s.counts.sum();
   c.within = s.within_scatter().diagonal();
@@ -62,7 +62,7 @@ Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Model&
       (column_inverse_std((c.within + c.between) / n, s).array() > 0).select(c.between, 0.0);
   c.within = (inverse_std.array() > 0).select(c.within, 0.0);
 
-  std::optional<Model> plain;
+  std::optional<Solution> plain;
   if (s.size() - double(s.present_classes()) >=
       double(std::max<Index>((inverse_std.array() > 0).count(), 1))) {
     Spec textbook;
@@ -73,7 +73,7 @@ Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Model&
     pooled[0].scatter = Scatter::of_matrix(pooled[0].dense());
     plain = fit(s, textbook, std::move(pooled));
     const CovarianceModel& covariance = *plain->covariances[0];
-    c.rank = covariance.has_flat_separation() || plain->rank == 0 ? -1 : plain->rank;
+    c.rank = covariance.has_flat_separation() || plain->report.rank == 0 ? -1 : plain->report.rank;
   }
   if (c.rank > 0) {
     // The eigenvalues of inv(Sw) Sb have no divisor in them.

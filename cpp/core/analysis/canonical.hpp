@@ -19,27 +19,10 @@ struct Canonical {
   Matrix axes, structure, centroids;
   Vector constants, eigenvalues, correlations;
   Matrix functions;  // Fisher's classification functions, with the constant last
-
-  template <class Self, class Visit>
-  static void fields(Self& c, const Visit& visit) {
-    visit("within", c.within);
-    visit("between", c.between);
-    visit("rank", c.rank);
-    visit("test_eigenvalues", c.test_eigenvalues);
-    visit("partial_wilks", c.partial_wilks);
-    visit("classical", c.classical);
-    visit("axes", c.axes);
-    visit("structure", c.structure);
-    visit("centroids", c.centroids);
-    visit("constants", c.constants);
-    visit("eigenvalues", c.eigenvalues);
-    visit("correlations", c.correlations);
-    visit("functions", c.functions);
-  }
 };
 
-// `solution` is a fresh fit of `spec` to `s`.
-Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Model& solution,
+// `solution` is that of `spec` on `s`.
+Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Solution& solution,
                              bool regularised);
 
 }  // namespace fisherlda

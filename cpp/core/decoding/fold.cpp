@@ -113,15 +113,15 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
     Model m = fit(train.rows(), labelling);
     if (met_fill_values_) check_fill_values(d_.trials.read(tasks.begin + t), labelling);
     if (d_.spec.quadratic) {
-      quadratic.emplace_back(scaler,
-                             std::make_unique<Predictor>(std::make_shared<Model>(std::move(m))));
+      quadratic.emplace_back(scaler, std::make_unique<Predictor>(std::move(m)));
       continue;
     }
+    LinearScores& linear = std::get<LinearScores>(m.scores);
     if (scaler.centre.size() > 0) {
-      m.weights.array().rowwise() /= scaler.spread.array();
+      linear.weights.array().rowwise() /= scaler.spread.array();
       m.centre = scaler.centre + m.centre.cwiseProduct(scaler.spread);
     }
-    m.common.resize(0);
+    linear.common.reset();
     const Coefficients c = coefficients(m);
     for (Index k = 0; k < planes; ++k) {
       weights.col(k * lanes + t) = c.weights.row(k).transpose();
@@ -178,15 +178,11 @@ void Fold::write_decisions(const Predictor& predictor, const Matrix& test, Matri
 
 // A linear model is too small to be worth laying out as a Predictor.
 void Fold::write_scores(Model m, const Matrix& test, Matrix& scores, Index column) const {
-  if (d_.spec.quadratic)
-    return write_decisions(Predictor(std::make_shared<Model>(std::move(m))), test, scores, column);
-  if (m.classes() == 2) {
-    m.weights.row(0) = m.weights.row(1) - m.weights.row(0);
-    m.bias[0] = m.bias[1] - m.bias[0];
-  }
+  if (d_.spec.quadratic) return write_decisions(Predictor(std::move(m)), test, scores, column);
+  const Coefficients c = centred_coefficients(m);
   for (Index k = 0, r = 0; k < d_.scorer.planes(); ++k) {
     for (Index i = 0; i < test.rows(); ++i)
-      scores(r++, column) = (test.row(i) - m.centre).dot(m.weights.row(k)) + m.bias[k];
+      scores(r++, column) = (test.row(i) - m.centre).dot(c.weights.row(k)) + c.intercepts[k];
   }
 }
 

@@ -1,6 +1,6 @@
 #include "core/heldout/column_scores.hpp"
 
-#include "core/machine/simd.hpp"
+#include "core/predict/softmax.hpp"
 
 namespace fisherlda {
 namespace {
@@ -71,14 +71,11 @@ V log_likelihood(const Lanes& l) {
   const Clipping clip(l.scorer.single);
   V sum{};
   for (Index i = 0; i < l.rows(); ++i) {
-    V top = l.score(i, 0), own = top, total{};
-    for (Index k = 1; k < l.scorer.classes; ++k) {
-      top = max(top, l.score(i, k));
-      own = l.label(i) == double(k) ? l.score(i, k) : own;
-    }
-    for (Index k = 0; k < l.scorer.classes; ++k)
-      total += simd::exp(max(l.score(i, k) - top, broadcast(-700.0)));
-    sum += min(max(own - top - simd::log(total), broadcast(clip.low)), broadcast(clip.high));
+    V own{};
+    const auto sums = softmax_lanes(
+        l.scorer.classes, 0, [&](Index k) { return l.score(i, k); },
+        [&](Index k, V gap, V) { own = l.label(i) == double(k) ? gap : own; });
+    sum += min(max(own - simd::log(sums.total), broadcast(clip.low)), broadcast(clip.high));
   }
   return sum / double(l.rows());
 }

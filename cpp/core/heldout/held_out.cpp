@@ -30,7 +30,7 @@ struct Removal {
   double weight, share, stretch;
 };
 
-HeldOut quadratic(const Sample& rows, const Statistics& s, const Model& solution) {
+HeldOut quadratic(const Sample& rows, const Statistics& s, const Solution& solution) {
   const Matrix raw = residuals(rows, s);
   Matrix likelihoods = Matrix::Constant(raw.rows(), s.classes(), -kInfinity);
   for (Index k = 0; k < s.classes(); ++k) {
@@ -117,8 +117,8 @@ HeldOut held_out(const Sample& rows, const Statistics& s, const Covariance& c, c
   return {std::move(likelihoods), singular};
 }
 
-HeldOut held_out(const Sample& rows, const Statistics& s, const Model& solution) {
-  if (solution.kind == Kind::quadratic) return quadratic(rows, s, solution);
+HeldOut held_out(const Sample& rows, const Statistics& s, const Solution& solution) {
+  if (solution.quadratic()) return quadratic(rows, s, solution);
   const auto model = CovarianceModel::for_rows(solution.covariances[0], s, rows.rows.count);
   Matrix raw = residuals(rows, s);
   const Matrix means = model->whiten(s.centred_means(s.median_mean()));

@@ -2,7 +2,7 @@
 // and Morrison's formula, out of the covariance. Whatever regularises the covariance stays.
 #pragma once
 
-#include "core/model/model.hpp"
+#include "core/solve/solution.hpp"
 
 namespace fisherlda {
 
@@ -14,7 +14,7 @@ struct HeldOut {
 };
 
 // `rows` are distinct rows from among those of `s`.
-HeldOut held_out(const Sample& rows, const Statistics& s, const Model& solution);
+HeldOut held_out(const Sample& rows, const Statistics& s, const Solution& solution);
 
 // The same for LDA, from the rows' residuals and the class means, both whitened.
 HeldOut held_out(const Sample& rows, const Statistics& s, const Covariance& c,

@@ -1,21 +1,19 @@
 #include "core/heldout/metrics.hpp"
 
 #include "core/machine/parallel.hpp"
+#include "core/predict/softmax.hpp"
 
 namespace fisherlda {
 
 void softmax(MatrixOut scores, bool logarithm) {
   parallel_rows(scores.rows(), 8 * scores.cols(), [&](Span rows) {
-    Vector odds;
+    Vector padded(simd::padded(scores.cols()));
+    auto own = padded.head(scores.cols());
     for (Index i = rows.begin; i < rows.end; ++i) {
-      auto row = scores.row(i).array();
-      row -= row.maxCoeff();
-      odds = (row == -kInfinity).select(0.0, row.exp());
-      if (logarithm) {
-        row -= std::log(odds.sum());
-      } else {
-        row = odds / odds.sum();
-      }
+      own = scores.row(i);
+      if (own.hasNaN()) own.setConstant(kNaN);
+      softmax_row(own.data(), own.size(), 0, logarithm);
+      scores.row(i) = own;
     }
   });
 }

@@ -52,6 +52,11 @@ FISHERLDA_INLINE auto sum(V a) {
 }
 
 template <class V>
+FISHERLDA_INLINE auto highest(V a) {
+  return Eigen::internal::predux_max(a);
+}
+
+template <class V>
 FISHERLDA_INLINE V sqrt(V a) {
   return Eigen::internal::psqrt(a);
 }

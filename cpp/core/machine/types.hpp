@@ -36,6 +36,10 @@ using Indices = std::vector<Index>;
 // Observations, means and directions are all rows, so everything is row-major, as in NumPy.
 using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using Vector = Eigen::Matrix<double, 1, Eigen::Dynamic>;
+template <class T>
+using MatrixOf = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+template <class T>
+using VectorOf = Eigen::Matrix<T, 1, Eigen::Dynamic>;
 using MatrixIn = const Eigen::Ref<const Matrix>&;
 using MatrixOut = Eigen::Ref<Matrix>;
 using SharedMatrix = std::shared_ptr<const Matrix>;

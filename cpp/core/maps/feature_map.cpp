@@ -1,76 +1,28 @@
 #include "core/maps/feature_map.hpp"
 
-#include <cstdio>
-
 #include "core/machine/memory.hpp"
 #include "core/machine/simd.hpp"
+#include "core/maps/bases.hpp"
 
 namespace fisherlda {
 
-namespace {
-
-class StandardisedMap final : public FeatureMap {
- public:
-  explicit StandardisedMap(SharedMap inner) : inner_(std::move(inner)) {
-    inputs = inner_->inputs;
-    outputs = inner_->outputs;
-  }
-
-  void apply(double* x, Index x_row, Index count, Span columns, double* out,
-             Index out_row) const override {
-    for (Index i = 0; i < count; ++i) {
-      Eigen::Map<Vector> row(x + i * x_row, inputs);
-      row = (row - definition.standard.row(0)).cwiseProduct(definition.standard.row(1));
-    }
-    inner_->apply(x, x_row, count, columns, out, out_row);
-  }
-
- private:
-  SharedMap inner_;
-};
-
-std::shared_ptr<FeatureMap> plain_map(const Vector& parameters, const Matrix& points) {
-  const auto is = [&](MapKind kind) { return parameters[0] == double(kind); };
-  const double gamma = parameters[1], coef0 = parameters[3];
-  const int degree = static_cast<int>(parameters[2]);
-  if (is(MapKind::rbf_kernel)) return rbf_kernel_map(points, gamma);
-  if (is(MapKind::polynomial_kernel)) return polynomial_kernel_map(points, gamma, degree, coef0);
-  if (is(MapKind::splines)) return spline_map(points, degree);
-  require(is(MapKind::monomials) && points.rows() == 2, "The feature map is not valid.");
-  return monomial_map(points.row(0), points.row(1), degree);
-}
-
-}  // namespace
-
-SharedMap make_map(MapDefinition definition) {
-  const auto& [parameters, points, standard] = definition;
-  require(parameters.size() == 4 && points.size() > 0 && parameters[2] >= 0 && parameters[2] <= 64,
-          "The feature map is not valid.");
-  std::shared_ptr<FeatureMap> map;
-  if (standard.size() == 0) {
-    map = plain_map(parameters, points);
-  } else {
-    require(standard.rows() == 2 && standard.cols() == points.cols() &&
-                parameters[0] <= double(MapKind::polynomial_kernel),
-            "The feature map is not valid.");
-    const Matrix landmarks = (points.rowwise() - standard.row(0)) * standard.row(1).asDiagonal();
-    map = std::make_shared<StandardisedMap>(plain_map(parameters, landmarks));
-  }
-  map->definition = std::move(definition);
+SharedMap make_map(const Expansion& e) {
+  const auto map = std::visit([](const auto& basis) { return map_of(basis); }, e.basis);
+  map->inputs = e.inputs;
+  map->scaling_ = e.scaling;
   return map;
 }
 
-Matrix FeatureMap::roughness() const { return zeros(outputs, outputs); }
-
-void require_basis_size(double size) {
-  if (size <= kLargestBasis) return;
-  char text[256];
-  std::snprintf(text, sizeof text,
-                "The basis would have %.0f functions, and the limit is %td. Lower degree or "
-                "n_knots, use fewer columns, or use KernelDiscriminantAnalysis.",
-                size, kLargestBasis);
-  throw TooLarge(text);
+void FeatureMap::apply(double* x, Index x_row, Index count, Span columns, double* out,
+                       Index out_row) const {
+  for (Index i = 0; scaling_ && i < count; ++i) {
+    Eigen::Map<Vector> row(x + i * x_row, inputs);
+    row = (row - scaling_->offset).cwiseProduct(scaling_->scale) + scaling_->shift;
+  }
+  expand(x, x_row, count, columns, out, out_row);
 }
+
+Matrix FeatureMap::roughness() const { return zeros(outputs, outputs); }
 
 MappedRows::MappedRows(const Rows& source, const FeatureMap& map)
     : Rows(source.count, map.outputs), source_(source), map_(map) {

@@ -1,8 +1,7 @@
 // Kernel values between rows and landmarks: a tiled product, finished in vectors.
-#include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/tile.hpp"
-#include "core/maps/feature_map.hpp"
+#include "core/maps/bases.hpp"
 
 namespace fisherlda {
 namespace {
@@ -41,21 +40,20 @@ class LandmarkMap : public FeatureMap {
   Matrix strips_;
 };
 
-// Distances come from inner products, so both sides are centred first and an offset costs nothing.
+// |x - l|^2 = |x|^2 + |l|^2 - 2 x . l, for rows and landmarks that have been centred.
 class RbfMap final : public LandmarkMap {
  public:
-  RbfMap(const Matrix& centred, Vector centre, double gamma)
+  RbfMap(const Matrix& centred, double gamma)
       : LandmarkMap(centred),
-        centre_(std::move(centre)),
+
         squares_(Vector::Zero(padded(outputs))),
         gamma_(gamma) {
     squares_.head(outputs) = centred.rowwise().squaredNorm().transpose();
   }
 
-  void apply(double* x, Index x_row, Index count, Span columns, double* out,
-             Index out_row) const override {
-    const auto row = [&](Index i) { return Eigen::Map<Vector>(x + i * x_row, inputs); };
-    for (Index i = 0; i < count; ++i) row(i) -= centre_;
+  void expand(const double* x, Index x_row, Index count, Span columns, double* out,
+              Index out_row) const override {
+    const auto row = [&](Index i) { return Eigen::Map<const Vector>(x + i * x_row, inputs); };
     products(x, x_row, count, columns, out, out_row);
     for (Index i = 0; i < count; ++i, out += out_row) {
       const double square = row(i).squaredNorm();
@@ -70,7 +68,7 @@ class RbfMap final : public LandmarkMap {
   }
 
  private:
-  Vector centre_, squares_;
+  Vector squares_;
   double gamma_;
 };
 
@@ -79,8 +77,8 @@ class PolynomialKernelMap final : public LandmarkMap {
   PolynomialKernelMap(const Matrix& landmarks, double gamma, int degree, double coef0)
       : LandmarkMap(landmarks), gamma_(gamma), coef0_(coef0), degree_(degree) {}
 
-  void apply(double* x, Index x_row, Index count, Span columns, double* out,
-             Index out_row) const override {
+  void expand(const double* x, Index x_row, Index count, Span columns, double* out,
+              Index out_row) const override {
     products(x, x_row, count, columns, out, out_row);
     for (Index i = 0; i < count; ++i, out += out_row) {
       for (Index j = 0; j < columns.size(); j += kW) {
@@ -99,17 +97,10 @@ class PolynomialKernelMap final : public LandmarkMap {
 
 }  // namespace
 
-std::shared_ptr<FeatureMap> rbf_kernel_map(const Matrix& landmarks, double gamma) {
-  require(landmarks.size() > 0 && gamma > 0, "The kernel needs landmarks and a positive gamma.");
-  const Vector centre = column_medians(landmarks);
-  return std::make_shared<RbfMap>(landmarks.rowwise() - centre, centre, gamma);
-}
-
-std::shared_ptr<FeatureMap> polynomial_kernel_map(const Matrix& landmarks, double gamma, int degree,
-                                                  double coef0) {
-  require(landmarks.size() > 0 && degree >= 1 && degree <= 64,
-          "The kernel needs landmarks and a degree from 1 to 64.");
-  return std::make_shared<PolynomialKernelMap>(landmarks, gamma, degree, coef0);
+std::shared_ptr<FeatureMap> map_of(const KernelBasis& basis) {
+  const Kernel& k = basis.kernel;
+  if (k.shape == Kernel::Shape::rbf) return std::make_shared<RbfMap>(basis.landmarks, k.gamma);
+  return std::make_shared<PolynomialKernelMap>(basis.landmarks, k.gamma, k.degree, k.coef0);
 }
 
 }  // namespace fisherlda

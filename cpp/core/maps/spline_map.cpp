@@ -5,7 +5,7 @@
 #include <array>
 
 #include "core/machine/memory.hpp"
-#include "core/maps/feature_map.hpp"
+#include "core/maps/bases.hpp"
 
 namespace fisherlda {
 namespace {
@@ -59,6 +59,7 @@ struct Column {
 class SplineMap final : public FeatureMap {
  public:
   SplineMap(const Matrix& knots, int degree) : degree_(degree) {
+    require(degree >= 1 && degree <= kHighestDegree, "A spline's degree must be from 1 to 5.");
     inputs = knots.rows();
     for (Index j = 0; j < inputs; ++j) {
       Column c{j, outputs, 1, {knots.row(j).begin(), knots.row(j).end()}, {}, {}};
@@ -80,8 +81,8 @@ class SplineMap final : public FeatureMap {
     }
   }
 
-  void apply(double* x, Index x_row, Index count, Span columns, double* out,
-             Index out_row) const override {
+  void expand(const double* x, Index x_row, Index count, Span columns, double* out,
+              Index out_row) const override {
     for (Index i = 0; i < count; ++i) std::fill_n(out + i * out_row, columns.size(), 0.0);
     static constexpr decltype(&evaluate<1>) kByDegree[] = {evaluate<1>, evaluate<2>, evaluate<3>,
                                                            evaluate<4>, evaluate<5>};
@@ -112,6 +113,24 @@ class SplineMap final : public FeatureMap {
           all.block(1, 1, c.size - 1, c.size - 1);
     }
     return omega;
+  }
+
+  std::vector<SplinePolynomials> polynomials(MatrixIn weights) const {
+    std::vector<SplinePolynomials> all;
+    for (const Column& c : columns_) {
+      SplinePolynomials& own = all.emplace_back(SplinePolynomials{c.input, c.knots, {}});
+      for (std::size_t i = 0; i + 1 < c.knots.size(); ++i) {
+        Matrix& a = own.intervals.emplace_back(zeros(c.size > 1 ? degree_ : 1, weights.rows()));
+        const double share = (c.knots[i + 1] - c.knots[i]) / (c.knots.back() - c.knots.front());
+        a.row(0) = share * weights.col(c.first).transpose();
+        for (int r = 0; r <= degree_; ++r) {
+          const Index spline = Index(i) + r;
+          for (int p = 1; spline > 0 && spline < c.size && p <= degree_; ++p)
+            a.row(p - 1) += c.pieces[i][r][p] * weights.col(c.first + spline).transpose();
+        }
+      }
+    }
+    return all;
   }
 
  private:
@@ -160,9 +179,12 @@ class SplineMap final : public FeatureMap {
 
 }  // namespace
 
-std::shared_ptr<FeatureMap> spline_map(const Matrix& knots, int degree) {
-  require(degree >= 1 && degree <= kHighestDegree, "A spline's degree must be from 1 to 5.");
-  return std::make_shared<SplineMap>(knots, degree);
+std::shared_ptr<FeatureMap> map_of(const Splines& basis) {
+  return std::make_shared<SplineMap>(basis.knots, basis.degree);
+}
+
+std::vector<SplinePolynomials> spline_polynomials(const Splines& splines, MatrixIn weights) {
+  return SplineMap(splines.knots, splines.degree).polynomials(weights);
 }
 
 }  // namespace fisherlda

@@ -1,83 +1,118 @@
 #include "core/model/model.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 
 namespace fisherlda {
+namespace {
 
-void Model::check() const {
-  const Index d = width(), k = classes();
-  const auto is = [](const auto& m, Index rows, Index cols) {
-    return m.rows() == rows && m.cols() == cols;
-  };
-  const auto may_be = [&](const auto& m, Index rows, Index cols) {
-    return m.size() == 0 || is(m, rows, cols);
-  };
-  const bool quadratic = kind == Kind::quadratic;
-  bool fits = d > 0 && k > 0 && bool(map) == (kind == Kind::mapped) && kind != Kind::statistics &&
-              may_be(common, 1, d) && may_be(scales, 1, k) && may_be(costs.matrix, k, k) &&
-              (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
-              may_be(null.weights, 1, d) && may_be(null.axes, null.axes.rows(), d) &&
-              may_be(priors, 1, k) && may_be(factors, factors.rows(), d) &&
-              may_be(flat_axes, flat_axes.rows(), d) && may_be(precisions, quadratic ? k : 1, d) &&
-              (scales.size() == 0 || is(means, k, d));
-  if (quadratic) {
-    fits &= is(means, k, d) && factors.size() > 0 && factors.rows() % k == 0 &&
-            flat_axes.size() == 0 && !axes;
-  } else {
-    fits &= is(weights, k, d) && (scales.size() == 0 || is(solved_means, k, d + 1));
-  }
-  if (axes.ready()) {
-    const Index count = axes->axes.rows();
-    fits &= is(axes->axes, count, d) && is(axes->origin, 1, count) &&
-            may_be(axes->eigenvalues, 1, count) && may_be(axes->positions, count, k) &&
-            axes->kept > 0 && axes->kept <= count;
-  }
-  require(fits, "The model's arrays do not fit together.");
+template <class M>
+bool has_shape(const M& m, Index rows, Index cols) {
+  return m.rows() == rows && m.cols() == cols;
 }
 
-Model tempered(Model m, double temperature) {
-  require(m.priors.size() == m.classes() && temperature > 0, "This model cannot be tempered.");
-  const double scale = m.temperature / temperature;
-  if (scale == 1) return m;
-  m.temperature = temperature;
-  const auto log_priors = m.priors.array().log().eval();
-  m.bias =
-      (m.priors.array() > 0).select(log_priors + scale * (m.bias.array() - log_priors), -kInfinity);
-  m.weights *= scale;
-  m.common *= scale;
-  if (m.kind == Kind::quadratic) {
-    m.factors *= std::sqrt(scale);
-    m.precisions *= scale;
-    m.scales /= scale;
+template <class M>
+bool is_empty_or(const M& m, Index rows, Index cols) {
+  return m.size() == 0 || has_shape(m, rows, cols);
+}
+
+bool has_width(const Matrix& m, Index cols) { return is_empty_or(m, m.rows(), cols); }
+
+bool holds_forms(const InverseCovariances& c, Index groups, Index d) {
+  return has_width(c.factors, d) && c.factors.rows() % groups == 0 &&
+         (!c.diagonals || has_shape(*c.diagonals, groups, d));
+}
+
+bool scores_fit(const Model& m) {
+  const Index d = m.width(), k = m.classes();
+  if (const LinearScores* const s = m.linear())
+    return has_shape(s->weights, k, d) && (!s->common || s->common->size() == d);
+  const QuadraticScores& s = *m.quadratic();
+  return !m.map && !m.axes && has_shape(s.means, k, d) && s.inverses.factors.size() > 0 &&
+         holds_forms(s.inverses, k, d);
+}
+
+bool metric_fits(const Metric& metric, const Model& m) {
+  const Index d = m.width(), k = m.classes();
+  const std::optional<PooledMetric>& p = metric.pooled;
+  return !m.map && metric.scales.size() == k && is_empty_or(metric.null.weights, 1, d) &&
+         has_width(metric.null.axes, d) && p.has_value() == bool(m.linear()) &&
+         (!p || (has_shape(p->means, k, d) && holds_forms(p->inverse, 1, d) &&
+                 has_width(p->flat_axes, d) && has_shape(p->solved_means, k, d + 1)));
+}
+
+bool axes_fit(const Axes& a, const Model& m) {
+  const Index count = a.axes.rows();
+  return a.axes.cols() == m.width() && a.origin.size() == count &&
+         is_empty_or(a.eigenvalues, 1, count) && is_empty_or(a.positions, count, m.classes()) &&
+         a.kept > 0 && a.kept <= count;
+}
+
+}  // namespace
+
+Index Model::inputs() const {
+  if (!map) return width();
+  if (const auto* const k = std::get_if<KernelDefinition>(&*map)) return k->landmarks.cols();
+  if (const auto* const s = std::get_if<Splines>(&*map)) return s->knots.rows();
+  return std::get<MonomialDefinition>(*map).standard.scale.size();
+}
+
+void Model::check() const {
+  const Index k = classes();
+  require(width() > 0 && k > 0 && scores_fit(*this) && (!metric || metric_fits(*metric, *this)) &&
+              (!axes.ready() || axes_fit(*axes, *this)) && is_empty_or(costs.matrix, k, k) &&
+              (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
+              is_empty_or(report.priors, 1, k),
+          "The model's arrays do not fit together.");
+}
+
+void Model::temper(double temperature) {
+  const Vector& priors = report.priors;
+  require(priors.size() == classes() && temperature > 0, "This model cannot be tempered.");
+  const double scale = report.temperature / temperature;
+  if (scale == 1) return;
+  report.temperature = temperature;
+  const auto log_priors = priors.array().log().eval();
+  bias = (priors.array() > 0).select(log_priors + scale * (bias.array() - log_priors), -kInfinity);
+  if (auto* const s = std::get_if<LinearScores>(&scores)) {
+    s->weights *= scale;
+    if (s->common) *s->common *= scale;
+    return;
   }
-  return m;
+  InverseCovariances& inverses = std::get<QuadraticScores>(scores).inverses;
+  inverses.factors *= std::sqrt(scale);
+  if (inverses.diagonals) *inverses.diagonals *= scale;
+  if (metric) metric->scales /= scale;
+}
+
+Coefficients centred_coefficients(const Model& m) {
+  require(m.linear() && !m.map, "Only a linear model has coefficients.");
+  const Matrix& weights = m.linear()->weights;
+  if (m.classes() != 2) return {weights, m.bias};
+  return {weights.row(1) - weights.row(0), Vector::Constant(1, m.bias[1] - m.bias[0])};
 }
 
 Coefficients coefficients(const Model& m) {
-  require(m.kind == Kind::linear, "Only a linear model has coefficients.");
-  Coefficients c{m.weights, m.bias};
-  if (m.classes() == 2)
-    c = {m.weights.row(1) - m.weights.row(0), Vector::Constant(1, m.bias[1] - m.bias[0])};
+  Coefficients c = centred_coefficients(m);
   c.intercepts -= product_nt(m.centre, c.weights);
-  if (m.classes() > 2 && m.common.size() > 0) {
-    c.weights.rowwise() += m.common;
-    c.intercepts.array() -= m.common.dot(m.centre) / 2;
+  if (const std::optional<Vector>& common = m.linear()->common; common && m.classes() > 2) {
+    c.weights.rowwise() += *common;
+    c.intercepts.array() -= common->dot(m.centre) / 2;
   }
   return c;
 }
 
-Model with_coefficients(Model m, const Coefficients& c) {
-  const Index rows = c.weights.rows(), classes = std::max<Index>(rows, 2);
-  require(rows > 0 && c.intercepts.size() == rows && m.kind == Kind::linear,
+Model with_coefficients(const Model* base, const Coefficients& c) {
+  const Index rows = c.weights.rows(), d = c.weights.cols(), classes = std::max<Index>(rows, 2);
+  require(rows > 0 && c.intercepts.size() == rows && (!base || (base->linear() && !base->map)),
           "The coefficients do not fit together.");
-  if (c.weights.cols() != m.width() || classes != m.classes()) {  // nothing else of it holds
-    m = Model();
-    m.centre = Vector::Zero(c.weights.cols());
-  }
-  m.common.resize(0);
-  m.weights = zeros(classes, m.width());
+  Model m;
+  m.centre = Vector::Zero(d);
+  if (base && base->width() == d && base->classes() == classes) m = *base;
+  Matrix weights = zeros(classes, d);
+  weights.bottomRows(rows) = c.weights;
+  m.scores = LinearScores{std::move(weights), std::nullopt};
   m.bias = Vector::Zero(classes);
-  m.weights.bottomRows(rows) = c.weights;
   m.bias.tail(rows) = c.intercepts + product_nt(m.centre, c.weights);
   if (rows == 1 && m.bias[1] == kInfinity) m.bias << -kInfinity, 0;
   return m;

@@ -1,113 +1,130 @@
-// A fitted discriminant. docs/model-format.md says how its fields make a prediction.
+// A fitted discriminant, in typed parts. There are K classes and d columns. The scores are taken of
+// w features, which are the columns unless the model has a map.
 #pragma once
 
-#include "core/covariance/covariance_model.hpp"
 #include "core/machine/lazy.hpp"
-#include "core/maps/feature_map.hpp"
+#include "core/maps/definitions.hpp"
 #include "core/model/costs.hpp"
-#include "core/solve/null_space.hpp"
 
 namespace fisherlda {
 
-// As model files number them.
-enum class Kind { linear = 1, quadratic, mapped, statistics };
+// With u = features - centre, class k scores weights[k] . u + bias[k].
+struct LinearScores {
+  Matrix weights;  // K x w
 
-// Files and exports hold the fields that predict, and pickles those that report as well.
-enum class Use { predict, report };
+  // scikit-learn's "eigen" and "lsqr" add common . (u + centre / 2) to every class's decision.
+  std::optional<Vector> common;
+};
 
+// The inverses of G covariances, as quadratic forms. With F the g-th r rows of `factors`, form g is
+//
+//     q(v) = |F v|^2,    or with diagonals,    q(v) = sum(diagonals[g] v^2) - |F v|^2.
+struct InverseCovariances {
+  Matrix factors;                   // G r x d
+  std::optional<Matrix> diagonals;  // G x d
+};
+
+// Class k scores bias[k] - q_k(x - means[k]) / 2.
+struct QuadraticScores {
+  Matrix means;  // K x d
+  InverseCovariances inverses;
+};
+
+// Fisher's axes. A row's projection is axes (features - centre) + origin.
 struct Axes {
-  Matrix axes;         // one to a row
-  Vector origin;       // the projection is axes (x - centre) + origin
-  Vector eigenvalues;  // descending
-  Matrix positions;    // the class means' projections, one row to an axis
-  Index kept = 0;
+  Matrix axes;         // a x w
+  Vector origin;       // a
+  Vector eigenvalues;  // a, descending; a file does not keep them
+  Matrix positions;    // a x K, the class means' projections; a file does not keep them
+  Index kept = 0;      // how many of the axes the projection has
+};
 
-  template <class Self, class Visit>
-  static void fields(Self& a, const Visit& visit) {
-    visit("axes", a.axes, Use::predict);
-    visit("origin", a.origin, Use::predict);
-    visit("eigenvalues", a.eigenvalues, Use::report);
-    visit("positions", a.positions, Use::report);
-    visit("kept", a.kept, Use::report);
-  }
+// Where the training rows had no spread at all: constant columns, and exact relations between
+// columns. Predictions ignore those, but a new row that departs from them is a stranger. So with
+// u = x - centre its squared distance to every class gains sum(weights u^2) + |axes u|^2.
+struct NullSpace {
+  Vector weights;  // d, or empty: one over the variance of each constant column, else zero
+  Matrix axes;     // any x d
+
+  explicit operator bool() const { return weights.size() > 0 || axes.size() > 0; }
+};
+
+// LDA's one form q, for Mahalanobis distances. With v = x - means[k] it is
+// inverse(v) + |flat_axes v|^2.
+struct PooledMetric {
+  Matrix means;  // K x d
+  InverseCovariances inverse;
+  Matrix flat_axes;  // any x d: directions that have no spread but separate the classes
+
+  // K x (d + 1). With u = x - centre, q(x - means[k]) = q(u) - 2 solved_means[k] . (u, 1), so one
+  // form serves all the classes.
+  Matrix solved_means;
+};
+
+// The squared distance to class k is scales[k] q, plus what the null space adds. QDA's q are those
+// of its scores.
+struct Metric {
+  Vector scales;  // K; zero for a class with no rows, which is infinitely far
+  std::optional<PooledMetric> pooled;
+  NullSpace null;
+};
+
+// What a fit found, beyond what predicts. Pickles keep it, and files do not.
+struct FitReport {
+  Vector priors;           // K
+  Vector mean;             // w: that of the class means under the priors
+  Vector shrinkage;        // 1, or K
+  double temperature = 1;  // the scores have already been divided by it
+  Index rank = 0;          // of the covariance
 };
 
 struct Model {
-  Kind kind = Kind::linear;
-  MapDefinition map;
-
-  // With u = map(x) - centre, a linear model scores weights[k] . u + bias[k]. Uncentred conventions
-  // add common . (u + centre / 2) to every class.
-  Vector centre, bias;
-  Matrix weights;
-  Vector common;
-
-  // A quadratic model scores bias[k] - q / 2, with q the Precision of x - means[k] by the class's
-  // rows of `factors` and `precisions`. For distances a linear model has one set of those, and q
-  // gains |floors (x - means[k])|^2.
-  Matrix means, factors, precisions, flat_axes;
-  Matrix solved_means;  // for those, q / 2 is that of u less pulls[k] . (u, 1)
-  Vector scales;  // the squared distance is scales[k] q, and infinite for 0; empty for no distances
-  NullSpace null;  // what every distance gains besides
-
+  std::optional<MapDefinition> map;
+  Vector centre;  // w
+  Vector bias;    // K
+  std::variant<LinearScores, QuadraticScores> scores;
+  Lazy<Axes> axes;  // solved when first needed; a quadratic model has none
+  std::optional<Metric> metric;
   Costs costs;
-
-  Vector priors, mean;  // `mean` is that of the class means under the priors
-  Vector shrinkage;
-  double temperature = 1;  // already in the numbers above
-  Index rank = 0;
-
-  // The table of fields, which files, pickles and the bindings all follow.
-  template <class Self, class Visit>
-  static void fields(Self& m, const Visit& visit) {
-    visit("parameters", m.map.parameters, Use::predict);
-    visit("table", m.map.points, Use::predict);
-    visit("standard", m.map.standard, Use::predict);
-    visit("centre", m.centre, Use::predict);
-    visit("bias", m.bias, Use::predict);
-    visit("weights", m.weights, Use::predict);
-    visit("common", m.common, Use::predict);
-    visit("means", m.means, Use::predict);
-    visit("factors", m.factors, Use::predict);
-    visit("precisions", m.precisions, Use::predict);
-    visit("floors", m.flat_axes, Use::predict);
-    visit("pulls", m.solved_means, Use::predict);
-    visit("scales", m.scales, Use::predict);
-    visit("null_weights", m.null.weights, Use::predict);
-    visit("null_axes", m.null.axes, Use::predict);
-    visit("costs", m.costs.matrix, Use::predict);
-    visit("cost_pairs", m.costs.pairs, Use::predict);
-    visit("priors", m.priors, Use::report);
-    visit("mean", m.mean, Use::report);
-    visit("shrinkage", m.shrinkage, Use::report);
-    visit("temperature", m.temperature, Use::report);
-    visit("rank", m.rank, Use::report);
-  }
-
-  Lazy<Axes> axes;  // a quadratic model has none
-
-  // What a fresh fit was made from: the pooled one, or one for each class. They are not stored.
-  std::vector<std::shared_ptr<const CovarianceModel>> covariances;
+  FitReport report;
 
   Index classes() const { return bias.size(); }
   Index width() const { return centre.size(); }
+  Index inputs() const;
 
-  // Throws unless the fields fit together.
+  // Null for the other kind.
+  const LinearScores* linear() const { return std::get_if<LinearScores>(&scores); }
+  const QuadraticScores* quadratic() const { return std::get_if<QuadraticScores>(&scores); }
+
+  // Divides the log-likelihoods, and not the log priors, by this temperature instead of its own.
+  void temper(double temperature);
+
+  // Throws unless the parts fit together.
   void check() const;
 };
 
-// With the log-likelihoods, and not the log priors, divided by this temperature instead.
-Model tempered(Model m, double temperature);
+// The common term of uncentred conventions is left out of results of this type where it is larger
+// than this: its rounding would swamp the differences between the classes.
+template <class T>
+constexpr double kLargestCommon = sizeof(T) == sizeof(float) ? 1e4 : 1e10;
 
-// A linear model's decisions as a function of the uncentred rows; one row for two classes.
+// Linear decisions, weights . v + intercepts: a row for each class, or for two classes one row,
+// the log-odds of the second.
 struct Coefficients {
   Matrix weights;
   Vector intercepts;
 };
-Coefficients coefficients(const Model& m);
-Model with_coefficients(Model m, const Coefficients& c);
 
-// With only the first `count` axes, as a Predictor has them.
+// A linear model's, for v = x - centre and without the common term.
+Coefficients centred_coefficients(const Model& m);
+
+// The same for v = x, with the common term: scikit-learn's coef_ and intercept_.
+Coefficients coefficients(const Model& m);
+
+// The model that decides by those. It keeps the other parts of `base` if their shapes agree.
+Model with_coefficients(const Model* base, const Coefficients& c);
+
+// With only the first `count` axes.
 Model with_leading_axes(Model m, Index count);
 
 }  // namespace fisherlda

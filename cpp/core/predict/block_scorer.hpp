@@ -79,9 +79,9 @@ class BlockScorer {
 
   void evaluate(Span outputs, T* out) {
     if (f_.has_weights()) affine(f_.linear, outputs, out);
-    if (f_.group == 0) return;
+    if (f_.forms.group == 0) return;
     for (Index k = outputs.begin; k < outputs.end; ++k, out += block_) {
-      if (f_.groups() > 1 || k == 0) form(f_.groups() > 1 ? k : 0);
+      if (f_.forms.groups() > 1 || k == 0) form(f_.forms.groups() > 1 ? k : 0);
       for (Index r = 0; r < lanes_; r += kW) {
         const V rest =
             f_.has_weights() ? simd::load(out + r) : simd::broadcast(f_.linear.constants[k]);
@@ -132,7 +132,7 @@ class BlockScorer {
     } else {
       u_.emplace(job.rows, f_.centre.data(), block);
     }
-    if (f_.group > 0) form_.resize(block), products_.resize(kTileRows * block);
+    if (f_.forms.group > 0) form_.resize(block), products_.resize(kTileRows * block);
   }
 
   static const Functions<T>& functions_of(const ScoringJob& job) {
@@ -150,8 +150,8 @@ class BlockScorer {
     lanes_ = round_up(span.size(), kW);
     nonfinite_ = simd::broadcast(T(0));
     if (sparse_) return sparse_->load(span);
-    const Index tiles =
-        ceil_div(f_.linear.weights.rows(), kTileRows) + ceil_div(f_.factors.size(), 2 * kTileRows);
+    const Index tiles = ceil_div(f_.linear.weights.rows(), kTileRows) +
+                        ceil_div(f_.forms.factors.size(), 2 * kTileRows);
     ahead_ = u_->load(span, tiles * ceil_div(lanes_, kS) * f_.width);
   }
 
@@ -192,21 +192,21 @@ class BlockScorer {
 
   void form(Index group) {
     using namespace simd;
-    const Index end = (group + 1) * f_.group;
+    const Index end = (group + 1) * f_.forms.group;
     form_.setZero();
-    if (f_.precisions.size() > 0) diagonal_form(group);
-    for (Index first = group * f_.group; first < end; first += kTileRows) {
+    if (f_.forms.precisions.size() > 0) diagonal_form(group);
+    for (Index first = group * f_.forms.group; first < end; first += kTileRows) {
       const Index count = std::min(kTileRows, end - first);
       if (end * f_.width > 1 << 22 && first % (32 * kTileRows) < kTileRows) checkpoint();
-      const Index* const depths = &f_.depths[first];
-      multiply(f_.factors, {first, first + count}, *std::max_element(depths, depths + count),
+      const Index* const depths = &f_.forms.depths[first];
+      multiply(f_.forms.factors, {first, first + count}, *std::max_element(depths, depths + count),
                products_.data());
       T signs[kTileRows];
-      for (Index i = 0; i < count; ++i) signs[i] = f_.sign(first + i);
+      for (Index i = 0; i < count; ++i) signs[i] = f_.forms.sign(first + i);
       for (Index r = 0; r < lanes_; r += kW) {
         V q = load(&form_[r]);
         for (Index i = 0; i < count; ++i) {
-          const V z = load(&products_[i * block_ + r]) + f_.factors.constants[first + i];
+          const V z = load(&products_[i * block_ + r]) + f_.forms.factors.constants[first + i];
           q += signs[i] * z * z;
         }
         store(&form_[r], q);
@@ -222,8 +222,8 @@ class BlockScorer {
         V q = simd::broadcast(T(0));
         const T* const u = u_->lane(r);
         for (Index j = 0; j < f_.width; ++j) {
-          const V z = simd::load(u + j * kS) - f_.means(group, j);
-          q += f_.precisions(group, j) * z * z;
+          const V z = simd::load(u + j * kS) - f_.forms.means(group, j);
+          q += f_.forms.precisions(group, j) * z * z;
         }
         simd::store(&form_[r], q);
       }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/predict/block_scorer.hpp"
+#include "core/predict/softmax.hpp"
 
 namespace fisherlda {
 
@@ -55,14 +56,6 @@ const T* likeliest(Block& b) {
   return leaders.winner;
 }
 
-// exp(gap), or zero where that would be subnormal, and slow.
-template <class Block, class V = typename Block::V>
-V odds_of(V gap) {
-  using T = typename Block::Scalar;
-  constexpr T kLeast = Block::kSingle ? -80 : -1000;
-  return gap < kLeast ? simd::broadcast(T(0)) : simd::exp(simd::max(gap, simd::broadcast(kLeast)));
-}
-
 // float32 may try costs up to this. The odds that it takes for zero then add less than the second
 // to any gain.
 constexpr double kLargestScreenedCost = 1e15, kLostGain = 1e-12;
@@ -90,8 +83,8 @@ const T* cheapest_by_pairs(Block& b, const Costs& costs) {
     auto top = best;
     for (Index slot = 0; slot < slots; ++slot) top = max(top, load(kept(slot) + r));
     for (Index slot = 0; slot < slots; ++slot)
-      store(kept(slot) + r, odds_of<Block>(load(kept(slot) + r) - top));
-    auto most = has_plain ? odds_of<Block>(best - top) : broadcast(kLowest);
+      store(kept(slot) + r, odds_of(load(kept(slot) + r) - top));
+    auto most = has_plain ? odds_of(best - top) : broadcast(kLowest);
     auto who = best > kLowest ? load(plain.winner + r) : broadcast(T(first_plain));
 
     // If each of the odds may be off by this share, so may each gain by that of its terms' sizes.

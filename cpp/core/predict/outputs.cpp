@@ -1,7 +1,7 @@
 // What a block's scores become: labels, probabilities, decisions, distances and the likeliest few.
 #include "core/predict/labels.hpp"
 #include "core/predict/predictor.hpp"
-#include "core/solve/linear.hpp"
+#include "core/predict/row_functions.hpp"
 
 namespace fisherlda {
 namespace {
@@ -27,67 +27,52 @@ void write_labels(Block& b, const typename Block::Scalar* winners, const char* l
   emit(size);
 }
 
-// For the rows in one vector's lanes.
-template <class V>
-struct Softmax {
-  V top, second, total;  // the two highest scores, and the sum of the odds against the highest
+// In float32, sends the rows from lane r to float64 unless their probabilities are close enough,
+// and scores that are `least_gap` apart are surely in order.
+//
+// A score that is off by e moves a probability p by up to 2 e p (1 - p). The likeliest class must
+// be sure by the worst case, as in `likeliest`, so that it is the one that `classify` gives.
+template <class Block, class V>
+void recheck_if_unsure(Block& b, Index r, const SoftmaxSums<V>& s, V least_gap) {
+  if constexpr (Block::kSingle) {
+    const V error = b.screen().likely_error(b.centred(r), simd::abs(s.top), broadcast(0.f));
+    const V sensitivity = min(broadcast(0.25f), 1 - 1 / s.total) * simd::exp(2 * error);
+    const V lead = s.top - s.second - b.screen().margin_error(b.centred(r), s.second);
+    b.recheck_unless_above(
+        r, min(min(lead, least_gap - 2 * error), kProbabilityError - 2 * error * sensitivity),
+        broadcast(0.f));
+  }
+}
 
-  // A score that is off by e moves a probability p by up to 2 e p (1 - p). The likeliest class must
-  // be sure by the worst case, as in `likeliest`, so that it is the one that `classify` gives.
-  template <class Block>
-  void recheck_if_unsure(Block& b, Index r, V least_gap) const {
-    if constexpr (Block::kSingle) {
-      const V error = b.screen().likely_error(b.centred(r), simd::abs(top), broadcast(0.f));
-      const V doubtful = min(broadcast(0.25f), 1 - 1 / total) * simd::exp(2 * error);
-      const V lead = top - second - b.screen().margin_error(b.centred(r), second);
-      b.recheck_unless_above(
-          r, min(min(lead, least_gap - 2 * error), kProbabilityError - 2 * error * doubtful),
-          broadcast(0.f));
-    }
-  }
-};
-
-// Leaves each class's odds against the highest, or without `Odds` the logarithm of them. A lower
-// score stays at least `apart` below the highest.
-template <bool Odds, class Block, class V = typename Block::V>
-Softmax<V> exponentiate(Block& b, Index r, double apart) {
-  using T = typename Block::Scalar;
-  const Index count = b.functions().count;
-  Softmax<V> s{load(b.row(0) + r), broadcast(-std::numeric_limits<T>::infinity()), broadcast(T(0))};
-  for (Index k = 1; k < count; ++k) {
-    const V score = load(b.row(k) + r);
-    if (Block::kSingle) s.second = max(s.second, min(score, s.top));
-    s.top = max(s.top, score);
-  }
-  for (Index k = 0; k < count; ++k) {
-    const V gap = kept_apart(load(b.row(k) + r) - s.top, T(apart));
-    const V odds = odds_of<Block>(gap);
-    s.total += odds;
-    store(b.row(k) + r, Odds ? odds : gap);
-  }
-  return s;
+// For the rows from lane r, leaves each class's odds against the highest, or without `Odds` the
+// logarithm of them.
+template <bool Odds, class Block>
+auto exponentiate(Block& b, Index r, double least_gap) {
+  return softmax_lanes(
+      b.functions().count, least_gap, [&](Index k) { return load(b.row(k) + r); },
+      [&](Index k, auto gap, auto odds) { store(b.row(k) + r, Odds ? odds : gap); });
 }
 
 template <class Block>
-void probabilities(Block& b, double apart) {
+void probabilities(Block& b, double least_gap) {
   const Index count = b.functions().count;
   b.evaluate({0, count}, b.row(0));
   for (Index r = 0; r < b.lanes(); r += Block::kW) {
-    const auto s = exponentiate<true>(b, r, apart);
+    const auto s = exponentiate<true>(b, r, least_gap);
     const auto scale = 1 / s.total;
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) * scale);
-    s.recheck_if_unsure(b, r, s.top - s.second);
+    recheck_if_unsure(b, r, s, s.top - s.second);
   }
 }
 
 using Exact = BlockScorer<double>;
 
 // A probability within `resolution` of one is written as one, so its logarithm is zero.
-void log_probabilities(Exact& b, double resolution, double apart) {
+void log_probabilities(Exact& b, double resolution, double least_gap) {
   const Index count = b.functions().count;
   b.evaluate({0, count}, b.row(0));
   for (Index r = 0; r < b.lanes(); r += Exact::kW) {
-    const auto total = exponentiate<false>(b, r, apart).total;
+    const auto total = exponentiate<false>(b, r, least_gap).total;
     const auto norm = simd::log(total - 1 < resolution ? broadcast(1.0) : total);
     for (Index k = 0; k < count; ++k) store(b.row(k) + r, load(b.row(k) + r) - norm);
   }
@@ -126,8 +111,8 @@ void write_decisions(Exact& b, bool common, Out* out) {
   }
 }
 
-// Works out the distances of class k afresh, from x less its mean, where they lost their digits.
-void recompute_cancelled(Exact& b, const Model& m, Index k) {
+// Works out the distances of class k again, from x less its mean, where they lost their digits.
+void recompute_cancelled(Exact& b, const Distances& m, Index k) {
   const Functions<double>& f = b.functions();
   Vector u;
   for (Index r = 0; r < b.span().size(); ++r) {
@@ -143,7 +128,7 @@ void recompute_cancelled(Exact& b, const Model& m, Index k) {
 
 // Leaves the squared distances, and returns the least.
 template <class Block, class T = typename Block::Scalar>
-T* distances(Block& b, const Model& m) {
+T* distances(Block& b, const Distances& m) {
   const Functions<T>& f = b.functions();
   const Index lanes = b.lanes();
   b.evaluate({0, f.count}, b.row(0));
@@ -248,42 +233,45 @@ void write_top(Block& b, Index k, Label* labels, Out* probabilities) {
       for (Index c = 1; c < found; ++c)
         least_gap[i] = std::min<T>(least_gap[i], entries[c - 1].first - entries[c].first);
     }
-    s.recheck_if_unsure(b, r, least_gap);
+    recheck_if_unsure(b, r, s, least_gap);
   }
 }
 
 }  // namespace
 
 template <bool MayScreen, class Use>
-void Predictor::for_blocks(const Prepared& f, const Rows& source, Index kept, bool screened,
+void Predictor::for_blocks(Target target, const Rows& source, Index kept, bool screened,
                            const Use& use) const {
   require(source.width == inputs(), "The rows do not match the model.");
   const auto mapped = map_ ? std::make_unique<MappedRows>(source, *map_) : nullptr;
   const Rows& rows = mapped ? *mapped : source;
-  ScoringJob job{f.exact, nullptr, rows, kept, rows.sparse() && *f.sparse ? &**f.sparse : nullptr,
-                 nullptr};
+  const Layouts& layouts = target.layouts;
+  ScoringJob job{
+      target.functions, nullptr, rows, kept, rows.sparse() ? layouts.sparse->get() : nullptr,
+      nullptr};
   if constexpr (MayScreen) {
-    if (screened && !map_ && !job.sparse && *f.screen) {
-      job.screen = &**f.screen;
+    if (screened && !map_ && !job.sparse && *layouts.screen) {
+      job.screen = layouts.screen->get();
       return BlockScorer<float>::for_blocks(job, use);
     }
   }
   Exact::for_blocks(job, use);
 }
 
-bool Predictor::screens(const Rows& rows, Output output) const {
-  const Prepared& f = prepared(output);
+bool Predictor::plan_screen(const Rows& rows, Output output) const {
+  const Target f = target(output);
   const bool suits =
       output == Output::probabilities || output == Output::distances || output == Output::novelty;
-  return suits && model_->kind == Kind::linear && !rows.sparse() &&
-         rows.count >= kFewestScreenedRows && f.exact.multiplications() >= kFewestScreenedWeights &&
-         *f.screen;
+  return suits && !map_ && program_.scores.has_weights() && !rows.sparse() &&
+         rows.count >= kFewestScreenedRows &&
+         f.functions.multiplications() >= kFewestScreenedWeights && *f.layouts.screen;
 }
 
 void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
-  const Costs& costs = model_->costs;
+  const Costs& costs = program_.costs;
+  const Target scores{program_.scores, scores_};
   if (costs.matrix.size() > 0) {
-    return for_blocks<false>(scores_, rows, classes(), false, [&](Exact& b) {
+    return for_blocks<false>(scores, rows, classes(), false, [&](Exact& b) {
       probabilities(b, 0);
       write_labels(b, cheapest_by_matrix(b, costs.matrix), labels, size, out);
     });
@@ -291,37 +279,38 @@ void Predictor::classify(const Rows& rows, const char* labels, Index size, char*
   const bool screened =
       rows.count >= (scores_.screen.ready() ? kLanes<double> + 1 : kFewestScreenedRows);
   if (costs) {
-    const bool suits = model_->kind == Kind::linear &&
+    const bool suits = program_.scores.has_weights() &&
                        costs.pairs.col(2).cwiseAbs().maxCoeff() <= kLargestScreenedCost;
     return for_blocks<true>(
-        scores_, rows, kLeaderRows + Index(costs.involved.size()), screened && suits,
+        scores, rows, kLeaderRows + Index(costs.involved.size()), screened && suits,
         [&](auto& b) { write_labels(b, cheapest_by_pairs(b, costs), labels, size, out); });
   }
-  for_blocks<true>(scores_, rows, kTileRows, screened,
+  for_blocks<true>(scores, rows, kTileRows, screened,
                    [&](auto& b) { write_labels(b, likeliest(b), labels, size, out); });
 }
 
 template <class Out>
 void Predictor::evaluate(const Rows& rows, Output output, Out* out) const {
   constexpr bool kSingle = std::is_same_v<Out, float>;
-  const Prepared& f = prepared(output);
-  const Index count = f.exact.count;
-  const bool screened = kSingle && screens(rows, output);
+  const Target f = target(output);
+  const Index count = f.functions.count;
+  const bool screened = kSingle && plan_screen(rows, output);
   if (output == Output::probabilities) {
     for_blocks<kSingle>(f, rows, count, screened,
                         [&](auto& b) { probabilities(b, kLeastGap<Out>), b.write(count, out); });
   } else if (output == Output::distances || output == Output::novelty) {
     for_blocks<kSingle>(f, rows, count, screened, [&](auto& b) {
-      const auto* const least = distances(b, *model_);
+      const auto* const least = distances(b, *program_.distances);
       if (output == Output::novelty) std::copy_n(least, b.lanes(), b.row(0));
       b.write(columns(output), out);
     });
-    if (!null_) return;
-    for_blocks<false>(**null_, rows, 1, false,
+    const auto& departure = program_.distances->departure;
+    if (!departure) return;
+    for_blocks<false>({*departure, departure_}, rows, 1, false,
                       [&](Exact& b) { add_departures(b, columns(output), out); });
   } else if (output == Output::decisions) {
     const bool adds =
-        f.exact.linear.size() > count && f.exact.linear.constants[count] <= kLargestCommon<Out>;
+        f.functions.has_common() && f.functions.linear.constants[count] <= kLargestCommon<Out>;
     for_blocks<false>(f, rows, count, false, [&](Exact& b) { write_decisions(b, adds, out); });
   } else {
     for_blocks<false>(f, rows, count, false, [&](Exact& b) {
@@ -339,7 +328,8 @@ template <class Out>
 void Predictor::top(const Rows& rows, Index k, Label* labels, Out* probabilities) const {
   constexpr bool kSingle = std::is_same_v<Out, float>;
   require(k >= 1 && k <= classes(), "k must be from 1 to the number of classes.");
-  for_blocks<kSingle>(scores_, rows, classes(), kSingle && screens(rows, Output::probabilities),
+  for_blocks<kSingle>({program_.scores, scores_}, rows, classes(),
+                      kSingle && plan_screen(rows, Output::probabilities),
                       [&](auto& b) { write_top(b, k, labels, probabilities); });
 }
 

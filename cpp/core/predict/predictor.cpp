@@ -1,16 +1,30 @@
 // Building a predictor, and scoring one row.
 #include "core/predict/predictor.hpp"
 
-#include "core/machine/memory.hpp"
+#include "core/predict/row_screen.hpp"
+#include "core/predict/screen.hpp"
+#include "core/predict/softmax.hpp"
+#include "core/predict/sparse_block.hpp"
 
 namespace fisherlda {
 namespace {
 
 using namespace simd;
 
-const Model& checked(const Model& m) {
-  m.check();
-  return m;
+template <class Layout, class Source>
+Lazy<std::shared_ptr<const Layout>> lazy_layout(Source functions) {
+  return Lazy<std::shared_ptr<const Layout>>([functions]() -> std::shared_ptr<const Layout> {
+    std::optional<Layout> layout = Layout::of(functions());
+    return layout ? std::make_shared<const Layout>(std::move(*layout)) : nullptr;
+  });
+}
+
+// u = x - centre, padded with zeros. `u` may be `x`.
+template <class In>
+FISHERLDA_INLINE void centre_row(const In* x, const double* centre, Index width, double* u) {
+  Index j = 0;
+  for (; j + kW <= width; j += kW) store(u + j, load_as<double>(x + j) - load(centre + j));
+  if (j < width) store(u + j, load_first<double>(x + j, width - j) - load(centre + j));
 }
 
 // Writes f's functions of the centred row u, and returns whether they are finite but for their
@@ -25,7 +39,7 @@ FISHERLDA_INLINE bool evaluate_one(const Functions<double>& f, const double* u, 
     for (; k + 2 <= count; k += 2) dots<2>(u, weights + k * size, size, size, out + k);
     if (k < count) dots<1>(u, weights + k * size, size, size, out + k);
   }
-  for (Index k = 0, groups = f.groups(); groups > 0 && k < count; ++k) {
+  for (Index k = 0, groups = f.forms.groups(); groups > 0 && k < count; ++k) {
     if (k < groups) form = quadratic_form(f, u, k);
     out[k] = (f.has_weights() ? out[k] : 0) - form / 2;
   }
@@ -39,90 +53,80 @@ FISHERLDA_INLINE bool evaluate_one(const Functions<double>& f, const double* u, 
 
 }  // namespace
 
-Predictor::Prepared::Prepared(Functions<double> f)
-    : exact(std::move(f)),
-      screen([this] { return Screen::of(exact); }),
-      sparse([this] { return SparseWeights::of(exact); }) {}
+Predictor::Predictor(Model model) : Predictor(lower(std::make_shared<Model>(std::move(model)))) {}
 
-Predictor::Predictor(std::shared_ptr<const Model> model)
-    : model_(std::move(model)), scores_(score_functions(checked(*model_))) {
-  const Model& m = *model_;
-  if (m.map) map_ = make_map(m.map);
-  require(!map_ || map_->outputs == m.width(), "The feature map does not match the model.");
-  using Made = Lazy<std::unique_ptr<Prepared>>;
-  if (m.axes)
-    projection_ = Made([&m] { return std::make_unique<Prepared>(projection_functions(m)); });
-  if (m.scales.size() > 0)
-    distances_ = Made([&m] { return std::make_unique<Prepared>(distance_functions(m)); });
-  if (m.null) null_ = Made([&m] { return std::make_unique<Prepared>(null_functions(m)); });
-  if (RowScreen::pays(scores_.exact) && m.costs.matrix.size() == 0) {
-    row_screen_ = Lazy<std::optional<RowScreen>>([this] { return RowScreen::of(scores_.exact); });
-  }
+Predictor::Predictor(Program program)
+    : program_(std::move(program)),
+      map_(program_.expansion ? make_map(*program_.expansion) : nullptr),
+      inputs_(program_.inputs()) {
+  const Program& p = program_;
+  require(!map_ || map_->outputs == p.scores.width, "The feature map does not match the model.");
+  const auto lay_out = [](const auto& functions) {
+    return Layouts{lazy_layout<Screen>(functions), lazy_layout<SparseWeights>(functions)};
+  };
+  scores_ = lay_out([&p]() -> auto& { return p.scores; });
+  if (p.projection) projection_ = lay_out([&p]() -> auto& { return *p.projection; });
+  if (p.distances) distances_ = lay_out([&p]() -> auto& { return p.distances->halves; });
+  if (p.distances) departure_ = lay_out([&p]() -> auto& { return *p.distances->departure; });
+  if (RowScreen::pays(p.scores) && p.costs.matrix.size() == 0)
+    row_screen_ = lazy_layout<RowScreen>([&p]() -> auto& { return p.scores; });
+
+  // The row if there is a map, the features, the scores, and a row for the RowScreen.
+  scratch_size_ = (map_ ? padded(inputs_) : 0) + 2 * padded(p.scores.width) + padded(classes()) +
+                  RowScreen::kSlack;
 }
 
-const Predictor::Prepared& Predictor::prepared(Output output) const {
+Predictor::~Predictor() = default;
+
+Predictor::Target Predictor::target(Output output) const {
   if (output == Output::projection) {
-    require(bool(projection_),
+    require(bool(program_.projection),
             "This model has no axes, so it cannot transform. A quadratic one never has.");
-    return **projection_;
+    return {*program_.projection, projection_};
   }
-  if (output != Output::distances && output != Output::novelty) return scores_;
-  require(bool(distances_),
+  if (output != Output::distances && output != Output::novelty) return {program_.scores, scores_};
+  require(bool(program_.distances),
           "This Predictor has no distances. Make or save it with distances=True.");
-  return **distances_;
+  return {program_.distances->halves, distances_};
 }
 
 bool Predictor::is_prepared(Output output) const {
-  if (output == Output::projection) return projection_.ready();
-  return (output != Output::distances && output != Output::novelty) || distances_.ready();
+  if (output == Output::projection) return program_.projection.ready();
+  return (output != Output::distances && output != Output::novelty) || program_.distances.ready();
 }
 
 Index Predictor::columns(Output output) const {
-  const Index count = prepared(output).exact.count;
+  const Index count = target(output).functions.count;
   return output == Output::novelty || (output == Output::decisions && count == 2) ? 1 : count;
 }
 
 void Predictor::prepare_for_single_rows() const {
   if (row_screen_) *row_screen_;
-  if (distances_) *distances_;
-  if (null_) *null_;
+  if (program_.distances) *program_.distances;
 }
 
-// The row, its features if there is a map, the scores, and room for one more row.
-Index Predictor::scratch_size() const {
-  return padded(inputs()) + (map_ ? 2 : 1) * padded(model_->width()) + padded(classes()) +
-         RowScreen::kSlack;
-}
-
-// The centred features, or null if the row is not finite.
-FISHERLDA_INLINE double* Predictor::features_one(double* scratch) const {
-  const Index width = scores_.exact.width, size = padded(width);
-  double* u = scratch;
-  if (map_) {
-    if (!Eigen::Map<Vector>(scratch, inputs()).allFinite()) return nullptr;
-    u += padded(inputs());
-    map_->apply(scratch, 0, 1, {0, width}, u, 0);
-    std::fill(u + width, u + size, 0.0);
+// The centred features, in the scratch; null if a map would hide that the row is not finite.
+template <class In>
+FISHERLDA_INLINE double* Predictor::features_one(const In* x, double* scratch) const {
+  const Functions<double>& f = program_.scores;
+  if (!map_) {
+    centre_row(x, f.centre.data(), f.width, scratch);
+    return scratch;
   }
-  const double* const centre = scores_.exact.centre.data();
-  for (Index j = 0; j < size; j += kW) store(u + j, load(u + j) - load(centre + j));
+  for (Index j = 0; j < inputs_; j += kW)
+    store(scratch + j, load_first<double>(x + j, std::min(kW, inputs_ - j)));
+  if (!Eigen::Map<Vector>(scratch, inputs_).allFinite()) return nullptr;
+  double* const u = scratch + padded(inputs_);
+  map_->apply(scratch, 0, 1, {0, f.width}, u, 0);
+  centre_row(u, f.centre.data(), f.width, u);
   return u;
 }
 
-double* Predictor::scores_one(double* scratch) const {
-  double* const u = features_one(scratch);
-  if (!u) return nullptr;
-  double *const scores = u + scores_.exact.centre.size(), form = 0;
-  return evaluate_one(scores_.exact, u, scores, form) ? scores : nullptr;
-}
-
 // If the likeliest class is a plain answer, only the classes that the costs name need scores too.
-Index Predictor::cheapest_one(double* scratch) const {
+Index Predictor::cheapest_one(double* u) const {
   constexpr Index kScreenGain = 8;
-  const Costs& costs = model_->costs;
-  const Functions<double>& f = scores_.exact;
-  double* const u = features_one(scratch);
-  if (!u) return -1;
+  const Costs& costs = program_.costs;
+  const Functions<double>& f = program_.scores;
   const Index size = f.centre.size();
   double *const scores = u + size, form = 0;
   if (row_screen_.ready() && *row_screen_ && Index(costs.involved.size()) * kScreenGain < f.count) {
@@ -141,60 +145,67 @@ Index Predictor::cheapest_one(double* scratch) const {
   return evaluate_one(f, u, scores, form) ? costs.decide(scores, f.count) : -1;
 }
 
-Index Predictor::classify_one(double* scratch) const {
-  if (model_->costs) return cheapest_one(scratch);
-  if (row_screen_.ready() && *row_screen_) {
-    double* const u = features_one(scratch);
-    return u ? (*row_screen_)->classify(scores_.exact, u, u + scores_.exact.centre.size()) : -1;
-  }
-  const double* const scores = scores_one(scratch);
-  if (!scores) return -1;
+Index Predictor::classify_features(double* u) const {
+  if (program_.costs) return cheapest_one(u);
+  const Functions<double>& f = program_.scores;
+  double *const scores = u + f.centre.size(), form = 0;
+  if (row_screen_.ready() && *row_screen_) return (*row_screen_)->classify(f, u, scores);
+  if (!evaluate_one(f, u, scores, form)) return -1;
   Index best = 0;
   double top = scores[0];
-  for (Index k = 1, count = scores_.exact.count; k < count; ++k) {
+  for (Index k = 1; k < f.count; ++k) {
     best = scores[k] > top ? k : best;
     top = std::max(top, scores[k]);
   }
   return best;
 }
 
-const double* Predictor::probabilities_one(double* scratch, double apart) const {
-  double* const scores = scores_one(scratch);
-  if (!scores) return nullptr;
-  const Index size = padded(classes());
-  const double top = *std::max_element(scores, scores + classes());
-  std::fill(scores + classes(), scores + size, -kInfinity);
-  Vec<double> total{};
-  for (Index k = 0; k < size; k += kW) {
-    const Vec<double> odds = simd::exp(kept_apart(load(scores + k) - top, apart));
-    store(scores + k, odds);
-    total += odds;
-  }
-  const double scale = 1 / sum(total);
-  for (Index k = 0; k < size; k += kW) store(scores + k, load(scores + k) * scale);
-  return scores;
+template <class In>
+Index Predictor::classify_one(const In* x, double* scratch) const {
+  double* const u = features_one(x, scratch);
+  return u ? classify_features(u) : -1;
 }
 
-double Predictor::novelty_one(double* scratch) const {
-  const Functions<double>& f = prepared(Output::novelty).exact;
-  const Model& m = *model_;
-  const Index size = f.centre.size();
-  double *const halves = scratch + size, *const u = halves + padded(classes());
-  Eigen::Map<Vector> x(scratch, size), centred(u, size);
-  centred = x - f.centre;
+template <class In, class Out>
+bool Predictor::probabilities_one(const In* x, double* scratch, Out* out) const {
+  const Functions<double>& f = program_.scores;
+  double* const u = features_one(x, scratch);
+  if (!u) return false;
+  double *const scores = u + f.centre.size(), form = 0;
+  if (!evaluate_one(f, u, scores, form)) return false;
+  softmax_row(scores, f.count, kLeastGap<Out>, false);
+  for (Index k = 0; k < f.count; ++k) out[k] = static_cast<Out>(scores[k]);
+  return true;
+}
+
+template <class In>
+double Predictor::novelty_one(const In* x, double* scratch) const {
+  const Functions<double>& f = target(Output::novelty).functions;
+  const Distances& d = *program_.distances;
+  double *const u = scratch, *const halves = u + f.centre.size();
+  centre_row(x, f.centre.data(), f.width, u);
   double form = 0, least = kInfinity;
   if (!evaluate_one(f, u, halves, form)) return kNaN;
-  const double departure = null_ ? quadratic_form((*null_)->exact, u, 0) : 0;
-  for (Index k = 0; k < classes(); ++k) {
-    if (m.scales[k] == 0) continue;
+  const double departure = d.departure ? quadratic_form(*d.departure, u, 0) : 0;
+  for (Index k = 0; k < f.count; ++k) {
+    if (d.scales[k] == 0) continue;
     double q = -2 * halves[k];
     if (f.has_weights() && q < kCancelledDistance * (form - 2 * f.linear.constants[k])) {
-      centred.head(f.width) = x.head(f.width) - m.means.row(k);
+      for (Index j = 0; j < f.width; ++j) u[j] = x[j] - d.means(k, j);
       q = quadratic_form(f, u, 0);
     }
-    least = std::min(least, std::max(q, 0.0) * m.scales[k]);
+    least = std::min(least, std::max(q, 0.0) * d.scales[k]);
   }
   return std::isfinite(departure) ? least + departure : kNaN;
 }
+
+template Index Predictor::classify_one(const float*, double*) const;
+template Index Predictor::classify_one(const double*, double*) const;
+template bool Predictor::probabilities_one(const float*, double*, float*) const;
+template bool Predictor::probabilities_one(const float*, double*, double*) const;
+template bool Predictor::probabilities_one(const double*, double*, float*) const;
+template bool Predictor::probabilities_one(const double*, double*, double*) const;
+template double Predictor::novelty_one(const float*, double*) const;
+template double Predictor::novelty_one(const double*, double*) const;
 
 }  // namespace fisherlda

@@ -68,7 +68,7 @@ FISHERLDA_INLINE void RowScreen::WeightBytes::multiply(const std::int16_t* x, In
 }
 
 bool RowScreen::pays(const Functions<double>& f) {
-  return f.group == 0 && f.count >= kLeastClasses && f.width >= 2 * kShorts &&
+  return f.forms.group == 0 && f.count >= kLeastClasses && f.width >= 2 * kShorts &&
          f.linear.weights.size() >= kLeastWeights;
 }
 
@@ -128,7 +128,7 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
   Eigen::Map<VectorOf<std::int16_t>>(x, size) = rounded.cast<std::int16_t>();
 
   double& backwards = scores[padded(count) + size + kSlack - 1];
-  backwards = 1 - backwards;
+  backwards = backwards == 0;
   const Index whole = count / kClassesAtOnce * kClassesAtOnce;
   for (Index k = 0; k < whole; k += kClassesAtOnce) {
     const Index first = backwards != 0 ? whole - kClassesAtOnce - k : k;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/machine/memory.hpp"
-#include "core/predict/functions.hpp"
+#include "core/predict/row_functions.hpp"
 
 namespace fisherlda {
 

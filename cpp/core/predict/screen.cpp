@@ -50,11 +50,12 @@ struct Rounded {
 
 std::optional<Screen> Screen::of(const Functions<double>& f) {
   const bool countable = f.count < 1 << std::numeric_limits<float>::digits;
-  if (f.width > kWidest || !countable || f.precisions.size() > 0 ||
+  if (f.width > kWidest || !countable || f.forms.precisions.size() > 0 ||
       !(f.centre.cwiseAbs().maxCoeff() < kRange))
     return {};
   const Vector moved = f.centre.cast<float>().cast<double>() - f.centre;
-  Rounded linear(f.linear, f.count, moved, 1), factors(f.factors, f.factors.size(), moved, f.group);
+  Rounded linear(f.linear, f.count, moved, 1),
+      factors(f.forms.factors, f.forms.factors.size(), moved, f.forms.group);
   if (!linear.fits || !factors.fits) return {};
 
   const auto in_single = [&](const Vector& v) {
@@ -67,14 +68,9 @@ std::optional<Screen> Screen::of(const Functions<double>& f) {
                  f.count,
                  in_single(f.centre),
                  std::move(linear.affine),
-                 std::move(factors.affine),
-                 f.group,
-                 f.depths,
-                 {},
-                 {},
-                 0};
+                 {std::move(factors.affine), f.forms.group, f.forms.depths, {}, {}, 0}};
   s.width_ = f.width;
-  s.quadratic_ = f.group > 0;
+  s.quadratic_ = f.forms.group > 0;
   s.unit_ = float(double(f.width + 4) * kRounding);
   s.likely_ = float(4 * std::sqrt(double(f.width + 9)) * kRounding / 3);
   s.linear_sizes_ = in_single(linear.largest);

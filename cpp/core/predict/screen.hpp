@@ -17,7 +17,7 @@
 #include <optional>
 
 #include "core/machine/tile.hpp"
-#include "core/predict/functions.hpp"
+#include "core/predict/program.hpp"
 
 namespace fisherlda {
 

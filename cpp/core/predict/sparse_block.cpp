@@ -13,25 +13,25 @@ constexpr double kLargestOffset = 1e6;
 }  // namespace
 
 std::optional<SparseWeights> SparseWeights::of(const Functions<double>& f) {
-  const Index linear = f.linear.weights.rows(), count = linear + f.factors.size();
+  const Index linear = f.linear.weights.rows(), count = linear + f.forms.factors.size();
   SparseWeights w{&f, zeros(f.width, simd::padded(count)), Vector::Zero(simd::padded(count)),
-                  Vector(f.precisions.rows())};
+                  Vector(f.forms.precisions.rows())};
   parallel_rows(f.width, count, [&](Span s) {
     auto rows = w.by_column.middleRows(s.begin, s.size());
     if (linear > 0)
       rows.leftCols(linear) = f.linear.weights.middleCols(s.begin, s.size()).transpose();
     if (count > linear)
       rows.middleCols(linear, count - linear) =
-          f.factors.weights.middleCols(s.begin, s.size()).transpose();
+          f.forms.factors.weights.middleCols(s.begin, s.size()).transpose();
   });
   double largest = 0;
   for (Index j = 0; j < f.width; ++j) {
     w.of_zero -= f.centre[j] * w.by_column.row(j);
     largest = std::max(largest, std::abs(f.centre[j]) * w.by_column.row(j).cwiseAbs().maxCoeff());
   }
-  for (Index g = 0; g < f.precisions.rows(); ++g) {
+  for (Index g = 0; g < f.forms.precisions.rows(); ++g) {
     const Vector squares =
-        (f.means.row(g) + f.centre).cwiseAbs2().cwiseProduct(f.precisions.row(g));
+        (f.forms.means.row(g) + f.centre).cwiseAbs2().cwiseProduct(f.forms.precisions.row(g));
     w.forms_of_zero[g] = squares.sum();
     largest = std::max(largest, squares.maxCoeff());
   }
@@ -64,8 +64,8 @@ void SparseBlock::diagonal_form(Index group, double* out) const {
     double q = w_.forms_of_zero[group];
     for (Index c = x_.starts[row]; c < x_.starts[row + 1]; ++c) {
       const Index j = x_.columns[c];
-      q += f.precisions(group, j) * x_.values[c] *
-           (x_.values[c] - 2 * (f.means(group, j) + f.centre[j]));
+      q += f.forms.precisions(group, j) * x_.values[c] *
+           (x_.values[c] - 2 * (f.forms.means(group, j) + f.centre[j]));
     }
     out[r] = q;
   }

@@ -1,7 +1,8 @@
 // Functions of sparse rows, at a cost in step with their stored cells.
 #pragma once
 
-#include "core/predict/functions.hpp"
+#include "core/predict/program.hpp"
+#include "core/rows/rows.hpp"
 
 namespace fisherlda {
 

@@ -3,7 +3,6 @@
 #include "core/heldout/downdates.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
-#include "core/solve/linear.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/sparse_statistics.hpp"
 

@@ -5,17 +5,17 @@
 
 namespace fisherlda {
 
-Model with_distances(Model m, const Model& solution, const Statistics& s, double tol,
-                     NullSpace null) {
-  require(m.kind != Kind::mapped && m.classes() == s.classes() && m.width() == s.features() &&
-              !solution.covariances.empty(),
+Model with_metric(Model m, const Solution& solution, const Statistics& s, double tol,
+                  NullSpace null) {
+  require(!m.map && m.classes() == s.classes() && m.width() == s.features(),
           "Only LDA and QDA that were fitted to statistics give distances.");
-  m.null = std::move(null);
-  m.scales = (s.counts.array() > 0).cast<double>();
-  if (m.kind == Kind::quadratic) {
-    m.scales *= m.temperature;
+  Metric& metric = m.metric.emplace();
+  metric.null = std::move(null);
+  metric.scales = (s.counts.array() > 0).cast<double>();
+  if (m.quadratic()) {
+    metric.scales *= m.report.temperature;
     // The medians of the means need not obey a relation between columns, but each mean does.
-    if (m.null.axes.size() > 0) {
+    if (metric.null.axes.size() > 0) {
       Index nearest;
       const Vector gaps = s.centred_means(m.centre).rowwise().squaredNorm().transpose();
       (s.counts.array() > 0).select(gaps, kInfinity).minCoeff(&nearest);
@@ -30,19 +30,20 @@ Model with_distances(Model m, const Model& solution, const Statistics& s, double
   if (covariance->is_iterative())
     covariance = std::make_shared<CovarianceModel>(s, covariance->covariance(), tol, false);
   Precision precision = covariance->precision();
-  m.means = s.means;
-  m.factors = std::move(precision.factors);
-  if (precision.diagonal.size() > 0) m.precisions = precision.diagonal;
-  m.flat_axes = covariance->flat_axes();
+  PooledMetric& pooled = metric.pooled.emplace();
+  pooled.means = s.means;
+  pooled.inverse.factors = std::move(precision.factors);
+  if (precision.diagonal.size() > 0) pooled.inverse.diagonals = precision.diagonal;
+  pooled.flat_axes = covariance->flat_axes();
 
   // With one precision A for all, (u - m)'A(u - m) = u'A u - 2 (A m) . u + m'A m.
   const Matrix means = s.centred_means(m.centre), solved_means = covariance->solve(means);
-  m.solved_means.resize(s.classes(), s.features() + 1);
-  m.solved_means << solved_means, -0.5 * solved_means.cwiseProduct(means).rowwise().sum();
+  pooled.solved_means.resize(s.classes(), s.features() + 1);
+  pooled.solved_means << solved_means, -0.5 * solved_means.cwiseProduct(means).rowwise().sum();
   return m;
 }
 
-Matrix solved_distances(const Model& solution, const Statistics& s, const NullSpace& null,
+Matrix solved_distances(const Solution& solution, const Statistics& s, const NullSpace& null,
                         const Rows& rows) {
   require(solution.covariances.size() == 1 && rows.width == s.features(),
           "The rows do not match the model.");
@@ -64,18 +65,6 @@ Matrix solved_distances(const Model& solution, const Statistics& s, const NullSp
         (((-2 * product_nt(u, solved_means)).rowwise() + lengths).colwise() + forms).cwiseMax(0.0);
   }
   return distances;
-}
-
-std::pair<Model, Statistics> background(const Statistics& s, const Spec& spec,
-                                        const Model& solution) {
-  const Statistics all = as_one_class(s);
-  Spec alike;
-  alike.tol = spec.tol;
-  CovarianceRule& rule = alike.regularisation = spec.regularisation;
-  rule.intensity =
-      solution.shrinkage.size() == 1 ? solution.shrinkage[0] : solution.shrinkage.dot(s.shares());
-  if (rule.shrinkage != Shrinkage::fixed) rule.shrinkage = Shrinkage::diagonal;
-  return {fit(all, alike), all};
 }
 
 }  // namespace fisherlda

@@ -1,6 +1,5 @@
 #include "core/solve/linear.hpp"
 
-#include "core/solve/axes.hpp"
 #include "core/solve/reference_class.hpp"
 
 namespace fisherlda {
@@ -24,29 +23,29 @@ Axes unwhitened(Axes a, const CovarianceModel& covariance, const Vector& centre,
 
 }  // namespace
 
-Model linear_discriminant(const Statistics& s, const Spec& spec, Covariance c) {
-  Model m;
-  m.priors = spec.priors_for(s.counts);
-  m.shrinkage = c.shrinkage;
+Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vector given_priors,
+                             AxisSpec wanted, bool reduced_rank) {
+  Solution m;
+  const Vector& priors = m.report.priors = std::move(given_priors);
+  m.report.shrinkage = c.shrinkage;
 
   // Whiten the centred means, so that Mahalanobis distance becomes Euclidean.
-  const auto covariance = std::make_shared<const CovarianceModel>(s, std::move(c), spec.tol);
+  const auto covariance = std::make_shared<const CovarianceModel>(s, std::move(c), tol);
   m.covariances = {covariance};
-  m.rank = covariance->rank();
-  m.mean = s.centre(m.priors);
-  const SharedMatrix about_mean = share(covariance->whiten(s.centred_means(m.mean)));
+  m.report.rank = covariance->rank();
+  m.report.mean = s.centre(priors);
+  const SharedMatrix about_mean = share(covariance->whiten(s.centred_means(m.report.mean)));
   SharedMatrix means = about_mean;
-  const Index reference = move_to_reference_class(means, s, *covariance, m.priors);
-  m.centre = reference < 0 ? m.mean : s.means.row(reference);
-  Matrix centre = spec.axes.uncentred ? covariance->whiten(m.centre) : Matrix(0, m.rank);
+  const Index reference = move_to_reference_class(means, s, *covariance, priors);
+  m.centre = reference < 0 ? m.report.mean : s.means.row(reference);
+  Matrix centre = wanted.uncentred ? covariance->whiten(m.centre) : Matrix(0, m.report.rank);
 
   // The axes along which the means are farthest apart are found when they are first needed.
-  AxisSpec wanted = spec.axes;
   if (wanted.count == 0) wanted.count = std::max<Index>(std::min(s.classes() - 1, s.features()), 1);
-  std::function<Axes()> solve = [about_mean, priors = m.priors, wanted] {
+  std::function<Axes()> solve = [about_mean, priors, wanted] {
     return whitened_axes(*about_mean, priors, wanted);
   };
-  if (spec.reduced_rank) {
+  if (reduced_rank) {
     const Axes found = solve();
     const auto kept = found.axes.topRows(found.kept);
     means = share(product(product_nt(*means, kept), kept));
@@ -61,12 +60,13 @@ Model linear_discriminant(const Statistics& s, const Spec& spec, Covariance c) {
   // Classify by the nearest mean, and return to the original columns.
   m.bias.resize(s.classes());
   for (Index k = 0; k < s.classes(); ++k)
-    m.bias[k] = std::log(m.priors[k]) - 0.5 * means->row(k).squaredNorm();
-  m.weights = covariance->directions(*means);
-  require(all_finite(m.weights), kOverflows);
+    m.bias[k] = std::log(priors[k]) - 0.5 * means->row(k).squaredNorm();
+  LinearScores& scores = m.scores.emplace<LinearScores>();
+  scores.weights = covariance->directions(*means);
+  require(all_finite(scores.weights), kOverflows);
   const double largest = s.all_from_float32() ? kLargestCommon<float> : kLargestCommon<double>;
-  if (spec.axes.uncentred && centre.squaredNorm() / 2 <= largest)
-    m.common = covariance->directions(centre);
+  if (wanted.uncentred && centre.squaredNorm() / 2 <= largest)
+    scores.common = covariance->directions(centre);
   return m;
 }
 

@@ -1,16 +1,13 @@
 // Fisher's linear discriminant.
 #pragma once
 
-#include "core/model/model.hpp"
-#include "core/train/spec.hpp"
+#include "core/solve/axes.hpp"
+#include "core/solve/solution.hpp"
 
 namespace fisherlda {
 
-Model linear_discriminant(const Statistics& s, const Spec& spec, Covariance c);
-
-// The term that uncentred conventions add to every class is left out of results of this type where
-// it is larger than this: its rounding would swamp the differences between the classes.
-template <class T>
-constexpr double kLargestCommon = sizeof(T) == sizeof(float) ? 1e4 : 1e10;
+// With `reduced_rank` it classifies along the kept axes alone.
+Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vector priors,
+                             AxisSpec axes, bool reduced_rank);
 
 }  // namespace fisherlda

@@ -24,9 +24,8 @@ Vector constant_weights(const Statistics& s, const Vector& variances, const Vect
 
 }  // namespace
 
-NullSpace null_space(const Statistics& s,
-                     const std::vector<std::shared_ptr<const CovarianceModel>>& covariances,
-                     double tol) {
+NullSpace null_space(const Statistics& s, const Solution& solution, double tol) {
+  const auto& covariances = solution.covariances;
   std::shared_ptr<const CovarianceModel> any;
   Vector variances = Vector::Zero(s.features());
   for (const auto& model : covariances) {

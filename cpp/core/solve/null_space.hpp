@@ -1,27 +1,13 @@
-// Where the training rows had no spread at all: constant columns, and exact relations between
-// columns. Predictions ignore those, but a new row that departs from them is a stranger, so its
-// distance to every class gains
+// Finds a model's NullSpace.
 //
-//     sum(weights u^2) + |axes u|^2,    for u = x - centre.
-//
-// Each is given the variance that it would have if one of the n rows had strayed by one standard
-// deviation. For a constant column that is of the widest column, or 1 if that is less.
+// Each of its directions is given the variance that it would have if one of the n rows had strayed
+// by one standard deviation. For a constant column that is of the widest column, or 1 if less.
 #pragma once
 
-#include "core/covariance/covariance_model.hpp"
+#include "core/solve/solution.hpp"
 
 namespace fisherlda {
 
-struct NullSpace {
-  Vector weights;  // one over the variance of each constant column, and zero for the others
-  Matrix axes;     // one to a row
-
-  explicit operator bool() const { return weights.size() > 0 || axes.size() > 0; }
-};
-
-// Of a fit to `s`: LDA's one covariance, or QDA's of each class.
-NullSpace null_space(const Statistics& s,
-                     const std::vector<std::shared_ptr<const CovarianceModel>>& covariances,
-                     double tol);
+NullSpace null_space(const Statistics& s, const Solution& solution, double tol);
 
 }  // namespace fisherlda

@@ -5,18 +5,16 @@
 
 namespace fisherlda {
 
-Model quadratic_discriminant(const Statistics& s, const Spec& spec,
-                             const std::vector<Covariance>& covariances) {
+Solution quadratic_discriminant(const Statistics& s, const std::vector<Covariance>& covariances,
+                                double tol, Vector priors) {
   const Index classes = s.classes(), d = s.features();
-  Model m;
-  m.kind = Kind::quadratic;
-  m.priors = spec.priors_for(s.counts);
+  Solution m;
+  m.report.priors = std::move(priors);
   m.centre = s.median_mean();
-  m.means = s.means;
-  m.covariances = CovarianceModel::of_classes(s, covariances, spec.tol);
+  m.covariances = CovarianceModel::of_classes(s, covariances, tol);
 
   // Class k scores log prior - (log determinant + squared distance) / 2.
-  m.bias = m.priors.array().log();
+  m.bias = m.report.priors.array().log();
   std::vector<Precision> precisions(classes);
   parallel_for(classes, [&](Index k) {
     if (!m.covariances[k]) return;
@@ -28,18 +26,19 @@ Model quadratic_discriminant(const Statistics& s, const Spec& spec,
   Index rows = 1;
   for (const Precision& p : precisions) rows = std::max(rows, p.factors.rows());
   require_memory(3, classes * rows, d, "QDA's factors", "Use LDA.");
-  m.factors = zeros(classes * rows, d);
+  InverseCovariances inverses{zeros(classes * rows, d), std::nullopt};
   for (Index k = 0; k < classes; ++k) {
     if (!m.covariances[k]) continue;
-    m.rank = m.covariances[k]->rank();
-    m.factors.middleRows(k * rows, precisions[k].factors.rows()) = precisions[k].factors;
+    m.report.rank = m.covariances[k]->rank();
+    inverses.factors.middleRows(k * rows, precisions[k].factors.rows()) = precisions[k].factors;
     if (precisions[k].diagonal.size() == 0) continue;
-    if (m.precisions.size() == 0) m.precisions = zeros(classes, d);
-    m.precisions.row(k) = precisions[k].diagonal;
+    if (!inverses.diagonals) inverses.diagonals = zeros(classes, d);
+    inverses.diagonals->row(k) = precisions[k].diagonal;
   }
+  m.scores = QuadraticScores{s.means, std::move(inverses)};
 
-  m.shrinkage.resize(spec.regularisation.shrinkage == Shrinkage::fixed ? 1 : classes);
-  for (Index k = 0; k < m.shrinkage.size(); ++k) m.shrinkage[k] = covariances[k].shrinkage[0];
+  m.report.shrinkage.resize(classes);
+  for (Index k = 0; k < classes; ++k) m.report.shrinkage[k] = covariances[k].shrinkage[0];
   return m;
 }
 

@@ -1,12 +1,11 @@
 // The quadratic discriminant: a Gaussian for each class.
 #pragma once
 
-#include "core/model/model.hpp"
-#include "core/train/spec.hpp"
+#include "core/solve/solution.hpp"
 
 namespace fisherlda {
 
-Model quadratic_discriminant(const Statistics& s, const Spec& spec,
-                             const std::vector<Covariance>& covariances);
+Solution quadratic_discriminant(const Statistics& s, const std::vector<Covariance>& covariances,
+                                double tol, Vector priors);
 
 }  // namespace fisherlda

@@ -32,19 +32,6 @@ struct Statistics {
 
   Arithmetic arithmetic = Arithmetic::float64;  // of the last rows; it is not stored
 
-  // What is stored, beside the scatters.
-  template <class Self, class Visit>
-  static void fields(Self& s, const Visit& visit) {
-    visit("counts", s.counts);
-    visit("means", s.means);
-    visit("per_class", s.per_class);
-    visit("rows", s.rows);
-    visit("relative", s.relative);
-    visit("kish", s.kish);
-    visit("coarse", s.from_float32);
-    visit("ordinary", s.ordinary);
-  }
-
   // Throws unless the parts fit together.
   void check() const;
 

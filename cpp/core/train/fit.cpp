@@ -24,17 +24,22 @@ std::vector<Covariance> estimate_covariances(const Statistics& s, const Spec& sp
   return one;
 }
 
-Model fit(const Statistics& s, const Spec& spec) {
+Solution fit(const Statistics& s, const Spec& spec) {
   return fit(s, spec, estimate_covariances(s, spec));
 }
 
-Model fit(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {
+Solution fit(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {
   require(!covariances.empty() && s.counts.any(), "There are no rows.");
   const double temperature = covariances[0].temperature;
-  Model m = spec.quadratic ? quadratic_discriminant(s, spec, covariances)
-                           : linear_discriminant(s, spec, std::move(covariances[0]));
+  Vector priors = spec.priors_for(s.counts);
+  Solution m = spec.quadratic
+                   ? quadratic_discriminant(s, covariances, spec.tol, std::move(priors))
+                   : linear_discriminant(s, std::move(covariances[0]), spec.tol, std::move(priors),
+                                         spec.axes, spec.reduced_rank);
+  if (spec.regularisation.shrinkage == Shrinkage::fixed) m.report.shrinkage.conservativeResize(1);
   m.costs = spec.costs;
-  return tempered(std::move(m), temperature);
+  m.temper(temperature);
+  return m;
 }
 
 }  // namespace fisherlda

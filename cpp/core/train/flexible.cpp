@@ -139,8 +139,10 @@ double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& 
 
 }  // namespace
 
-Trained train_flexible(const Sample& distinct, const FeatureMap& basis, Spec spec,
+Trained train_flexible(const Sample& distinct, const MapDefinition& definition, Spec spec,
                        double& smoothing) {
+  const SharedMap map = make_map(lower(definition));
+  const FeatureMap& basis = *map;
   const MappedRows features(distinct.rows, basis);
   const Sample sample = distinct.with(features);
   Trained trained{accumulate(sample, kOfFeatures), {}};
@@ -153,8 +155,7 @@ Trained train_flexible(const Sample& distinct, const FeatureMap& basis, Spec spe
     const Subsample some = calibration_rows(distinct, s);
     calibrate(trained, some->with(MappedRows(some->rows, basis)));
   }
-  trained.model.kind = Kind::mapped;
-  trained.model.map = basis.definition;
+  trained.model.map = definition;
   return trained;
 }
 

@@ -3,6 +3,7 @@
 // Tibshirani, 1995).
 #pragma once
 
+#include "core/maps/feature_map.hpp"
 #include "core/train/gaussian.hpp"
 
 namespace fisherlda {
@@ -11,7 +12,7 @@ namespace fisherlda {
 // with few rows by leaving each out of the classifier, and with many by generalised
 // cross-validation of that regression, which needs only their statistics. The rows must be
 // distinct.
-Trained train_flexible(const Sample& distinct, const FeatureMap& basis, Spec spec,
+Trained train_flexible(const Sample& distinct, const MapDefinition& definition, Spec spec,
                        double& smoothing);
 
 }  // namespace fisherlda

@@ -26,7 +26,7 @@ Trained calibrated(Trained trained, const Sample& sample, const Spec& spec) {
 
 Trained train_class_by_class(const Sample& sample, const Spec& spec) {
   auto [s, covariance] = ledoit_wolf_pass(sample, spec.regularisation);
-  Model m = fit(s, spec, {std::move(covariance)});
+  Solution m = fit(s, spec, {std::move(covariance)});
   return calibrated({std::move(s), std::move(m)}, sample, spec);
 }
 
@@ -49,7 +49,7 @@ Trained train(const Sample& sample, const Spec& spec, bool wants_classes) {
 }
 
 Trained train(const Sample& sample, Statistics s, const Spec& spec) {
-  Model m = fit(s, spec, estimate_covariances(s, spec, &sample));
+  Solution m = fit(s, spec, estimate_covariances(s, spec, &sample));
   return calibrated({std::move(s), std::move(m)}, sample, spec);
 }
 
@@ -66,10 +66,9 @@ void calibrate(Trained& trained, const Sample& rows) {
   const Calibration found = best_temperature(scores.likelihoods, rows, s.shares());
   if (std::isnan(found.temperature)) return;
   // Tuned shrinkage has an estimate of its own, which steadies that from a few rows.
-  const double own = trained.model.temperature;
+  const double own = trained.model.report.temperature;
   const double trust = own == 1 ? 1 : found.information / (found.information + kTunedInformation);
-  trained.model =
-      tempered(std::move(trained.model), own * std::pow(found.temperature / own, trust));
+  trained.model.temper(own * std::pow(found.temperature / own, trust));
 }
 
 }  // namespace fisherlda

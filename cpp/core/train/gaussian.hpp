@@ -7,7 +7,7 @@ namespace fisherlda {
 
 struct Trained {
   Statistics statistics;
-  Model model;
+  Solution model;
   bool needs_refits = false;  // the temperature that was asked for could not be found without them
 };
 

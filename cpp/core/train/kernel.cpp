@@ -52,8 +52,8 @@ Statistics in_chunks(const Sample& sample) {
 
 }  // namespace
 
-Matrix landmark_products(const FeatureMap& map) {
-  const DenseRows rows(map.definition.points);
+Matrix landmark_products(const Matrix& landmarks, const FeatureMap& map) {
+  const DenseRows rows(landmarks);
   const MappedRows mapped(rows, map);
   const Index m = rows.count, step = 64;
   Matrix products = uninitialized(m, m);
@@ -64,11 +64,13 @@ Matrix landmark_products(const FeatureMap& map) {
   return products;
 }
 
-Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index* landmark_of,
-                     Spec spec, double ridge) {
+Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
+                     const Index* landmark_of, Spec spec, double ridge) {
+  const SharedMap shared_map = make_map(lower(definition));
+  const FeatureMap& map = *shared_map;
   // With the landmarks' kernel matrix U'U, k(x) inv(U) are orthonormal coordinates in feature
   // space.
-  Matrix products = landmark_products(map);
+  Matrix products = landmark_products(definition.landmarks, map);
   const double scale = products.diagonal().maxCoeff(),
                threshold = (landmark_of ? kExactPivot : kStreamedPivot) * scale;
   const auto factor = std::make_shared<const Cholesky>(std::move(products), threshold);
@@ -102,7 +104,7 @@ Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index*
         s.scatters[0].diagonal().sum() / s.counts.sum() / double(rule.dimension);
     rule.intensity = 1 / (1 + std::max(mean_variance, 0.0) * size / ridge);
   }
-  Model& m = trained.model = fit(s, spec);
+  Solution& m = trained.model = fit(s, spec);
   if (spec.calibrate && landmark_of) {
     calibrate(trained, *calibration_rows(distinct.with(exact), s));
   } else if (spec.calibrate) {
@@ -110,11 +112,11 @@ Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index*
     calibrate(trained, some->with(WhitenedRows(MappedRows(some->rows, map), *factor)));
   }
 
-  m.kind = Kind::mapped;
-  m.map = map.definition;
+  m.map = definition;
   m.centre = product_nt(m.centre, root);
-  m.mean = product_nt(m.mean, root);
-  m.weights = factor->directions(std::move(m.weights));
+  m.report.mean = product_nt(m.report.mean, root);
+  Matrix& weights = std::get<LinearScores>(m.scores).weights;
+  weights = factor->directions(std::move(weights));
   Axes axes = *m.axes;  // now, so that the large factors need not be kept
   axes.axes = factor->directions(std::move(axes.axes));
   m.axes = Lazy<Axes>::of(std::move(axes));

@@ -1,6 +1,7 @@
 // Kernel discriminant analysis: the linear model in the span of the landmarks' images.
 #pragma once
 
+#include "core/maps/feature_map.hpp"
 #include "core/train/gaussian.hpp"
 
 namespace fisherlda {
@@ -10,8 +11,8 @@ namespace fisherlda {
 // it is null, and the rows are streamed through the map (Nystrom's approximation).
 //
 // A positive `ridge` takes the place of the spec's shrinkage: see KernelChoice.
-Trained train_kernel(const Sample& distinct, const FeatureMap& map, const Index* landmark_of,
-                     Spec spec, double ridge);
+Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
+                     const Index* landmark_of, Spec spec, double ridge);
 
 struct KernelChoice {
   double gamma;
@@ -22,11 +23,11 @@ struct KernelChoice {
 // By calibrated leave-one-out scores on a sample of the rows, with one decomposition for each
 // width. A gamma of NaN in `map`, whose points are not read, is chosen. So is a shrinkage of NaN.
 // The fit will have at most so many landmarks.
-KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage,
+KernelChoice tune_kernel(const Sample& distinct, KernelDefinition map, double shrinkage,
                          Index landmarks);
 
 // The kernel matrix of a map's landmarks.
-Matrix landmark_products(const FeatureMap& map);
+Matrix landmark_products(const Matrix& landmarks, const FeatureMap& map);
 
 // Below these shares of the largest, a pivot of that matrix is left out. Streaming gathers
 // statistics of kernel values and changes basis once, which squares the condition, so it must leave

@@ -35,8 +35,8 @@ Index tuning_rows(const Sample& sample, Index landmarks) {
 }
 
 // The best ridge for one kernel. In the scatter's eigenbasis each ridge only rescales the columns.
-Candidate best_ridge(const Sample& rows, const FeatureMap& map, double shrinkage) {
-  Matrix products = landmark_products(map);
+Candidate best_ridge(const Sample& rows, const KernelDefinition& map, double shrinkage) {
+  Matrix products = landmark_products(map.landmarks, *make_map(lower(map)));
   const double scale = products.diagonal().mean();
   const Matrix coordinates = Cholesky(std::move(products), kStreamedPivot * scale).root();
   if (coordinates.cols() == 0) return {};
@@ -72,15 +72,13 @@ Candidate best_ridge(const Sample& rows, const FeatureMap& map, double shrinkage
 
 }  // namespace
 
-KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrinkage,
+KernelChoice tune_kernel(const Sample& distinct, KernelDefinition map, double shrinkage,
                          Index landmarks) {
   const Subsample rows = thinned(distinct, tuning_rows(distinct, landmarks));
-  map.points = rows->rows.copy({0, rows->rows.count});
-  require(map.parameters.size() == 4, "The feature map is not valid.");
-  const double given = map.parameters[1];
-  const double varying = map.standard.size()
-                             ? double(std::max<Index>((map.standard.row(1).array() > 0).count(), 1))
-                             : 1;
+  map.landmarks = rows->rows.copy({0, rows->rows.count});
+  const double given = map.kernel.gamma;
+  const double varying =
+      map.standard ? double(std::max<Index>((map.standard->scale.array() > 0).count(), 1)) : 1;
   const auto gamma = [&](int step) {
     return std::isnan(given) ? std::ldexp(1 / varying, step) : given;
   };
@@ -92,9 +90,9 @@ KernelChoice tune_kernel(const Sample& distinct, MapDefinition map, double shrin
   while (!next.empty()) {
     for (const int step : next) tried[step];
     parallel_for(Index(next.size()), [&](Index i) {
-      MapDefinition own = map;
-      own.parameters[1] = gamma(next[i]);
-      tried.at(next[i]) = best_ridge(*rows, *make_map(std::move(own)), shrinkage);
+      KernelDefinition own = map;
+      own.kernel.gamma = gamma(next[i]);
+      tried.at(next[i]) = best_ridge(*rows, own, shrinkage);
     });
     best = tried.begin()->first;
     for (const auto& [step, candidate] : tried) {

@@ -8,6 +8,7 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/predict/predictor.hpp"
+#include "core/predict/softmax.hpp"
 #include "core/rows/copies.hpp"
 #include "core/train/fit.hpp"
 
@@ -38,26 +39,19 @@ Matrix path_weights(const Statistics& s, Spec spec, const Matrix& means, const V
   return weights;
 }
 
-// A model whose projection is the log-likelihood of every class under every shrinkage.
-std::shared_ptr<const Model> path_model(const Statistics& s, const Spec& spec,
-                                        const Vector& shrinkages) {
-  Model m;
-  m.centre = s.median_mean();
-  m.weights = zeros(1, s.features());
-  m.bias = Vector::Zero(1);
-  const Matrix means = s.centred_means(m.centre);
-  Axes all;
-  all.axes = path_weights(s, spec, means, shrinkages);
-  all.kept = all.axes.rows();
-  all.origin.resize(all.kept);
+// Its projection is the log-likelihood of every class under every shrinkage.
+Program path_program(const Statistics& s, const Spec& spec, const Vector& shrinkages) {
+  const Vector centre = s.median_mean();
+  const Matrix means = s.centred_means(centre);
+  Matrix weights = path_weights(s, spec, means, shrinkages);
+  Vector constants(weights.rows());
   // A shrinkage that could not be solved for gets no weights, and scores of NaN.
-  for (Index r = 0; r < all.kept; ++r) {
+  for (Index r = 0; r < weights.rows(); ++r) {
     const Index k = r % s.classes();
-    all.origin[r] = s.counts[k] > 0 ? -0.5 * all.axes.row(r).dot(means.row(k)) : -kInfinity;
-    if (all.axes.row(r).hasNaN()) all.axes.row(r).setZero();
+    constants[r] = s.counts[k] > 0 ? -0.5 * weights.row(r).dot(means.row(k)) : -kInfinity;
+    if (weights.row(r).hasNaN()) weights.row(r).setZero();
   }
-  m.axes = Lazy<Axes>::of(std::move(all));
-  return std::make_shared<const Model>(std::move(m));
+  return projection_program(centre, weights, std::move(constants));
 }
 
 Matrix likelihoods_of(const Predictor& path, const Rows& rows, Span span) {
@@ -96,7 +90,7 @@ Vector ShrinkagePath::shares_of(const Sample& test) const {
 Vector ShrinkagePath::mean_scores(Matrix scores, const Sample& rows, Index first,
                                   const Vector& shares) const {
   const Index classes = rows.classes, n = scores.cols();
-  Vector means = Vector::Zero(scores.rows() / classes), top, total, column;
+  Vector means = Vector::Zero(scores.rows() / classes), column;
   for (Index a = 0; a < means.size(); ++a) {
     const auto own = scores.middleRows(a * classes, classes);
     if (own.col(0).hasNaN()) {
@@ -111,13 +105,16 @@ Vector ShrinkagePath::mean_scores(Matrix scores, const Sample& rows, Index first
       }
       continue;
     }
-    top = own.row(0);
-    for (Index k = 1; k < classes; ++k) top = top.cwiseMax(own.row(k));
-    total.setZero(n);
-    for (Index k = 0; k < classes; ++k) total.array() += (own.row(k) - top).array().exp();
-    total = total.array().log();
-    for (Index i = 0; i < n; ++i)
-      means[a] += shares[first + i] * clip_(own(rows.label(first + i), i) - top[i] - total[i]);
+    for (Index i = 0; i < n; i += simd::kW) {
+      const Index lanes = std::min(simd::kW, n - i);
+      const auto score = [&](Index k) {
+        return simd::load_first<double>(own.row(k).data() + i, lanes);
+      };
+      const auto sums = softmax_lanes(classes, 0, score, [](Index, auto, auto) {});
+      const auto norm = simd::log(sums.total);
+      for (Index lane = 0, r = first + i; lane < lanes; ++lane, ++r)
+        means[a] += shares[r] * clip_(own(rows.label(r), i + lane) - sums.top[lane] - norm[lane]);
+    }
   }
   return means;
 }
@@ -126,7 +123,7 @@ ShrinkagePath::Outcome ShrinkagePath::score(const Fold& fold) const {
   const Statistics& s = *fold.train;
   const Index count = shrinkages_.size(), n = fold.test.rows.count;
   require(n > 0 && fold.test.classes == s.classes(), "The parts of a fold do not fit together.");
-  const Predictor path(path_model(s, spec_, shrinkages_));
+  const Predictor path(path_program(s, spec_, shrinkages_));
   Outcome outcome;
   outcome.log_priors = spec_.priors_for(s.counts).array().log();
   if (spec_.calibrate) {
@@ -140,7 +137,6 @@ ShrinkagePath::Outcome ShrinkagePath::score(const Fold& fold) const {
     }
     if (scoring_ == Scoring::neg_log_loss) return outcome;
   }
-  path.columns(Output::projection);  // prepared once, and not by each thread
   const Vector shares = shares_of(fold.test), offsets = outcome.log_priors.replicate(1, count);
   const Index step = 256;
   Matrix parts(ceil_div(n, step), count);

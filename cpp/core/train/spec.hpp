@@ -3,16 +3,9 @@
 
 #include "core/covariance/rank_rule.hpp"
 #include "core/model/costs.hpp"
+#include "core/solve/axes.hpp"
 
 namespace fisherlda {
-
-// Which axes to keep, and how to report them.
-struct AxisSpec {
-  Index count = 0;         // of axes in all; 0 for min(K - 1, d)
-  Index components = 0;    // to keep; 0 for all
-  double share = 0;        // if positive, keep the fewest axes that reach it instead
-  bool uncentred = false;  // scikit-learn's "eigen" and "lsqr" report about the origin
-};
 
 struct Spec {
   bool quadratic = false;

@@ -132,9 +132,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         """Saves `predictor(distances)`, for `fisherlda.load` or ``fisherlda.h``."""
         self.predictor(distances).save(path)
 
-    def _field(self, name: str) -> Array:
-        array: Array = self._fitted().model[name]
-        return array
+    def _model(self) -> core.Model:
+        model: core.Model = self._fitted().model
+        return model
 
     def _part(self, name: str) -> Any:
         if (value := getattr(self._fitted(), name)) is None:
@@ -181,12 +181,12 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     @property
     def priors_(self) -> Array:
         """The priors in use, (K,)."""
-        return self._field("priors")
+        return self._model().report.priors
 
     @property
     def temperature_(self) -> float:
         """What the log-likelihoods are divided by: 1 unless the model is calibrated or tuned."""
-        return float(self._field("temperature"))
+        return self._model().report.temperature
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_fit" in vars(self) and bool(self._fit.is_fitted)
@@ -246,15 +246,15 @@ class Projecting(TransformerMixin, Discriminant):
                     f"({fit.n_features}); got {len(input_features)}."
                 )
         prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{i}" for i in range(fit.model["kept"])], dtype=object)
+        return np.array([f"{prefix}{i}" for i in range(fit.model.axes.kept)], dtype=object)
 
     @property
     def eigenvalues_(self) -> Array:
         """Between- over within-class variance on each axis, descending; at most K - 1."""
-        return self._field("eigenvalues")
+        return self._model().axes.eigenvalues
 
     @property
     def explained_variance_ratio_(self) -> Array:
         """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
         values = self.eigenvalues_
-        return frozen(values[: self._fitted().model["kept"]] / (values.sum() or 1))
+        return frozen(values[: self._fitted().model.axes.kept] / (values.sum() or 1))

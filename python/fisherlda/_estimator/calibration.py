@@ -25,8 +25,8 @@ def tempered_by_refits(
             continue
         refit, inputs = fit(train), data.inputs.take(test)._replace(single=False)
         logs = Predictor(refit, data.classes, None)._output(inputs, Output.LOG_PROBABILITIES)
-        priors = np.where(refit["priors"] > 0, refit["priors"], 1)
-        likelihoods[test] = (logs - np.log(priors)) * refit["temperature"]
+        priors = np.where(refit.report.priors > 0, refit.report.priors, 1)
+        likelihoods[test] = (logs - np.log(priors)) * refit.report.temperature
     counts = data.counts()
     temperature = core.best_temperature(likelihoods, data.sample(), counts / counts.sum())
     return model if np.isnan(temperature) else model.tempered(temperature)

@@ -70,9 +70,9 @@ class Fit:
             raise ValueError(
                 "coef_ must be finite, and intercept_ must have a number for each of its rows."
             )
-        blank = {"centre": 0.0, "weights": 0.0, "bias": 0.0}
-        model = core.Model(core.Kind.LINEAR, blank) if type(self) is Fit else self.model
-        return model.with_coefficients(weights, intercepts)
+        return core.with_coefficients(
+            None if type(self) is Fit else self.model, weights, intercepts
+        )
 
     @lazy
     def predictor(self) -> Predictor:

@@ -132,8 +132,8 @@ class Gaussian(Discriminant):
     def shrinkage_(self) -> Any:
         """The amount of shrinkage in use: a number, or (K,) where each class has its own."""
         fit = self._gaussian()
-        amounts = fit.model["shrinkage"]
-        amounts = fit.fresh["shrinkage"] if amounts is None else amounts
+        amounts = fit.model.report.shrinkage
+        amounts = fit.solution.report.shrinkage if amounts is None else amounts
         return float(amounts[0]) if len(amounts) == 1 else amounts
 
     @property

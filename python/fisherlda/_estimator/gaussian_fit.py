@@ -98,7 +98,7 @@ class GaussianFit(Fit):
         return self.changed(classes=classes, declared=declared, trained_classes=self.named_classes)
 
     @lazy
-    def fresh(self) -> core.Model:
+    def solution(self) -> core.Model:
         """The model, with the covariances that a stored one lacks."""
         s = self.named.native
         if s.present_classes < 2:
@@ -108,29 +108,29 @@ class GaussianFit(Fit):
             model = core.fit(s, self.spec, self.given)
         except core.SingularClass as error:
             raise singular(error, self.classes, s.features) from None
-        return model.tempered(self.model["temperature"]) if "model" in vars(self) else model
+        return model.tempered(self.model.report.temperature) if "model" in vars(self) else model
 
     @lazy
     def model(self) -> core.Model:
-        return self.fresh
+        return self.solution
 
     def solved(self) -> "GaussianFit":
         self.model  # noqa: B018
         return self
 
     def tempered(self, temperature: float) -> "GaussianFit":
-        model = self.fresh.tempered(temperature)
-        return self.changed(model=model, fresh=model)
+        model = self.solution.tempered(temperature)
+        return self.changed(model=model, solution=model)
 
     @lazy
     def null_space(self) -> core.NullSpace:
-        return self.fresh.null_space(self.statistics, self.settings.tol)
+        return self.solution.null_space(self.statistics, self.settings.tol)
 
     @lazy
     def measurer(self) -> Predictor:
         """A predictor that has distances."""
-        model = self.deciding_model().with_distances(
-            self.fresh, self.statistics, self.settings.tol, self.null_space
+        model = self.deciding_model().with_metric(
+            self.solution, self.statistics, self.settings.tol, self.null_space
         )
         return Predictor(model, self.classes, self.names)
 
@@ -138,26 +138,26 @@ class GaussianFit(Fit):
         """The distances, or the least of them."""
         if self.settings.quadratic or not self.statistics.sparse_order:
             return self.measurer._output(inputs, output)
-        distances = self.fresh.solved_distances(self.statistics, self.null_space, inputs.rows)
+        distances = self.solution.solved_distances(self.statistics, self.null_space, inputs.rows)
         distances = distances.min(axis=1) if output is Output.NOVELTY else distances
         return distances.astype(inputs.dtype, copy=False)
 
     @lazy
     def background(self) -> "GaussianFit":
         """One Gaussian for all the rows. It has no null space, which would cancel the classes'."""
-        model, s = core.background(self.statistics, self.spec, self.fresh)
+        model, s = core.background(self.statistics, self.spec, self.solution)
         return GaussianFit.of(
             NamedStatistics(s, self.classes[:1], self.names),
             Settings(tol=self.settings.tol),
             model=model,
-            fresh=model,
+            solution=model,
             null_space=core.NullSpace(),
         )
 
     @property
     def is_regularised(self) -> bool:
         s = self.settings
-        return bool(s.estimated or s.reg_param or s.pooling or self.fresh["shrinkage"].any())
+        return bool(s.estimated or s.reg_param or s.pooling or self.solution.report.shrinkage.any())
 
     def without(self, labels: Any) -> "GaussianFit":
         settings = self.settings
@@ -173,7 +173,7 @@ class GaussianFit(Fit):
         if settings.quadratic:
             given = given and [given[k] for k in np.flatnonzero(kept)]
         elif not named.native.per_class and self.statistics.present_classes > 1:
-            given = given or self.fresh.covariances  # the covariance stays as it is
+            given = given or self.solution.covariances  # the covariance stays as it is
         fit = GaussianFit.of(
             named,
             settings,
@@ -189,7 +189,7 @@ class GaussianFit(Fit):
             fit.assigned = self._coefficients_of(kept)
         # Only tuning finds a temperature from the statistics, so any other must be handed on.
         tunes = settings.shrinkage in (None, "tuned") and not (given or settings.calibrate)
-        temperature = self.model["temperature"] if given or "model" in vars(self) else 1
+        temperature = self.model.report.temperature if given or "model" in vars(self) else 1
         return fit if tunes or (temperature == 1 and not given) else fit.tempered(temperature)
 
     def _coefficients_of(self, kept: Array) -> dict[str, Array]:
@@ -238,7 +238,7 @@ class GaussianFit(Fit):
             .changed(
                 statistics=core.Statistics(state["statistics"]),
                 settings=Settings(**own_copies(state["settings"])),
-                given=state["given"] and [core.Covariance(**fields) for fields in state["given"]],
+                given=state["given"] and [core.Covariance(fields) for fields in state["given"]],
                 declared=own_copy(state["declared"]),
                 whole=state["whole"],
                 trained_classes=own_copy(state["trained_classes"]),
@@ -262,7 +262,7 @@ def fit_rows(data: Data, settings: Settings, estimator: Any = None) -> GaussianF
         return fit
     plain = settings._replace(calibrate=False)
     model = tempered_by_refits(fit.model, data, lambda rows: fit_rows(rows, plain, estimator).model)
-    return fit.changed(model=model, fresh=model)
+    return fit.changed(model=model, solution=model)
 
 
 def _fit_natively(data: Data, settings: Settings) -> tuple[GaussianFit, bool]:
@@ -277,7 +277,7 @@ def _fit_natively(data: Data, settings: Settings) -> tuple[GaussianFit, bool]:
         settings,
         spec=spec,
         model=model,
-        fresh=model,
+        solution=model,
     )
     lacks_class_scatters = settings.priors is not None and settings.per_class and not s.per_class
     if settings.shrinkage == "auto" or lacks_class_scatters:

@@ -16,7 +16,7 @@ def typicality(fit: GaussianFit, inputs: Inputs) -> Array:
     """With the unbiased covariance on v degrees of freedom, a new member's squared distance times
     n_k (v - d + 1) / ((n_k + 1) v d) follows F(d, v - d + 1)."""
     s, settings = fit.statistics, fit.settings
-    sizes, d = np.where(s.counts > 0, s.sizes, np.inf), fit.fresh["rank"]
+    sizes, d = np.where(s.counts > 0, s.sizes, np.inf), fit.solution.report.rank
     freedom = sizes - 1 if settings.quadratic else s.size - s.present_classes
     if fit.is_regularised or np.min(freedom) < d + (d < s.features):
         raise ValueError(

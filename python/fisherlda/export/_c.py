@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._input import parameters as check
+from .._runtime.native import core
 from .._runtime.util import Array
 from . import _c_templates as templates
-from ._model import Recipe, as_bytes, read_recipe
+from ._listing import Listing, as_bytes, cost_pairs, monomial_columns, read_listing
 
 # Up to this many classes each sum has a name, which keeps it in a register.
 _MOST_NAMED_SUMS = 16
@@ -31,36 +32,38 @@ def to_c(m: Any, name: str, distances: bool = False) -> str:
     distances : bool, default False
         For LDA and QDA, also define ``float NAME_novelty(const float *x)``.
     """
-    recipe = read_recipe(m, check.flag("distances", distances))
+    listing = read_listing(m, check.flag("distances", distances))
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier that starts with a letter; got {name!r}.")
-    fields = recipe.fields
-    linear, arrays = "weights" in fields, dict(fields)
-    costs = templates.COSTS if "costs" in fields else templates.PAIRS if "excess" in fields else ""
-    helpers = templates.EXP if costs or recipe.basis == "rbf" else ""
-    if distances or not linear:
-        helpers += _form(recipe, arrays)
-    remoteness = templates.PULL if linear else templates.OWN_FORM
-    distance = templates.NEAREST_FORM if linear else ""
-    departure = templates.NULL_WEIGHTS if "null_weights" in fields else ""
-    if "null_axes" in fields:
-        departure += _fill(templates.NULL_AXES, count=len(fields["null_axes"]))
-    novelty = _fill(
-        templates.NOVELTY, remoteness=remoteness, distance=distance, departure=departure
-    )
+    program, count = listing.program, len(listing.classes)
+    arrays: dict[str, Array] = {"bias": program.scores.constants}
+    costs = _costs(program.costs, arrays)
+    is_rbf = isinstance(listing.basis, core.KernelBasis) and listing.basis.is_rbf
+    helpers = templates.EXP if costs or is_rbf else ""
+    forms: list[str] = []
+    if (weights := program.scores.weights) is not None:
+        scores = _linear_scores(listing, weights, arrays)
+    else:
+        forms.append(_form("form", program.scores, arrays))
+        scores = templates.QUADRATIC
+        arrays["means"] = _means(program.scores)
+    measures = program.distances if distances else None
+    novelty = _novelty(measures, forms, arrays) if measures else ""
     code = _fill(
         templates.HEADER,
-        features=recipe.n_features,
-        classes=len(recipe.classes),
-        helpers=helpers,
-        scores=_linear_scores(recipe, arrays) if linear else templates.QUADRATIC,
-        costs=_fill(costs, pairs=len(fields.get("excess", ()))),
-        novelty=novelty if distances else "",
+        features=listing.n_features,
+        classes=count,
+        helpers=helpers + (templates.SQUARES if forms else "") + "".join(forms),
+        scores=scores,
+        costs=costs,
+        novelty=novelty,
     )
-    constants = [_strings("@classes", recipe.classes)]
-    if recipe.names is not None:
-        constants.append(_strings("@features", recipe.names))
-    constants += [_array(key, array) for key, array in arrays.items() if f"@{key}_[" in code]
+    constants = [_strings("@classes", listing.classes)]
+    if listing.names is not None:
+        constants.append(_strings("@features", listing.names))
+    constants += [
+        _array(key, array) for key, array in arrays.items() if re.search(rf"@{key}_\b", code)
+    ]
     return _fill(code, constants="\n\n".join(constants)).replace("@", f"{name}_")
 
 
@@ -68,14 +71,42 @@ def _fill(template: str, **parts: Any) -> str:
     return Template(template).safe_substitute(parts)
 
 
-def _linear_scores(r: Recipe, arrays: dict[str, Array]) -> str:
-    steps, z, width = "", "x", r.n_features
-    for i, step in enumerate(r.steps):
-        turned = step.rotation is not None
-        scale = step.pulled_back(np.eye(len(step.scale))) if turned else step.scale
+def _costs(costs: core.Costs, arrays: dict[str, Array]) -> str:
+    if costs.matrix is not None:
+        arrays["costs"] = costs.matrix
+        return templates.COSTS
+    if costs.pairs is None:
+        return ""
+    arrays |= zip(("true", "predicted", "excess"), cost_pairs(costs.pairs), strict=True)
+    return _fill(templates.PAIRS, pairs=len(costs.pairs))
+
+
+def _feature(listing: Listing, arrays: dict[str, Array]) -> str:
+    """The code that sets u to feature f less its centre."""
+    basis = listing.basis
+    arrays["centre"] = listing.program.scores.centre
+    if isinstance(basis, core.KernelBasis):
+        arrays |= {"landmarks": basis.landmarks, "kernel": np.array([basis.gamma, basis.coef0])}
+        code = _fill(templates.RBF if basis.is_rbf else templates.POLYNOMIAL, degree=basis.degree)
+    elif isinstance(basis, core.MonomialBasis):
+        arrays["columns"] = monomial_columns(basis)
+        code = _fill(templates.MONOMIAL, degree=arrays["columns"].shape[1])
+    elif isinstance(basis, core.RampBasis):
+        for key in ("columns", "powers", "starts", "slopes", "limits"):
+            arrays[key] = np.array(getattr(basis, key))
+        return templates.RAMP  # their centre is zero
+    else:
+        code = templates.COLUMN
+    return code + templates.CENTRE
+
+
+def _linear_scores(listing: Listing, weights: Array, arrays: dict[str, Array]) -> str:
+    steps, z, width = "", "x", listing.n_features
+    for i, step in enumerate(listing.steps):
+        scale = step.scale if step.rotation is None else step.scale[:, None] * step.rotation
         arrays |= {f"offset{i}": step.offset, f"scale{i}": scale, f"shift{i}": step.shift}
         steps += _fill(
-            templates.ROTATE if turned else templates.SCALE,
+            templates.SCALE if step.rotation is None else templates.ROTATE,
             step=i,
             given=z,
             out=f"z{i}",
@@ -83,7 +114,6 @@ def _linear_scores(r: Recipe, arrays: dict[str, Array]) -> str:
             width=len(scale),
         )
         z, width = f"z{i}", len(scale)
-    weights = r.fields["weights"]
     each = "for (int k = 0; k < @N_CLASSES; ++k) scores[k]"
     start, add, end = f"{each} = 0;", f"{each} += @weights_[f][k] * u;", ""
     if len(weights) <= _MOST_NAMED_SUMS:
@@ -94,32 +124,55 @@ def _linear_scores(r: Recipe, arrays: dict[str, Array]) -> str:
         start = "@REAL " + ", ".join(f"s{k} = 0" for k in others) + ";"
         add = "\n    ".join(f"s{k} += @weights_[f][{i}] * u;" for i, k in enumerate(others))
         end = f"\n  scores[{base}] = 0;" + "".join(f"\n  scores[{k}] = s{k};" for k in others)
-    arrays |= {"weights": weights.T, "kernel": np.array([r.gamma, r.coef0])}
-    feature = _fill(templates.FEATURES[r.basis], z=z, width=width, degree=r.degree)
-    centre = "" if r.basis == "ramps" else "    u -= @centre_[f];\n"
+    arrays["weights"] = weights.T
     return _fill(
         templates.LINEAR,
         steps=steps,
         start=start,
-        count=len(arrays["weights"]),
-        feature=feature,
-        centre=centre,
+        count=weights.shape[1],
+        feature=_fill(_feature(listing, arrays), z=z, width=width),
         add=add,
         end=end,
     )
 
 
-def _form(r: Recipe, arrays: dict[str, Array]) -> str:
-    """Only the length of a factor's product counts, so a rotation may make it triangular."""
-    own, groups = ("0", 1) if "weights" in r.fields else ("k", len(r.classes))
-    low_rank = "precisions" in r.fields
-    terms = _fill(templates.DIAGONAL, own=own) if low_rank else ""
-    for key, sign in (("factors", "-" if low_rank else "+"), ("floors", "+")):
-        if key in r.fields:
-            triangles: Any = np.linalg.qr(r.fields[key].reshape(groups, -1, r.n_features), "r")
-            arrays[key] = triangles[(..., *np.triu_indices(triangles.shape[1], m=r.n_features))]
-            terms += f"  q {sign}= @squares_(@{key}_[{own}], {triangles.shape[1]}, x, k);\n"
-    return _fill(templates.FORM, terms=terms)
+def _means(functions: core.Functions) -> Array:
+    assert functions.forms is not None
+    return np.asarray(functions.centre + functions.forms.means)
+
+
+def _form(name: str, functions: core.Functions, arrays: dict[str, Array]) -> str:
+    """A function of a row, a group and a mean.
+
+    Only the length of a product with the factors counts, so a rotation may make them triangular.
+    """
+    forms, terms = functions.forms, ""
+    assert forms is not None
+    if forms.precisions is not None:
+        arrays[f"{name}_precisions"] = forms.precisions
+        terms = _fill(templates.DIAGONAL, name=name)
+    groups, width = forms.means.shape
+    for sign, key, operator in ((-1, f"{name}_subtracted", "-"), (1, f"{name}_added", "+")):
+        if (factors := forms.factors.reshape(groups, -1, width)[:, forms.signs == sign]).size:
+            triangles: Any = np.linalg.qr(factors, "r")
+            rows = triangles.shape[1]
+            arrays[key] = triangles[(..., *np.triu_indices(rows, m=width))]
+            terms += f"  q {operator}= @squares_(@{key}_[group], {rows}, x, mean);\n"
+    return _fill(templates.FORM, name=name, terms=terms)
+
+
+def _novelty(distances: core.Distances, forms: list[str], arrays: dict[str, Array]) -> str:
+    halves = distances.halves
+    arrays |= {"scales": distances.scales, "means": distances.means, "centre": halves.centre}
+    remoteness, distance = templates.OWN_FORM, ""  # QDA's forms are those of its scores
+    if halves.weights is not None:
+        forms.append(_form("form", halves, arrays))
+        arrays |= {"nearness": halves.weights, "nearness_at_centre": halves.constants}
+        remoteness, distance = templates.BY_NEARNESS, templates.NEAREST_FORM
+    if distances.departure is not None:
+        forms.append(_form("departure", distances.departure, arrays))
+        distance += templates.DEPARTURE
+    return _fill(templates.NOVELTY, remoteness=remoteness, distance=distance)
 
 
 def _array(key: str, array: Array) -> str:

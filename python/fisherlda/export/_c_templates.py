@@ -110,54 +110,60 @@ ROTATE = """\
 """
 
 # Each sets u to feature f of the row $z.
-FEATURES = {
-    "": "    @REAL u = (@REAL)$z[f];\n",
-    "rbf": """\
+COLUMN = "    @REAL u = (@REAL)$z[f];\n"
+
+RBF = """\
     @REAL u = 0;
     for (int j = 0; j < $width; ++j) {
       const @REAL gap = $z[j] - @landmarks_[f][j];
       u += gap * gap;
     }
     u = @exp_(-@kernel_[0] * u);
-""",
-    "polynomial": """\
+"""
+
+POLYNOMIAL = """\
     @REAL dot = 0, u = 1;
-    for (int j = 0; j < $width; ++j) dot += $z[j] * @landmarks_[f][j];
+    for (int j = 0; j < $width; ++j) dot += (@REAL)$z[j] * @landmarks_[f][j];
     for (int i = 0; i < $degree; ++i) u *= @kernel_[0] * dot + @kernel_[1];
-""",
-    "monomials": """\
+"""
+
+MONOMIAL = """\
     @REAL u = 1;
     for (int i = 0; i < $degree && @columns_[f][i] >= 0; ++i) u *= $z[@columns_[f][i]];
-""",
-    "ramps": """\
+"""
+
+RAMP = """\
     @REAL t = ((@REAL)$z[@columns_[f]] - @starts_[f]) * @slopes_[f];
     if (!(t > 0)) continue;
     @REAL u = t = t < @limits_[f] ? t : @limits_[f];
     for (int i = 0; i < @powers_[f]; ++i) u *= t;
-""",
-}
+"""
+
+CENTRE = "    u -= @centre_[f];\n"
 
 LINEAR = """\
 $steps  $start
   for (int f = 0; f < $count; ++f) {
-$feature$centre    $add
+$feature    $add
   }$end"""
 
-QUADRATIC = "  for (int k = 0; k < @N_CLASSES; ++k) scores[k] = -@form_(x, k) / 2;"
+QUADRATIC = "  for (int k = 0; k < @N_CLASSES; ++k) scores[k] = -@form_(x, k, @means_[k]) / 2;"
 
-FORM = """
-/* The squared length of a triangular matrix, stored without its zeros, times x less mean k. */
-static inline @REAL @squares_(const @REAL *factor, int rows, const float *x, int k) {
+SQUARES = """
+/* The squared length of a triangular matrix, stored without its zeros, times x less a mean. */
+static inline @REAL @squares_(const @REAL *factor, int rows, const float *x, const @REAL *mean) {
   @REAL sum = 0;
   for (int r = 0; r < rows; ++r) {
     @REAL z = 0;
-    for (int j = r; j < @N_FEATURES; ++j) z += *factor++ * ((@REAL)x[j] - @means_[k][j]);
+    for (int j = r; j < @N_FEATURES; ++j) z += *factor++ * ((@REAL)x[j] - mean[j]);
     sum += z * z;
   }
   return sum;
 }
+"""
 
-static inline @REAL @form_(const float *x, int k) {
+FORM = """
+static inline @REAL @${name}_(const float *x, int group, const @REAL *mean) {
   @REAL q = 0;
 $terms  return q;
 }
@@ -165,8 +171,8 @@ $terms  return q;
 
 DIAGONAL = """\
   for (int j = 0; j < @N_FEATURES; ++j) {
-    const @REAL u = (@REAL)x[j] - @means_[k][j];
-    q += @precisions_[$own][j] * u * u;
+    const @REAL u = (@REAL)x[j] - mean[j];
+    q += @${name}_precisions_[group][j] * u * u;
   }
 """
 
@@ -182,32 +188,19 @@ $remoteness
     if (nearest < 0 || remoteness < least) least = remoteness, nearest = k;
   }
   if (nearest < 0) return -1;
-$distance$departure  return !isfinite(least) ? -1 : least > 0 ? (float)least : 0;
+$distance  return !isfinite(least) ? -1 : least > 0 ? (float)least : 0;
 }
 """
 
-# What every distance gains where x departs from what never varied in training.
-NULL_WEIGHTS = """\
-  for (int j = 0; j < @N_FEATURES; ++j) {
-    const @REAL u = (@REAL)x[j] - @centre_[j];
-    least += @null_weights_[j] * u * u;
-  }
-"""
+OWN_FORM = "    const @REAL remoteness = @scales_[k] * @form_(x, k, @means_[k]);"
 
-NULL_AXES = """\
-  for (int r = 0; r < $count; ++r) {
-    @REAL z = 0;
-    for (int j = 0; j < @N_FEATURES; ++j) z += @null_axes_[r][j] * ((@REAL)x[j] - @centre_[j]);
-    least += z * z;
-  }
-"""
-
-OWN_FORM = "    const @REAL remoteness = @scales_[k] * @form_(x, k);"
-
-# LDA's pulls put the classes in order, so that only the nearest needs its form.
-PULL = """\
-    @REAL remoteness = -@pulls_[k][@N_FEATURES];
+# LDA's classes share one form, so linear functions rank them, and only the nearest needs it.
+BY_NEARNESS = """\
+    @REAL remoteness = -@nearness_at_centre_[k];
     for (int j = 0; j < @N_FEATURES; ++j) {
-      remoteness -= @pulls_[k][j] * ((@REAL)x[j] - @centre_[j]);
+      remoteness -= @nearness_[k][j] * ((@REAL)x[j] - @centre_[j]);
     }"""
-NEAREST_FORM = "  least = @scales_[nearest] * @form_(x, nearest);\n"
+NEAREST_FORM = "  least = @scales_[nearest] * @form_(x, 0, @means_[nearest]);\n"
+
+# What every distance gains where x departs from what never varied in training.
+DEPARTURE = "  least += @departure_(x, 0, @centre_);\n"

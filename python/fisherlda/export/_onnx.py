@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._runtime.native import __version__
+from .._runtime.native import __version__, core
 from .._runtime.util import Array, needs_extra
-from ._model import Recipe, as_bytes, read_recipe
+from ._listing import Listing, as_bytes, cost_pairs, monomial_columns, read_listing
 
 if TYPE_CHECKING:
     import onnx
@@ -57,45 +57,48 @@ class Nodes:
 class Graph(Nodes):
     """The nodes of a model."""
 
-    def __init__(self, recipe: Recipe, unique: Callable[[str], str]) -> None:
+    def __init__(self, listing: Listing, unique: Callable[[str], str]) -> None:
         super().__init__(unique)
-        self._recipe, self._arrays = recipe, recipe.fields
-        self.labels = onnx_labels(recipe.classes)
+        self._listing, self._program = listing, listing.program
+        self.labels = onnx_labels(listing.classes)
 
     def _centred(self, x: str) -> tuple[str, str]:
         """The features less the centre, and a column of zeros that needs every row to be finite."""
         rows = self.doubles(x)
-        totals = self.row_sums(rows, self._recipe.n_features)
-        for step in self._recipe.steps:
+        totals = self.row_sums(rows, self._listing.n_features)
+        for step in self._listing.steps:
             rows = self.add("Sub", rows, step.offset)
             rows = rows if step.rotation is None else self.add("MatMul", rows, step.rotation.T)
             rows = self.add("Add", self.add("Mul", rows, step.scale), step.shift)
-        u = self.add("Sub", self._features(rows), self._arrays["centre"])
-        if self._recipe.basis in ("polynomial", "monomials"):  # whose powers may overflow
-            totals = self.add("Add", totals, self.row_sums(u, len(self._arrays["centre"])))
+        basis, centre = self._listing.basis, self._program.scores.centre
+        u = self.add("Sub", self._features(rows), centre)
+        if isinstance(basis, core.MonomialBasis) or (
+            isinstance(basis, core.KernelBasis) and not basis.is_rbf
+        ):  # whose powers may overflow
+            totals = self.add("Add", totals, self.row_sums(u, len(centre)))
         return u, self.zeros_if_finite(totals)
 
     def _features(self, z: str) -> str:
-        r, arrays = self._recipe, self._arrays
-        if r.basis == "rbf":
-            points = arrays["landmarks"]
-            own = self.add("MatMul", self.add("Mul", z, z), np.full((points.shape[1], 1), r.gamma))
-            crossed = self._affine(z, 2 * r.gamma * points, -r.gamma * (points**2).sum(axis=1))
-            return self.add("Exp", self.add("Sub", crossed, own))
-        if r.basis == "polynomial":
-            factors = [
-                self._affine(z, r.gamma * arrays["landmarks"], np.array([r.coef0]))
-            ] * r.degree
-        elif r.basis == "monomials":
+        basis = self._listing.basis
+        if isinstance(basis, core.KernelBasis):
+            points, gamma = basis.landmarks, basis.gamma
+            if basis.is_rbf:
+                squares = self.add("Mul", z, z)
+                own = self.add("MatMul", squares, np.full((points.shape[1], 1), gamma))
+                crossed = self._affine(z, 2 * gamma * points, -gamma * (points**2).sum(axis=1))
+                return self.add("Exp", self.add("Sub", crossed, own))
+            factors = [self._affine(z, gamma * points, np.array([basis.coef0]))] * basis.degree
+        elif isinstance(basis, core.MonomialBasis):
             factors = [
                 self._or_one(self.add("Gather", z, columns, axis=1), columns >= 0)
-                for columns in arrays["columns"].T
+                for columns in monomial_columns(basis).T
             ]
-        elif r.basis == "ramps":
-            t = self.add("Sub", self.add("Gather", z, arrays["columns"], axis=1), arrays["starts"])
-            t = self.add("Max", self.add("Mul", t, arrays["slopes"]), np.zeros(1))
-            t = self.add("Min", t, arrays["limits"])
-            factors = [t, *(self._or_one(t, arrays["powers"] > i) for i in range(r.degree - 1))]
+        elif isinstance(basis, core.RampBasis):
+            t = self.add("Gather", z, np.array(basis.columns, np.int64), axis=1)
+            t = self.add("Mul", self.add("Sub", t, np.array(basis.starts)), np.array(basis.slopes))
+            t = self.add("Min", self.add("Max", t, np.zeros(1)), np.array(basis.limits))
+            powers = np.array(basis.powers)
+            factors = [t, *(self._or_one(t, powers > i) for i in range(powers.max()))]
         else:
             return z
         return reduce(lambda a, b: self.add("Mul", a, b), factors)
@@ -106,27 +109,28 @@ class Graph(Nodes):
     def _affine(self, u: str, weights: Array, constants: Array) -> str:
         return self.add("Add", self.add("MatMul", u, weights.T), constants)
 
-    def _quadratic_scores(self, u: str) -> str:
-        arrays = self._arrays
-        means, factors = arrays["means"] - arrays["centre"], arrays["factors"]
-        count, rows = len(means), len(factors) // len(means)
-        z = self._affine(u, factors, -(factors * np.repeat(means, rows, axis=0)).sum(axis=1))
-        squares = self.add("Reshape", self.add("Mul", z, z), np.array([-1, rows], np.int64))
-        halves = np.full((rows, 1), 0.5 if "precisions" in arrays else -0.5)
-        sums = self.add(
-            "Reshape", self.add("MatMul", squares, halves), np.array([-1, count], np.int64)
-        )
-        if "precisions" in arrays:
-            pulled = arrays["precisions"] * means
-            sums = self.add("Add", sums, self._affine(u, pulled, -(pulled * means).sum(axis=1) / 2))
-            diagonal = self.add("MatMul", self.add("Mul", u, u), arrays["precisions"].T / 2)
+    def _values(self, u: str, functions: core.Functions) -> str:
+        """Scores and projections have weights, or else a form for each function."""
+        if (weights := functions.weights) is not None:
+            return self._affine(u, weights, functions.constants)
+        forms = functions.forms
+        assert forms is not None
+        means, signs = forms.means, forms.signs
+        z = self._affine(u, forms.factors, forms.constants)
+        squares = self.add("Reshape", self.add("Mul", z, z), np.array([-1, len(signs)], np.int64))
+        halves = self.add("MatMul", squares, -signs[:, None] / 2)
+        sums = self.add("Reshape", halves, np.array([-1, len(means)], np.int64))
+        if (precisions := forms.precisions) is not None:
+            solved = precisions * means
+            sums = self.add("Add", sums, self._affine(u, solved, -(solved * means).sum(axis=1) / 2))
+            diagonal = self.add("MatMul", self.add("Mul", u, u), precisions.T / 2)
             sums = self.add("Sub", sums, diagonal)
-        return self.add("Add", sums, arrays["bias"])
+        return self.add("Add", sums, functions.constants)
 
-    def _gains(self, probabilities: str) -> str:
+    def _gains(self, probabilities: str, costs: Array) -> str:
         """Answers that have about as many pairs are worked out together, padded to one number."""
-        true, excess = self._arrays["true"], self._arrays["excess"]
-        counts = np.bincount(self._arrays["predicted"], minlength=len(self.labels))
+        true, predicted, excess = cost_pairs(costs)
+        counts = np.bincount(predicted, minlength=len(self.labels))
         starts, levels = counts.cumsum() - counts, np.frexp(counts)[1]
         parts, order = [], np.argsort(levels, kind="stable")
         for level in np.unique(levels):
@@ -148,31 +152,27 @@ class Graph(Nodes):
         self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
     ) -> None:
         """With `decisions` those stand in for the probabilities; for two classes, as (-z, z)."""
-        (u, guard), arrays = self._centred(x), self._arrays
-        if "weights" in arrays:
-            scores = self._affine(u, arrays["weights"], arrays["bias"])
-        else:
-            scores = self._quadratic_scores(u)
-        scores = self.add("Add", scores, guard)
-        merits = scores
-        if "costs" in arrays:
-            merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -arrays["costs"])
-        elif "excess" in arrays:
-            merits = self._gains(self.add("Softmax", scores, axis=1))
+        (u, guard), costs = self._centred(x), self._program.costs
+        merits = scores = self.add("Add", self._values(u, self._program.scores), guard)
+        if costs.matrix is not None:
+            merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -costs.matrix)
+        elif costs.pairs is not None:
+            merits = self._gains(self.add("Softmax", scores, axis=1), costs.pairs)
         best = self.add("ArgMax", merits, axis=1, keepdims=0)
         self.add("Gather", self.labels, best, output=label, axis=0)
         if not decisions:
             scores = self.add("Softmax", scores, axis=1)
         elif len(self.labels) == 2:
             scores = self.add("MatMul", scores, np.array([[1.0, -1.0], [-1.0, 1.0]]))
-        elif "common" in arrays:
-            common = arrays["common"][None]
-            scores = self.add("Add", scores, self._affine(u, common, common @ arrays["centre"] / 2))
+        elif (common := self._program.scores.common) is not None:
+            scores = self.add("Add", scores, self._affine(u, common[0], np.array(common[1:])))
         self.add("Cast", scores, output=probabilities, to=element_type)
 
     def project(self, x: str, output: str, element_type: int) -> None:
+        if self._program.projection is None:
+            raise ValueError("This model has no axes, so it cannot transform.")
         u, guard = self._centred(x)
-        projection = self._affine(u, self._arrays["axes"], self._arrays["origin"])
+        projection = self._values(u, self._program.projection)
         self.add("Cast", self.add("Add", projection, guard), output=output, to=element_type)
 
 
@@ -199,13 +199,13 @@ def to_onnx(m: Any) -> "onnx.ModelProto":
     m : a fitted estimator, a `Predictor`, or a pipeline
         A pipeline may start with scikit-learn's affine scalers, PCA and feature selectors.
     """
-    recipe = read_recipe(m)
-    graph: Graph = Graph(recipe, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
+    listing = read_listing(m)
+    graph: Graph = Graph(listing, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
     from onnx import TensorProto, helper
 
     graph.classify("X", "label", "probabilities", TensorProto.FLOAT)
     describe = helper.make_tensor_value_info
-    inputs = [describe("X", TensorProto.FLOAT, ["n", recipe.n_features])]
+    inputs = [describe("X", TensorProto.FLOAT, ["n", listing.n_features])]
     outputs = [
         describe("label", helper.np_dtype_to_tensor_dtype(graph.labels.dtype), ["n"]),
         describe("probabilities", TensorProto.FLOAT, ["n", len(graph.labels)]),

@@ -17,7 +17,7 @@ from .._linear import LinearDiscriminantAnalysis
 from .._linear_cv import LinearDiscriminantAnalysisCV
 from .._quadratic import QuadraticDiscriminantAnalysis
 from .._stepwise import StepwiseSelector
-from ._model import read_recipe
+from ._listing import read_listing
 from ._onnx import Graph, Nodes, onnx_labels
 
 _OPTIONS = {
@@ -90,7 +90,7 @@ def _shapes(operator: Any) -> None:
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    graph = Graph(read_recipe(operator.raw_operator), scope.get_unique_variable_name)
+    graph = Graph(read_listing(operator.raw_operator), scope.get_unique_variable_name)
     element_type = TensorProto.DOUBLE if _is_double(operator) else TensorProto.FLOAT
     x, outputs = operator.inputs[0].full_name, operator.output_full_names
     if len(outputs) == 1:

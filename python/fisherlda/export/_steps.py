@@ -1,4 +1,4 @@
-"""The affine steps of a pipeline, and how they fold into a model's fields."""
+"""The affine steps of a pipeline."""
 
 from typing import Any, NamedTuple
 
@@ -14,18 +14,6 @@ class Affine(NamedTuple):
     scale: Array
     shift: Array
     rotation: Array | None = None
-
-    def source_of(self, points: Array) -> Array:
-        """Rows that the step takes to these points."""
-        turned = (points - self.shift) / self.scale
-        return np.asarray(
-            self.offset + (turned if self.rotation is None else turned @ self.rotation)
-        )
-
-    def pulled_back(self, weights: Array) -> Array:
-        """Weights on a change of x that do what these do on the change of z."""
-        scaled = weights * self.scale
-        return np.asarray(scaled if self.rotation is None else scaled @ self.rotation)
 
 
 def scaling(offset: Array, scale: Array) -> Affine:
@@ -87,34 +75,3 @@ def read_step(step: Any) -> Affine:
         else read("mean_", 0, getattr(step, "with_mean", False))
     )
     return scaling(centre, 1 / read("scale_", 1))
-
-
-def folded(fields: dict[str, Array], step: Affine) -> dict[str, Array]:
-    """The fields of LDA or QDA that does the step and then the model."""
-    fields = dict(fields)
-    if "precisions" in fields and step.rotation is None:
-        fields["precisions"] = fields["precisions"] * step.scale**2
-    elif "precisions" in fields:  # a diagonal does not stay one when it is turned
-        roots = np.sqrt(fields.pop("precisions"))[:, None, :]
-        low = fields.get("factors", np.zeros((0, roots.shape[2]))).reshape(
-            len(roots), -1, roots.shape[2]
-        )
-        low = low / np.where(roots > 0, roots, 1)
-        values, vectors = np.linalg.eigh(np.eye(roots.shape[2]) - low.transpose(0, 2, 1) @ low)
-        fields["factors"] = np.concatenate(
-            np.sqrt(values.clip(0))[:, :, None] * vectors.transpose(0, 2, 1) * roots
-        )
-    if "null_weights" in fields and step.rotation is None:
-        fields["null_weights"] = fields["null_weights"] * step.scale**2
-    elif "null_weights" in fields:
-        roots = np.sqrt(fields.pop("null_weights"))
-        fields["null_axes"] = np.vstack([np.diag(roots)[roots > 0], *fields.get("null_axes", ())])
-    for name in fields.keys() & {"centre", "means"}:
-        fields[name] = step.source_of(fields[name])
-    for name in fields.keys() & {"weights", "axes", "factors", "floors", "null_axes"}:
-        fields[name] = step.pulled_back(fields[name])
-    if "pulls" in fields:
-        fields["pulls"] = np.column_stack(
-            [step.pulled_back(fields["pulls"][:, :-1]), fields["pulls"][:, -1]]
-        )
-    return fields

@@ -65,10 +65,10 @@ def has_axes(fit: Fit) -> bool:
     return fit.model.kind != core.Kind.QUADRATIC
 
 
-def axes_of(fit: Fit) -> core.Model:
+def axes_of(fit: Fit) -> core.Axes:
     if not has_axes(fit):
         raise ValueError("QDA has no discriminant axes. Use decision_regions, or fit LDA.")
-    return fit.model
+    return fit.model.axes
 
 
 class Plane(NamedTuple):
@@ -81,9 +81,9 @@ class Plane(NamedTuple):
 
     @staticmethod
     def of(fit: Fit, inputs: Inputs, priors: Array, count: int = 2) -> "Plane":
-        model = axes_of(fit)
-        predictor = Predictor(model.with_leading_axes(count), fit.classes, None)
-        centres, values = model["positions"][:count].T, model["eigenvalues"]
+        axes = axes_of(fit)
+        predictor = Predictor(fit.model.with_leading_axes(count), fit.classes, None)
+        centres, values = axes.positions[:count].T, axes.eigenvalues
         titles = [
             f"LD{i + 1} ({value / (values.sum() or 1):.1%})"
             for i, value in enumerate(values[:count])
@@ -97,11 +97,7 @@ class Plane(NamedTuple):
         """The class that these axes alone choose."""
         middle = self.centres.mean(axis=0)
         centres = self.centres - middle
-        arrays = {
-            "centre": middle,
-            "weights": centres,
-            "bias": self.log_priors - (centres**2).sum(axis=1) / 2,
-        }
-        return Predictor(
-            core.Model(core.Kind.LINEAR, arrays), np.arange(len(centres)), None
-        ).predict(points)
+        model = core.with_coefficients(
+            None, centres, self.log_priors - (centres**2).sum(axis=1) / 2
+        )
+        return Predictor(model, np.arange(len(centres)), None).predict(points - middle)

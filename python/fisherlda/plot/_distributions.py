@@ -64,7 +64,7 @@ def qq(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     if not isinstance(fit, GaussianFit):
         raise ValueError(f"qq needs LDA or QDA; got {type(m).__name__}.")
     data = read_labelled(X, y, fit)
-    df = fit.fresh["rank"]  # redundant columns add no degree of freedom
+    df = fit.solution.report.rank  # redundant columns add no degree of freedom
     ax = style.axes_or_new(ax)
     for k, rows in enumerate(data.members):
         if not len(rows):

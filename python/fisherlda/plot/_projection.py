@@ -30,7 +30,7 @@ def projection(
     """
     fit, confidence = fit_of(m), check.number("confidence", confidence, 0, 1 - 1e-12)
     data = read_labelled(X, y, fit)
-    plane = Plane.of(fit, data.inputs, m.priors_, min(2, axes_of(fit)["kept"]))
+    plane = Plane.of(fit, data.inputs, m.priors_, min(2, axes_of(fit).kept))
     ax = style.axes_or_new(ax)
     if len(plane.titles) == 1:
         _one_axis(ax, plane, data)
@@ -123,7 +123,7 @@ def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
 
 def explained_variance(m: Any, *, ax: Axes | None = None) -> Axes:
     """Each axis's share of the separation between the classes, and the running total."""
-    values = axes_of(fit_of(m))["eigenvalues"]
+    values = axes_of(fit_of(m)).eigenvalues
     shares, numbers = values / (values.sum() or 1), np.arange(1, len(values) + 1)
     ax = style.axes_or_new(ax)
     ax.bar(numbers, shares, color=style.colour(0), label="each axis")

@@ -42,13 +42,13 @@ def decision_regions(
         raise ValueError("decision_regions needs two features. For one, use projection.")
     classify: Callable[[Array], Array]
     linear = fit if has_axes(fit) else _pooled(m)
-    if features is None and fit.n_features > 2 and len(linear.model["axes"]) >= 2:
+    if features is None and fit.n_features > 2 and len(linear.model.axes.axes) >= 2:
         plane = Plane.of(linear, data.inputs, m.priors_)
         points, titles, classify = plane.points, plane.titles, plane.nearest
         if linear is not fit:
             # Regressing the means on their positions gives the plane in which the axes vary.
-            centre, roots = linear.model["mean"], np.sqrt(m.priors_)[:, None]
-            positions = roots * linear.model["positions"].T
+            centre, roots = linear.model.report.mean, np.sqrt(m.priors_)[:, None]
+            positions = roots * linear.model.axes.positions.T
             steps = np.linalg.lstsq(positions, roots * (m.means_ - centre), rcond=None)[0]
             classify = _slice(fit, centre, steps[:2])
     else:

@@ -1,0 +1,67 @@
+// The classical analysis, stepwise selection and eigenproblems.
+#include <pybind11/native_enum.h>
+
+#include "common.hpp"
+#include "core/algebra/eigensolver.hpp"
+#include "core/analysis/background.hpp"
+#include "core/analysis/canonical.hpp"
+#include "core/selection/stepwise.hpp"
+
+namespace fisherlda::bindings {
+namespace {
+
+// The eigenvalues, and the eigenvectors one to a column.
+py::tuple spectrum_of(py::handle a, py::handle b, Eigensolver solver) {
+  const Matrix left = to_matrix(a), right = to_matrix(b);
+  require(left.rows() == left.cols() &&
+              (right.size() == 0 || (right.rows() == left.rows() && right.cols() == left.rows())),
+          "The matrices must be square.");
+  const Spectrum spectrum = released([&] { return eigenpairs(left, right, solver); });
+  return py::make_tuple(to_array(spectrum.values), to_array(Matrix(spectrum.vectors.transpose())));
+}
+
+py::tuple select(const Statistics& s, bool enters, bool removes, double p_enter, double p_stay,
+                 Index most) {
+  const Selection found =
+      released([&] { return stepwise(s, {enters, removes, p_enter, p_stay, most}); });
+  py::list steps;
+  for (const Step& step : found.steps)
+    steps.append(py::make_tuple(step.feature, step.entered, step.f, step.pvalue, step.wilks));
+  return py::make_tuple(found.features, steps, found.p_enter, found.p_stay);
+}
+
+}  // namespace
+
+void register_analysis(py::module_& m) {
+  py::native_enum<Eigensolver>(m, "Eigensolver", "enum.Enum")
+      .value("BY_ORDER", Eigensolver::by_order)
+      .value("EIGEN", Eigensolver::eigen)
+      .value("OWN", Eigensolver::own)
+      .finalize();
+  m.def("eigenpairs", &spectrum_of, "a"_a, "b"_a = py::none(), "solver"_a = Eigensolver::by_order);
+
+  py::class_<Canonical>(m, "Canonical", py::module_local())
+      .def_readonly("rank", &Canonical::rank)
+      .def_readonly("classical", &Canonical::classical)
+      .def_property_readonly("within", array_property(&Canonical::within))
+      .def_property_readonly("between", array_property(&Canonical::between))
+      .def_property_readonly("test_eigenvalues", array_property(&Canonical::test_eigenvalues))
+      .def_property_readonly("partial_wilks", array_property(&Canonical::partial_wilks))
+      .def_property_readonly("axes", array_property(&Canonical::axes))
+      .def_property_readonly("structure", array_property(&Canonical::structure))
+      .def_property_readonly("centroids", array_property(&Canonical::centroids))
+      .def_property_readonly("constants", array_property(&Canonical::constants))
+      .def_property_readonly("eigenvalues", array_property(&Canonical::eigenvalues))
+      .def_property_readonly("correlations", array_property(&Canonical::correlations))
+      .def_property_readonly("functions", array_property(&Canonical::functions));
+  m.def("canonical_analysis",
+        [](const Statistics& s, const Spec& spec, const Solution& solution, bool regularised) {
+          return released([&] { return canonical_analysis(s, spec, solution, regularised); });
+        });
+  m.def("background", [](const Statistics& s, const Spec& spec, const Solution& solution) {
+    return released([&] { return background(s, spec, solution); });
+  });
+  m.def("stepwise", &select);
+}
+
+}  // namespace fisherlda::bindings
