@@ -54,73 +54,88 @@ void in_batches(const Matrix& x, const Solve& solve) {
   }
 }
 
-Matrix conjugate_gradients(const Covariance& c, const Vector& inverses, Matrix r) {
-  Matrix x = zeros(r.rows(), r.cols()), p = uninitialized(r.rows(), r.cols());
-  Vector lengths = sweep(
-      r, [&](Index j, Index o, Index) { return set(p, o, inverses[j] * at(r, o)) * at(r, o); });
-  const Vector enough = kTolerance * kTolerance * lengths;
-  for (Index step = 0; !(lengths.array() <= enough.array()).all(); ++step) {
-    require(step < kMostSteps && lengths.allFinite(),
+// Conjugate gradients for (S + diag(ridge)) x = b, with a recurrence for each column of b. It keeps
+// the residuals and the directions; the caller adds up the solutions.
+struct ConjugateGradients {
+  ConjugateGradients(Matrix b, const Vector& ridge, const Vector& preconditioner)
+      : r(std::move(b)), p(uninitialized(r.rows(), r.cols())), ridge(ridge), m(preconditioner) {
+    lengths =
+        sweep(r, [&](Index j, Index o, Index) { return set(p, o, m[j] * at(r, o)) * at(r, o); });
+    enough = kTolerance * kTolerance * lengths;
+  }
+
+  bool converged() const { return (lengths.array() <= enough.array()).all(); }
+
+  // Given q = S p, finds the steps and moves the residuals. A column that has converged stays.
+  void advance(Matrix q) {
+    checkpoint();
+    const Vector curvatures = sweep(q, [&](Index j, Index o, Index) {
+      return set(q, o, at(q, o) + ridge[j] * at(p, o)) * at(p, o);
+    });
+    alphas = (lengths.array() > enough.array()).select(ratios(lengths, curvatures), 0.0);
+    next_lengths = sweep(r, [&](Index j, Index o, Index k) {
+      const V residual = set(r, o, at(r, o) - at(alphas, k) * at(q, o));
+      return m[j] * residual * residual;
+    });
+    betas = (alphas.array() > 0).select(ratios(next_lengths, lengths), 0.0);
+  }
+
+  // Takes the next directions, having added the step along the last ones to `x` if there is one.
+  void turn(Matrix* x) {
+    sweep(r, [&](Index j, Index o, Index k) {
+      if (x) set(*x, o, at(*x, o) + at(alphas, k) * at(p, o));
+      return set(p, o, m[j] * at(r, o) + at(betas, k) * at(p, o));
+    });
+    lengths = next_lengths;
+  }
+
+  Matrix r, p;
+  const Vector &ridge, &m;
+  Vector lengths, next_lengths, enough, alphas, betas;
+};
+
+Matrix solve_columns(const Covariance& c, const Vector& preconditioner, Matrix b) {
+  Matrix x = zeros(b.rows(), b.cols());
+  ConjugateGradients cg(std::move(b), c.ridge, preconditioner);
+  for (Index step = 0; !cg.converged(); ++step) {
+    require(step < kMostSteps && cg.lengths.allFinite(),
             "The iterative solve for this sparse matrix did not converge. Raise shrinkage, or "
             "reduce the number of features, for example with TruncatedSVD.");
-    checkpoint();
-    Matrix q = c.scatter.times_columns(p);
-    const Vector curvatures = sweep(q, [&](Index j, Index o, Index) {
-      return set(q, o, at(q, o) + c.ridge[j] * at(p, o)) * at(p, o);
-    });
-    const Vector alphas =
-        (lengths.array() > enough.array()).select(ratios(lengths, curvatures), 0.0);
-    const Vector next = sweep(r, [&](Index j, Index o, Index k) {
-      const V residual = set(r, o, at(r, o) - at(alphas, k) * at(q, o));
-      return inverses[j] * residual * residual;
-    });
-    const Vector betas = (alphas.array() > 0).select(ratios(next, lengths), 0.0);
-    sweep(r, [&](Index j, Index o, Index k) {
-      set(x, o, at(x, o) + at(alphas, k) * at(p, o));
-      return set(p, o, inverses[j] * at(r, o) + at(betas, k) * at(p, o));
-    });
-    lengths = next;
+    cg.advance(c.scatter.times_columns(cg.p));
+    cg.turn(&x);
   }
   return x;
 }
 
-// The residuals of every shift are multiples, zeta, of those of the least (Jegerlehner, 1996).
+// The residuals of every shift are multiples, zeta, of those of the least (Jegerlehner, 1996). So
+// one recurrence, and one product to a step, serve them all.
 template <class Times>
-std::vector<Matrix> shifted_gradients(const Times& times, Matrix r, const Vector& shifts) {
-  const Index count = shifts.size(), width = r.cols();
+std::vector<Matrix> solve_shifted_columns(const Times& times, Matrix b, const Vector& shifts) {
+  const Index count = shifts.size(), width = b.cols();
   const double least = shifts.minCoeff();
-  require_memory(2.0 * double(count), r.rows(), width, "The shifted solves",
+  require_memory(2.0 * double(count), b.rows(), width, "The shifted solves",
                  "Use fewer shrinkages.");
-  std::vector<Matrix> x(count, Matrix::Zero(r.rows(), width)), directions(count, r);
-  Matrix p = r, zeta = Matrix::Ones(count, width), before = zeta;
-  Vector lengths = r.colwise().squaredNorm(), last_alphas = Vector::Ones(width),
-         betas = Vector::Zero(width);
-  const Vector enough = kTolerance * kTolerance * lengths;
+  std::vector<Matrix> x(count, Matrix::Zero(b.rows(), width)), directions(count, b);
+  const Vector ridge = Vector::Constant(b.rows(), least), ones = Vector::Ones(b.rows());
+  ConjugateGradients cg(std::move(b), ridge, ones);
+  Matrix zeta = Matrix::Ones(count, width), before = zeta;
+  Vector last_alphas = Vector::Ones(width), last_betas = Vector::Zero(width);
   const auto open = [&](Index a) {
-    return zeta.row(a).array().square() * lengths.array() > enough.array();
+    return zeta.row(a).array().square() * cg.lengths.array() > cg.enough.array();
   };
-  for (Index step = 0; step < kMostShiftedSteps && (lengths.array() > enough.array()).any();
+  for (Index step = 0; step < kMostShiftedSteps && !cg.converged() && !cg.lengths.hasNaN();
        ++step) {
-    checkpoint();
-    Matrix q = times(p);
-    const Vector curvatures = sweep(q, [&](Index, Index o, Index) {
-      return set(q, o, at(q, o) + least * at(p, o)) * at(p, o);
-    });
-    const Vector alphas =
-        (lengths.array() > enough.array()).select(ratios(lengths, curvatures), 0.0);
-    const Vector next = sweep(r, [&](Index, Index o, Index k) {
-      const V residual = set(r, o, at(r, o) - at(alphas, k) * at(q, o));
-      return residual * residual;
-    });
-    const Vector next_betas = (alphas.array() > 0).select(ratios(next, lengths), 0.0);
+    cg.advance(times(cg.p));
+    const Vector& alphas = cg.alphas;
     for (Index a = 0; a < count; ++a) {
       const Eigen::Array<bool, 1, Eigen::Dynamic> going = open(a) && alphas.array() > 0;
-      if ((lengths.array() > enough.array() && open(a) && !going).any()) x[a].setConstant(kNaN);
+      if ((cg.lengths.array() > cg.enough.array() && open(a) && !going).any())
+        x[a].setConstant(kNaN);
       if (!going.any()) {
         zeta.row(a) = open(a).select(zeta.row(a), 0.0);
         continue;
       }
-      const auto lag = alphas.array() * betas.array() / last_alphas.array() *
+      const auto lag = alphas.array() * last_betas.array() / last_alphas.array() *
                        (1 - zeta.row(a).array() / before.row(a).array());
       const Vector fall =
           going.select((1 + (shifts[a] - least) * alphas.array() + lag).inverse(), 0.0);
@@ -128,21 +143,19 @@ std::vector<Matrix> shifted_gradients(const Times& times, Matrix r, const Vector
       const Vector z = zeta.row(a).cwiseProduct(fall);
       zeta.row(a) = z;
       const Vector own_alphas = alphas.cwiseProduct(fall),
-                   own_betas = next_betas.cwiseProduct(fall.cwiseAbs2());
-      sweep(r, [&](Index, Index o, Index k) {
+                   own_betas = cg.betas.cwiseProduct(fall.cwiseAbs2());
+      sweep(cg.r, [&](Index, Index o, Index k) {
         set(x[a], o, at(x[a], o) + at(own_alphas, k) * at(directions[a], o));
-        return set(directions[a], o, at(z, k) * at(r, o) + at(own_betas, k) * at(directions[a], o));
+        return set(directions[a], o,
+                   at(z, k) * at(cg.r, o) + at(own_betas, k) * at(directions[a], o));
       });
     }
-    sweep(r, [&](Index, Index o, Index k) {
-      return set(p, o, at(r, o) + at(next_betas, k) * at(p, o));
-    });
-    lengths = next;
+    cg.turn(nullptr);
     last_alphas = alphas;
-    betas = next_betas;
+    last_betas = cg.betas;
   }
   for (Index a = 0; a < count; ++a) {
-    if (open(a).any()) x[a].setConstant(kNaN);
+    if (open(a).any() || cg.lengths.hasNaN()) x[a].setConstant(kNaN);
   }
   return x;
 }
@@ -160,7 +173,7 @@ Matrix solve_iteratively(const Covariance& c, const Vector& inverse_std, const M
   Matrix solved = uninitialized(x.rows(), x.cols());
   in_batches(x, [&](Matrix columns, Span rows) {
     solved.middleRows(rows.begin, rows.size()) =
-        transposed(conjugate_gradients(c, inverses, std::move(columns)).leftCols(rows.size()));
+        transposed(solve_columns(c, inverses, std::move(columns)).leftCols(rows.size()));
   });
   return solved;
 }
@@ -175,7 +188,7 @@ Matrix solve_shifts_iteratively(const Scatter& scatter, const Matrix& x, const V
   };
   Matrix solved = uninitialized(shifts.size() * x.rows(), x.cols());
   in_batches(z ? z->reduce(x) : x, [&](Matrix columns, Span rows) {
-    const std::vector<Matrix> found = shifted_gradients(times, std::move(columns), shifts);
+    const std::vector<Matrix> found = solve_shifted_columns(times, std::move(columns), shifts);
     for (Index a = 0; a < shifts.size(); ++a) {
       Matrix own = transposed(found[a].leftCols(rows.size()));
       if (z) own = (x.middleRows(rows.begin, rows.size()) - z->expand(std::move(own))) / shifts[a];
