@@ -30,15 +30,14 @@ void prefer_huge_pages([[maybe_unused]] double* numbers, [[maybe_unused]] std::s
 
 double* allocate_numbers(std::size_t count) {
   if (double* const spare = reuse ? reuse->take(count) : nullptr) return spare;
-  Eigen::internal::check_size_for_overflow<double>(count);
-  auto* const numbers =
-      static_cast<double*>(Eigen::internal::aligned_malloc(count * sizeof(double)));
+  eigen::check_size_for_overflow<double>(count);
+  auto* const numbers = static_cast<double*>(eigen::aligned_malloc(count * sizeof(double)));
   prefer_huge_pages(numbers, count * sizeof(double));
   return numbers;
 }
 
 void release_numbers(double* numbers, std::size_t count) noexcept {
-  if (!reuse || !reuse->keep(numbers, count)) Eigen::internal::aligned_free(numbers);
+  if (!reuse || !reuse->keep(numbers, count)) eigen::aligned_free(numbers);
 }
 
 MemoryReuse::MemoryReuse() : outer_(reuse) { reuse = this; }
@@ -46,7 +45,7 @@ MemoryReuse::MemoryReuse() : outer_(reuse) { reuse = this; }
 MemoryReuse::~MemoryReuse() {
   reuse = outer_;
   for (const auto& ways : spares_) {
-    for (const Spare& spare : ways) Eigen::internal::aligned_free(spare.numbers);
+    for (const Spare& spare : ways) eigen::aligned_free(spare.numbers);
   }
 }
 

@@ -1,13 +1,9 @@
 // Allocation of large matrices, behind a check that they can fit.
 #pragma once
 
-#include "core/machine/types.hpp"
+#include "core/machine/errors.hpp"
 
 namespace fisherlda {
-
-struct TooLarge : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 void set_memory_limit(double bytes);
 

@@ -13,10 +13,10 @@
 namespace fisherlda::simd {
 
 template <class T>
-using Vec = typename Eigen::internal::packet_traits<T>::type;
+using Vec = typename eigen::packet_traits<T>::type;
 
 template <class T>
-constexpr Index kLanes = Eigen::internal::packet_traits<T>::size;
+constexpr Index kLanes = eigen::packet_traits<T>::size;
 
 // Short for the lanes of the usual vector, in index arithmetic.
 constexpr Index kW = kLanes<double>;
@@ -28,7 +28,7 @@ constexpr Index padded(Index n) { return round_up(n, kLanes<double>); }
 
 template <class V>
 FISHERLDA_INLINE V fma(V a, V b, V c) {
-  return Eigen::internal::pmadd(a, b, c);
+  return eigen::pmadd(a, b, c);
 }
 
 template <class V>
@@ -43,41 +43,41 @@ FISHERLDA_INLINE V min(V a, V b) {
 
 template <class V>
 FISHERLDA_INLINE V abs(V a) {
-  return Eigen::internal::pabs(a);
+  return eigen::pabs(a);
 }
 
 template <class V>
 FISHERLDA_INLINE auto sum(V a) {
-  return Eigen::internal::predux(a);
+  return eigen::predux(a);
 }
 
 template <class V>
 FISHERLDA_INLINE auto highest(V a) {
-  return Eigen::internal::predux_max(a);
+  return eigen::predux_max(a);
 }
 
 template <class V>
 FISHERLDA_INLINE V sqrt(V a) {
-  return Eigen::internal::psqrt(a);
+  return eigen::psqrt(a);
 }
 
 template <class V>
 FISHERLDA_INLINE V exp(V a) {
-  return Eigen::internal::pexp(a);
+  return eigen::pexp(a);
 }
 template <class V>
 FISHERLDA_INLINE V log(V a) {
-  return Eigen::internal::plog(a);
+  return eigen::plog(a);
 }
 // Whether a is above b in any lane.
 template <class V>
 FISHERLDA_INLINE bool any_above(V a, V b) {
-  return Eigen::internal::predux_any(Eigen::internal::pcmp_lt(b, a));
+  return eigen::predux_any(eigen::pcmp_lt(b, a));
 }
 
 template <class T>
 FISHERLDA_INLINE Vec<T> broadcast(T value) {
-  return Eigen::internal::pset1<Vec<T>>(value);
+  return eigen::pset1<Vec<T>>(value);
 }
 
 FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
@@ -91,7 +91,7 @@ FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
 }
 
 FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
-  return Eigen::internal::pcast<Vec<double>, Vec<float>>(low, high);
+  return eigen::pcast<Vec<double>, Vec<float>>(low, high);
 }
 
 // As many 32-bit integers as a Vec<float> has lanes.
@@ -115,7 +115,7 @@ FISHERLDA_INLINE Words multiply_pairs(Words a, Words b) {
 template <class T, class In>
 FISHERLDA_INLINE Vec<T> load_as(const In* from) {
   if constexpr (std::is_same_v<T, In>) {
-    return Eigen::internal::ploadu<Vec<T>>(from);
+    return eigen::ploadu<Vec<T>>(from);
   } else {
     HalfVec v;
     std::memcpy(&v, from, sizeof v);
@@ -164,7 +164,7 @@ FISHERLDA_INLINE Vec<T> load_first(const In* from, Index count) {
 template <class Out, class V>
 FISHERLDA_INLINE void store(Out* to, V v) {
   if constexpr (sizeof(v[0]) == sizeof(Out)) {
-    Eigen::internal::pstoreu(to, v);
+    eigen::pstoreu(to, v);
   } else {
     const HalfVec floats = __builtin_convertvector(v, HalfVec);
     std::memcpy(to, &floats, sizeof floats);
@@ -173,17 +173,11 @@ FISHERLDA_INLINE void store(Out* to, V v) {
 
 // A square of vectors, `packet[i]`, that can be transposed in registers.
 template <class T>
-using Square = Eigen::internal::PacketBlock<Vec<T>, kLanes<T>>;
+using Square = eigen::PacketBlock<Vec<T>, kLanes<T>>;
 
 template <class Block>
 FISHERLDA_INLINE void transpose(Block& square) {
-  Eigen::internal::ptranspose(square);
-}
-
-// Prefetching never faults, so the address may lie outside any array.
-FISHERLDA_INLINE void prefetch(const void* base, Index bytes = 0) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) +
-                                                   static_cast<std::uintptr_t>(bytes)));
+  eigen::ptranspose(square);
 }
 
 }  // namespace fisherlda::simd

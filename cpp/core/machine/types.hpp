@@ -1,7 +1,6 @@
 // The vocabulary that the whole core shares.
 #pragma once
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -11,21 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace fisherlda {
-double* allocate_numbers(std::size_t count);
-void release_numbers(double* numbers, std::size_t count) noexcept;
-}  // namespace fisherlda
-
-// Every matrix takes its memory through these two, which lets a loop reuse it: see MemoryReuse.
-template <>
-inline double* Eigen::internal::conditional_aligned_new_auto<double, true>(std::size_t size) {
-  return size ? fisherlda::allocate_numbers(size) : nullptr;
-}
-template <>
-inline void Eigen::internal::conditional_aligned_delete_auto<double, true>(double* ptr,
-                                                                           std::size_t size) {
-  if (ptr) fisherlda::release_numbers(ptr, size);
-}
+#include "core/machine/eigen.hpp"
 
 namespace fisherlda {
 

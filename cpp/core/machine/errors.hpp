@@ -1,0 +1,37 @@
+// The errors that a caller may tell apart. Any other bad input throws std::invalid_argument.
+#pragma once
+
+#include "core/machine/types.hpp"
+
+namespace fisherlda {
+
+// The job is past a stated limit, or cannot fit in memory.
+struct TooLarge : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// An error about one class. Its message calls that by its number, and a caller who knows the labels
+// can name it instead.
+class ClassError : public std::invalid_argument {
+ public:
+  // In `pattern`, "{}" stands for the class and "{labels}" for the labels as a whole.
+  ClassError(const std::string& pattern, Index index, bool singular = false)
+      : std::invalid_argument(
+            filled(filled(pattern, "{}", std::to_string(index)), "{labels}", "The training set")),
+        pattern(pattern),
+        index(index),
+        singular(singular) {}
+
+  std::string pattern;
+  Index index;
+  bool singular;  // a covariance is not of full rank
+
+ private:
+  static std::string filled(std::string text, const std::string& blank, const std::string& name) {
+    for (std::size_t at = 0; (at = text.find(blank, at)) != text.npos; at += name.size())
+      text.replace(at, blank.size(), name);
+    return text;
+  }
+};
+
+}  // namespace fisherlda
