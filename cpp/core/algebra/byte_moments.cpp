@@ -114,7 +114,7 @@ class ByteAccumulator {
       for (Index r = 0, i = rows.begin + p * Op::kRows; r < Op::kRows && i < rows.end; ++r, ++i) {
         const std::uint8_t* __restrict const row = x_.data + i * x_.row_step;
         std::int32_t* __restrict const sum = &small_sums_[sample_.label(i) * d];
-        for (Index b = 0; b < d; b += 64) prefetch(row, 8 * x_.row_step + b);
+        prefetch_run(row, 8 * x_.row_step, d);
         for (Index j = 0; j < d; ++j) {
           const std::int32_t value = std::int8_t(std::min(row[j], largest) ^ flip);
           sum[j] += value;

@@ -19,16 +19,15 @@ constexpr Index kBlock = 2 * kColumnBlock;
 template <class T>
 class Accumulator {
  public:
-  Accumulator(const Sample& sample, const Matrix& shifts, bool per_class)
+  Accumulator(const Sample& sample, Span rows, const Matrix& shifts, bool per_class)
       : sample_(sample),
+        rows_(rows),
         shifts_(shifts),
         per_class_(per_class),
         d_(sample.rows.width),
         place_(sample.rows.in_place()),
         height_(panel_height()),
-        by_columns_(!per_class && ColumnAhead::serves(sample.rows)),
-        read_ahead_(sample, height_, by_columns_),
-        column_ahead_(sample.rows, height_, kStrip<T>),
+        read_ahead_(sample, rows, per_class, height_, kStrip<T>),
         block_(round_up(d_ > kNarrow ? std::clamp(d_ / 4, kBlock, 4 * kBlock) : d_, kColumnBlock)),
         panel_(height_ * round_up(d_, kStrip<T>)),
         slots_(height_) {
@@ -42,16 +41,15 @@ class Accumulator {
     std::iota(slots_.begin(), slots_.end(), 0);
   }
 
-  Moments run(Span rows) && {
-    column_ahead_.start(rows);
+  Moments run() && {
+    const Span rows = rows_;
     for (Index i = rows.begin, panels = 0; i < rows.end; i += height_) {
       if (++panels % 64 == 0) checkpoint();
       const Span panel{i, std::min(i + height_, rows.end)};
       if (std::is_same_v<T, double> && d_ <= 2 * kW && !per_class_ && !sample_.weights) {
         read(panel, {0, d_}, [&](const auto* x, Index x_row) {
           double* const c = total_.products[0].data();
-          if (!place_.data)
-            sample_.rows.prefetch({panel.end, std::min(panel.end + height_, rows.end)}, {0, d_});
+          read_ahead_.expect({panel.end, std::min(panel.end + height_, rows.end)}, {0, d_});
           d_ <= kW ? multiply_short_rows<1>(part(panel, {0, d_}), x, x_row, c)
                    : multiply_short_rows<2>(part(panel, {0, d_}), x, x_row, c);
         });
@@ -159,12 +157,11 @@ class Accumulator {
       for (Index i = rows.begin; i < rows.end; i += kTileRows) {
         const Index height = std::min(kTileRows, rows.end - i);
         const Index end = std::min(columns.end, i + height);
-        if (!place_.data && !by_columns_ && i < columns.end && &run == &runs_[0])
-          sample_.rows.prefetch(next, {i, i + height});
+        if (i < columns.end && &run == &runs_[0]) read_ahead_.expect(next, {i, i + height});
         const T* const a = panel + (i - i % kStrip<T>)*height_ + i % kStrip<T>;
         for (Index j = columns.begin; j < end; j += kStrip<T>) {
           const Index vectors = std::min(kTileVectors, ceil_div(end - j, kLanes<T>));
-          if (by_columns_) ahead = column_ahead_.next();
+          read_ahead_.before_tile(ahead);
           add_tile<T>({height, vectors, run.slots.size(), a, 1, kStrip<T>, panel + j * height_},
                       &c(i, j), c.cols(), ahead);
         }
@@ -173,14 +170,13 @@ class Accumulator {
   }
 
   const Sample& sample_;
+  const Span rows_;
   const Matrix& shifts_;
   const bool per_class_;
   const Index d_;
   const InPlace place_;
   const Index height_;
-  const bool by_columns_;
-  const ReadAhead read_ahead_;
-  ColumnAhead column_ahead_;
+  ReadAhead read_ahead_;
   const Index block_;
   Buffer<T> panel_;
   Buffer<double> staging_;
@@ -209,6 +205,7 @@ Index segment_count(const Sample& sample, bool per_class) {
 }  // namespace
 
 Moments& Moments::operator+=(const Moments& other) {
+  if (products.empty()) return *this = other;
   counts += other.counts;
   sums += other.sums;
   for (std::size_t k = 0; k < products.size(); ++k) products[k] += other.products[k];
@@ -220,7 +217,7 @@ Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
   const Index n = sample.rows.count, segments = segment_count(sample, per_class);
   std::vector<Moments> parts(segments);
   const auto gather = [&](Index s) {
-    parts[s] = Accumulator<T>(sample, shifts, per_class).run(piece(s, ceil_div(n, segments), n));
+    parts[s] = Accumulator<T>(sample, piece(s, ceil_div(n, segments), n), shifts, per_class).run();
   };
   // The arithmetic is the same either way, but sharing a panel moves it between caches.
   if (sample.rows.width <= kNarrow || segments % thread_count() == 0) {

@@ -11,7 +11,7 @@ struct Moments {
   Matrix sums;                   // sum of w r, by class
   std::vector<Matrix> products;  // sum of w r'r, over all classes or by class: lower triangles
 
-  // For other rows about the same shifts.
+  // For other rows about the same shifts. Moments that were made empty are those of no rows.
   Moments& operator+=(const Moments& other);
 };
 

@@ -1,6 +1,8 @@
 // Where the streaming kernel prefetches X from, so that reading overlaps with the arithmetic.
 #pragma once
 
+#include <optional>
+
 #include "core/machine/tile.hpp"
 #include "core/rows/sample.hpp"
 
@@ -10,16 +12,60 @@ namespace fisherlda {
 // accumulators, so threads may instead share each panel and divide the triangle.
 constexpr Index kNarrow = 320;
 
+inline bool plan_column_prefetch(const Rows& rows, bool per_class) {
+  return !per_class && rows.width > 2 * simd::kLanes<double> && rows.width <= kNarrow &&
+         rows.column_bytes(0, {0, 1}).data;
+}
+
+// For narrow rows whose columns lie apart. The hardware cannot follow so many streams, so each tile
+// fetches a run of one column, long enough to last until that column's next turn.
+class ColumnAhead {
+ public:
+  ColumnAhead(const Rows& rows, Index height, Index strip) : rows_(rows), height_(height) {
+    for (Index i = 0; i < rows.width; i += kTileRows) tiles_ += i / strip + 1;
+  }
+
+  void start(Span rows) {
+    span_ = rows;
+    fetched_.end = rows.begin + height_ + run_end(1);
+    column_ = rows_.width;
+  }
+
+  Lookahead next() {
+    if (column_ == rows_.width) {
+      column_ = 0;
+      fetched_ = {fetched_.end, std::min(span_.begin + height_ + run_end(++rounds_), span_.end)};
+    }
+    const Index j = column_++;
+    if (fetched_.size() <= 0) return {};
+    const Bytes run = rows_.column_bytes(j, fetched_);
+    return Lookahead::over(run.data, run.size, height_);
+  }
+
+ private:
+  Index run_end(Index round) const { return round * rows_.width * height_ / tiles_; }
+
+  const Rows& rows_;
+  const Index height_;
+  Index tiles_ = 0;  // to a panel
+  Index column_ = 0, rounds_ = 1;
+  Span span_{}, fetched_{};
+};
+
+// The kernel's one source of prefetches. It takes one of three ways: by address, where the rows lie
+// in place; a column at a time, where narrow rows' columns lie apart; or by asking the Rows.
 class ReadAhead {
   static constexpr Index kW = simd::kLanes<double>;
 
  public:
-  // For panels of `height` rows. It is `idle` where a ColumnAhead does the work.
-  ReadAhead(const Sample& sample, Index height, bool idle)
-      : place_(idle ? InPlace() : sample.rows.in_place()),
-        rows_(sample.rows.count),
-        d_(sample.rows.width),
-        height_(height) {
+  // For `rows` of the sample, in panels of `height`, which tiles take in strips of `strip` columns.
+  ReadAhead(const Sample& sample, Span rows, bool per_class, Index height, Index strip)
+      : source_(sample.rows), rows_(sample.rows.count), d_(sample.rows.width), height_(height) {
+    if (plan_column_prefetch(source_, per_class)) {
+      by_columns_.emplace(source_, height, strip).start(rows);
+    } else {
+      place_ = source_.in_place();
+    }
     const bool shared = d_ > 2 * kW && d_ <= 4 * kW && !sample.weights && place_.packed(d_);
     early_rows_ = shared ? 3 * height / 8 : 0;
     leads_.resize(height);
@@ -51,6 +97,16 @@ class ReadAhead {
     return Lookahead::over(start(next, {0, 0}), bytes(next.size(), 0), tiles * height_);
   }
 
+  // Before each tile. By columns, it replaces what `for_tiles` gave.
+  void before_tile(Lookahead& ahead) {
+    if (by_columns_) ahead = by_columns_->next();
+  }
+
+  // These cells are soon to be read. It does nothing unless only the Rows know where they lie.
+  void expect(Span rows, Span columns) const {
+    if (!place_.data && !by_columns_) source_.prefetch(rows, columns);
+  }
+
  private:
   // In a wide row soon to come, in the next panel of narrow rows, or in the next panel of a column,
   // where columns take turns.
@@ -60,52 +116,14 @@ class ReadAhead {
     return bytes(height_ + i / kW * kW, i % kW);
   }
 
+  const Rows& source_;
   InPlace place_;
+  std::optional<ColumnAhead> by_columns_;
   Index rows_, d_, height_;
   // Rows of three or four vectors take as long to pack as to multiply, so the two steps share the
   // reading of the next panel: packing prefetches this many of its rows, and the tiles the rest.
   Index early_rows_;
   Indices leads_;
-};
-
-// For narrow rows whose columns lie apart. The hardware cannot follow so many streams, so each tile
-// fetches a run of one column, long enough to last until that column's next turn.
-class ColumnAhead {
- public:
-  static bool serves(const Rows& rows) {
-    return rows.width > 2 * simd::kLanes<double> && rows.width <= kNarrow &&
-           rows.column_bytes(0, {0, 1}).data;
-  }
-
-  ColumnAhead(const Rows& rows, Index height, Index strip) : rows_(rows), height_(height) {
-    for (Index i = 0; i < rows.width; i += kTileRows) tiles_ += i / strip + 1;
-  }
-
-  void start(Span rows) {
-    span_ = rows;
-    fetched_.end = rows.begin + height_ + run_end(1);
-    column_ = rows_.width;
-  }
-
-  Lookahead next() {
-    if (column_ == rows_.width) {
-      column_ = 0;
-      fetched_ = {fetched_.end, std::min(span_.begin + height_ + run_end(++rounds_), span_.end)};
-    }
-    const Index j = column_++;
-    if (fetched_.size() <= 0) return {};
-    const Bytes run = rows_.column_bytes(j, fetched_);
-    return Lookahead::over(run.data, run.size, height_);
-  }
-
- private:
-  Index run_end(Index round) const { return round * rows_.width * height_ / tiles_; }
-
-  const Rows& rows_;
-  const Index height_;
-  Index tiles_ = 0;  // to a panel
-  Index column_ = 0, rounds_ = 1;
-  Span span_{}, fetched_{};
 };
 
 }  // namespace fisherlda

@@ -34,12 +34,10 @@ void multiply(const Tile<T>& tile, Out* c, Index c_row, Lookahead& ahead) {
 
   const T* a = tile.a;
   const T* const end = tile.strip + tile.depth * kStrip<T>;
-  const Index a_row = tile.a_row, a_step = tile.a_step, step = ahead.step;
-  Index offset = ahead.offset;
+  const Index a_row = tile.a_row, a_step = tile.a_step;
+  Lookahead own = ahead;  // a copy, which stays in registers
   for (const T* strip = tile.strip; strip != end; strip += kStrip<T>, a += a_step) {
-    prefetch(ahead.base, offset);
-    prefetch(ahead.base, offset + 64);
-    offset += step;
+    own.advance<2>();
     Vec<T> b[Vectors];
     FISHERLDA_UNROLL
     for (int v = 0; v < Vectors; ++v) b[v] = load(strip + v * kLanes<T>);
@@ -50,7 +48,7 @@ void multiply(const Tile<T>& tile, Out* c, Index c_row, Lookahead& ahead) {
       for (int v = 0; v < Vectors; ++v) total[i][v] = simd::fma(factor, b[v], total[i][v]);
     }
   }
-  ahead.offset = offset;
+  ahead.offset = own.offset;
 
   FISHERLDA_UNROLL
   for (int i = 0; i < Rows; ++i) {

@@ -1,7 +1,7 @@
 // The one register-tiled product behind scatter matrices, scores and kernel blocks.
 #pragma once
 
-#include "core/machine/simd.hpp"
+#include "core/machine/prefetch.hpp"
 
 namespace fisherlda {
 
@@ -23,18 +23,6 @@ constexpr Index kStrip = kTileVectors * simd::kLanes<T>;
 
 constexpr Index kS = kStrip<double>;
 
-// Memory that tiles prefetch as they go, `step` bytes for each unit of depth, so that reading the
-// next rows overlaps with the arithmetic on these.
-struct Lookahead {
-  const void* base = nullptr;
-  Index step = 0, offset = 0;
-
-  // Spreads `bytes` from `base` over tiles whose depths add up to `depth`.
-  static Lookahead over(const void* base, Index bytes, Index depth) {
-    return {base, std::min<Index>(ceil_div(bytes, depth), 128), 0};
-  }
-};
-
 // C(i, j) = sum over p < depth of a[i * a_row + p * a_step] * strip[p * kStrip + j],
 // for i < rows and j < vectors * kLanes.
 template <class T>
@@ -45,6 +33,7 @@ struct Tile {
   const T* strip;
 };
 
+// Each unit of depth is one turn of `ahead`.
 template <class T>
 void set_tile(const Tile<T>& tile, T* c, Index c_row, Lookahead& ahead);
 

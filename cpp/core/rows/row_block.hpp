@@ -75,8 +75,7 @@ class RowBlock {
     simd::Square<T> square;
     FISHERLDA_UNROLL
     for (Index i = 0; i < kW; ++i) {
-      simd::prefetch(ahead.base, ahead.offset);
-      ahead.offset += ahead.step;
+      ahead.advance<1>();
       square.packet[i] = fetch(i);
     }
     simd::transpose(square);
@@ -125,8 +124,7 @@ class RowBlock {
       const Index ahead = j + 4 < d_ ? 4 * x_column : capacity_ - (j - (j + 4) % d_) * x_column;
       Index r = 0;
       for (; r + kW <= count; r += kW) {
-        simd::prefetch(x + r, ahead * Index(sizeof(In)));
-        if (kW * sizeof(In) > 64) simd::prefetch(x + r, ahead * Index(sizeof(In)) + 64);
+        prefetch_run(x + r, ahead * Index(sizeof(In)), kW * Index(sizeof(In)));
         simd::store(lane(r) + j * kS, centred<true>(x + r, centre, kW));
       }
       if (r == count) continue;

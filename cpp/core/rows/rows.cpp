@@ -4,7 +4,7 @@
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
-#include "core/machine/simd.hpp"
+#include "core/machine/prefetch.hpp"
 
 namespace fisherlda {
 namespace {
@@ -44,8 +44,7 @@ void convert(const char* from, Index row_bytes, Index column_bytes, Index rows, 
              double* __restrict out, Index out_row) {
   const auto copy = [=](auto step) {
     for (Index i = 0; i < rows; ++i) {
-      for (Index b = 0; rows > 1 && step == sizeof(T) && b < columns * step; b += 64)
-        simd::prefetch(from, (i + 8) * row_bytes + b);
+      if (rows > 1 && step == sizeof(T)) prefetch_run(from, (i + 8) * row_bytes, columns * step);
       Index j = 0;
 #ifdef __F16C__
       for (; std::is_same_v<T, HalfFloat> && step == sizeof(T) && j + 8 <= columns; j += 8) {
@@ -102,7 +101,7 @@ void transpose_rows(const T* from, Index column_step, Index rows, Index columns,
       Square<double> square;
       FISHERLDA_UNROLL
       for (Index v = 0; v < kW; ++v) {
-        simd::prefetch(column[v] + i, ahead * Index(sizeof(T)));
+        prefetch(column[v] + i, ahead * Index(sizeof(T)));
         square.packet[v] = load_as<double>(column[v] + i);
       }
       transpose(square);
@@ -144,6 +143,17 @@ void Rows::reject() const {
   require_finite();
   throw std::invalid_argument(
       "The values in X are too large: arithmetic on them overflows float64. Rescale the columns.");
+}
+
+void Rows::read_column(Index j, double* out) const {
+  constexpr Index kStep = 512;
+  Matrix block(kStep, padded(1));
+  for (Index b = 0; b * kStep < count; ++b) {
+    if (b % 64 == 0) checkpoint();
+    const Span rows = piece(b, kStep, count);
+    read(rows, {j, j + 1}, block.data(), block.cols());
+    for (Index i = 0; i < rows.size(); ++i) out[rows.begin + i] = block(i, 0);
+  }
 }
 
 Matrix Rows::copy(Span rows) const {
@@ -191,7 +201,7 @@ void DenseRows::prefetch(Span rows, Span columns) const {
                       : width == 1     ? rows.size() * row_bytes_
                                        : 0;
   const Index start = rows.begin * row_bytes_ + columns.begin * column_bytes_;
-  for (Index b = 0; b < std::min<Index>(bytes, 4096); b += 64) simd::prefetch(data_, start + b);
+  prefetch_run(data_, start, std::min<Index>(bytes, 4096));
   asm volatile("");  // or GCC takes this function to do nothing, and drops the calls
 }
 
@@ -230,7 +240,7 @@ void DenseRows::read(Span rows, Span columns, double* out, Index out_row) const 
       rows.size(), columns.size(), out, out_row);
 }
 
-void DenseRows::read_column(Span rows, double* out) const {
+void DenseRows::read_first_column(Span rows, double* out) const {
   const char* const from = data_ + rows.begin * row_bytes_;
   const auto whole = [&](auto value) {
     using T = decltype(value);
@@ -307,7 +317,7 @@ void ColumnRows::read(Span rows, Span columns, double* out, Index out_row) const
       const Index some = std::min(kW, columns.size() - j);
       for (Index v = 0; v < some; ++v) {
         for_chunks(columns.begin + j + v, run, [&](const DenseRows& chunk, Span own, Index before) {
-          chunk.read_column(own, converted + v * kRun + before);
+          chunk.read_first_column(own, converted + v * kRun + before);
         });
       }
       for (Index i = 0; i < whole; i += kW) {

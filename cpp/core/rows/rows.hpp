@@ -81,6 +81,9 @@ class Rows {
   // What the user calls row i.
   virtual Index number(Index i) const { return i; }
 
+  // Writes the `count` values of column j.
+  void read_column(Index j, double* out) const;
+
   // A finite copy of some rows.
   Matrix copy(Span rows) const;
 
@@ -96,7 +99,7 @@ class DenseRows final : public Rows {
   DenseRows transposed() const;
 
   // Writes some of the first column, contiguously.
-  void read_column(Span rows, double* out) const;
+  void read_first_column(Span rows, double* out) const;
 
   void prefetch(Span rows, Span columns) const override;
   Bytes column_bytes(Index j, Span rows) const override;

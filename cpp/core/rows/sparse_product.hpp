@@ -1,7 +1,7 @@
 // The inner loop of every product with sparse rows.
 #pragma once
 
-#include "core/machine/simd.hpp"
+#include "core/machine/prefetch.hpp"
 
 namespace fisherlda {
 

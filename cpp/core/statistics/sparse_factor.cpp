@@ -61,9 +61,8 @@ Matrix lower_products(const Compressed& m, const Compressed& t, const double* sc
       for (Index c = m.starts[i]; c < m.starts[i + 1]; ++c) {
         const Index j = m.places[c],
                     soon = t.starts[m.places[std::min(c + 4, m.starts[i + 1] - 1)]];
-        simd::prefetch(t.places.data() + soon);
-        simd::prefetch(t.values.data() + soon);
-        simd::prefetch(t.values.data() + soon, 64);
+        prefetch(t.places.data() + soon);
+        prefetch_run(t.values.data() + soon, 0, 2 * kCacheLine);
         const double value = scales ? m.values[c] * scales[j] : m.values[c];
         for (Index e = t.starts[j], end = t.starts[j + 1]; e < end && t.places[e] <= i; ++e)
           row[t.places[e]] += value * t.values[e];
