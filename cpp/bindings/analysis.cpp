@@ -1,11 +1,10 @@
-// The classical analysis, stepwise selection and eigenproblems.
+// The classical analysis and eigenproblems.
 #include <pybind11/native_enum.h>
 
 #include "common.hpp"
 #include "core/algebra/eigensolver.hpp"
 #include "core/analysis/background.hpp"
 #include "core/analysis/canonical.hpp"
-#include "core/selection/stepwise.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -18,16 +17,6 @@ py::tuple spectrum_of(py::handle a, py::handle b, Eigensolver solver) {
           "The matrices must be square.");
   const Spectrum spectrum = released([&] { return eigenpairs(left, right, solver); });
   return py::make_tuple(to_array(spectrum.values), to_array(Matrix(spectrum.vectors.transpose())));
-}
-
-py::tuple select(const Statistics& s, bool enters, bool removes, double p_enter, double p_stay,
-                 Index most) {
-  const Selection found =
-      released([&] { return stepwise(s, {enters, removes, p_enter, p_stay, most}); });
-  py::list steps;
-  for (const Step& step : found.steps)
-    steps.append(py::make_tuple(step.feature, step.entered, step.f, step.pvalue, step.wilks));
-  return py::make_tuple(found.features, steps, found.p_enter, found.p_stay);
 }
 
 }  // namespace
@@ -61,7 +50,6 @@ void register_analysis(py::module_& m) {
   m.def("background", [](const Statistics& s, const Spec& spec, const Solution& solution) {
     return released([&] { return background(s, spec, solution); });
   });
-  m.def("stepwise", &select);
 }
 
 }  // namespace fisherlda::bindings

@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "core/heldout/folds.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/model/fields.hpp"
 #include "core/rows/sample.hpp"
@@ -24,7 +25,9 @@ void register_statistics(py::module_& m);
 void register_models(py::module_& m);
 void register_program(py::module_& m);
 void register_analysis(py::module_& m);
-void register_validation(py::module_& m);
+void register_spec(py::module_& m);
+void register_training(py::module_& m);
+void register_selection(py::module_& m);
 void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
 void register_model_file(py::module_& m);
@@ -46,6 +49,16 @@ auto released(const Work& work) {
   return work();
 }
 
+// From within `released`, runs `work` with the GIL.
+template <class Work>
+auto with_gil(const Work& work) {
+  resume(PyGILState_GetThisThreadState());
+  struct Held {
+    ~Held() { PyEval_SaveThread(); }
+  } const held;
+  return work();
+}
+
 // Sets the Python exception for the C++ one that is being handled.
 void set_python_error();
 
@@ -62,6 +75,13 @@ const T* elements(const py::array& array, Index size) {
           "An internal array has the wrong type or size.");
   return static_cast<const T*>(array.data());
 }
+
+using Numbers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+using Splits = std::vector<std::pair<std::optional<Numbers>, Numbers>>;
+
+// Copies, which throw unless every number is from 0 and less than `limit`.
+Indices below(const Numbers& numbers, Index limit);
+std::vector<Split> to_splits(const Splits& splits, Index limit);
 
 // Copies. None gives an empty result, and a 1-D array one row.
 Matrix to_matrix(py::handle array);

@@ -8,15 +8,6 @@
 namespace fisherlda::bindings {
 namespace {
 
-using Numbers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
-
-Indices below(const Numbers& numbers, Index limit) {
-  const Indices all(numbers.data(), numbers.data() + numbers.size());
-  require(std::all_of(all.begin(), all.end(), [&](Index i) { return i >= 0 && i < limit; }),
-          "An index is out of range.");
-  return all;
-}
-
 Trials to_trials(const py::array& x) {
   const char type = x.dtype().char_();
   require(x.ndim() >= 2 && x.size() > 0 && (type == 'f' || type == 'd') && is_native(x.dtype()),
@@ -55,7 +46,7 @@ Decoding make_decoding(const py::array& x,
                        bool centres, bool scales, Scoring scoring, Index classes, bool generalizes,
                        bool pooled) {
   Decoding d{to_trials(x), {},     spec,
-             centres,      scales, {scoring, classes, spec.costs, x.itemsize() == 4},
+             centres,      scales, {scoring, classes, spec.decision.costs, x.itemsize() == 4},
              generalizes,  pooled};
   if (neighbours) {
     d.trials.neighbours = below(neighbours->second, d.trials.features);
@@ -104,20 +95,17 @@ py::array distances(const py::array& x, const py::array& cells, Index classes, I
       released([&] { return crossnobis(trials, labels.data(), classes, partitions, given); }));
 }
 
-py::handle not_finite, needs_refits;
+py::handle not_finite;
 
 }  // namespace
 
 void register_decoding(py::module_& m) {
   not_finite = py::exception<NotFinite>(m, "NotFinite").release();
-  needs_refits = py::exception<NeedsRefits>(m, "NeedsRefits").release();
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {
       std::rethrow_exception(error);
     } catch (const NotFinite&) {
       py::set_error(not_finite, "");
-    } catch (const NeedsRefits&) {
-      py::set_error(needs_refits, "");
     }
   });
   py::class_<Decoding>(m, "Decoding", py::module_local())

@@ -31,13 +31,6 @@ py::dict covariance_fields(const py::object& self) {
   return to_dict(released([&] { return fields_of(c); }), self);
 }
 
-std::vector<Covariance> covariances_of(const Solution& m) {
-  std::vector<Covariance> all;
-  for (const auto& c : m.covariances)
-    all.push_back(c ? c->covariance() : Covariance(Scatter(m.width())));
-  return all;
-}
-
 Model behind_step(const Model& m, py::handle offset, py::handle scale, py::handle shift,
                   py::handle rotation) {
   AffineStep step{{to_vector(offset), to_vector(scale), to_vector(shift)}, std::nullopt};
@@ -147,7 +140,7 @@ void register_models(py::module_& m) {
   });
 
   py::class_<Solution, Model>(m, "Solution", py::module_local())
-      .def_property_readonly("covariances", &covariances_of)
+      .def_property_readonly("covariances", &Solution::estimates)
       .def_property_readonly("is_iterative",
                              [](const Solution& solution) {
                                return solution.covariances.size() == 1 &&

@@ -10,8 +10,10 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   register_statistics(m);
   register_models(m);
   register_program(m);
+  register_spec(m);
+  register_training(m);
+  register_selection(m);
   register_analysis(m);
-  register_validation(m);
   register_decoding(m);
   register_predictor(m);
   register_model_file(m);

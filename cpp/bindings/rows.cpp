@@ -1,8 +1,6 @@
 // NumPy arrays as rows and matrices, and back.
 #include "common.hpp"
 #include "core/machine/memory.hpp"
-#include "core/machine/simd.hpp"
-#include "core/rows/copies.hpp"
 #include "core/rows/joined_rows.hpp"
 
 namespace fisherlda::bindings {
@@ -91,23 +89,30 @@ HeldRows selected_rows(py::handle x, const py::array& chosen) {
 
 py::array column_values(py::handle x, Index j) {
   const HeldRows held = to_rows(x);
-  const Index n = held.rows->count, step = 512;
   require(j >= 0 && j < held.rows->width, "There is no such column.");
-  py::array_t<double> values(n);
-  Eigen::Map<Eigen::VectorXd> out(values.mutable_data(), n);
-  Matrix block(step, simd::padded(1));
-  released([&] {
-    for (Index b = 0; b * step < n; ++b) {
-      checkpoint();
-      const Span rows = piece(b, step, n);
-      held.rows->read(rows, {j, j + 1}, block.data(), block.cols());
-      out.segment(rows.begin, rows.size()) = block.col(0).head(rows.size());
-    }
-  });
+  py::array_t<double> values(held.rows->count);
+  double* const out = values.mutable_data();
+  released([&] { held.rows->read_column(j, out); });
   return std::move(values);
 }
 
 }  // namespace
+
+Indices below(const Numbers& numbers, Index limit) {
+  const Indices all(numbers.data(), numbers.data() + numbers.size());
+  require(std::all_of(all.begin(), all.end(), [&](Index i) { return i >= 0 && i < limit; }),
+          "An index is out of range.");
+  return all;
+}
+
+std::vector<Split> to_splits(const Splits& given, Index limit) {
+  std::vector<Split> splits;
+  for (const auto& [train, test] : given) {
+    splits.push_back({std::nullopt, below(test, limit)});
+    if (train) splits.back().train = below(*train, limit);
+  }
+  return splits;
+}
 
 Matrix to_matrix(py::handle array) {
   if (array.is_none()) return {};
@@ -196,13 +201,6 @@ void register_rows(py::module_& m) {
   m.def("bfloat16_rows", &bfloat16_rows);
   m.def("sparse_rows", &sparse_rows);
   m.def("selected_rows", &selected_rows);
-  m.def("distinct_rows", [](const HeldSample& held) {
-    std::unique_ptr<const Subsample> found = released(
-        [&] { return std::unique_ptr<const Subsample>(new auto(distinct_rows(held.sample))); });
-    const Index n = Index(found->chosen().size());
-    return py::make_tuple(py::array_t<Index>(n, found->chosen().data()),
-                          py::array_t<double>(n, (*found)->weights));
-  });
   m.def("require_finite", [](py::handle x) {
     const HeldRows held = to_rows(x);
     released([&] { held.rows->require_finite(); });

@@ -2,10 +2,8 @@
 #include <pybind11/native_enum.h>
 
 #include "common.hpp"
-#include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/statistics/accumulate.hpp"
-#include "core/statistics/column_moments.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -20,14 +18,6 @@ auto square(Part part) {
   return [part](const Statistics& s) {
     return to_array(released([&] { return (s.*part)().dense(); }));
   };
-}
-
-// Each column's mean and variance, and one over its standard deviation or zero if it is constant.
-py::tuple moments_of_columns(const HeldSample& held) {
-  const ColumnMoments c = released([&] { return column_moments(held.sample); });
-  return py::make_tuple(
-      to_array(c.means), to_array(c.variances),
-      to_array(inverse_std_about(c.variances, c.means, held.sample.rows.float32_columns())));
 }
 
 }  // namespace
@@ -95,7 +85,6 @@ void register_statistics(py::module_& m) {
   m.def("accumulate", [](const HeldSample& held, bool per_class, bool allow_single) {
     return released([&] { return accumulate(held.sample, {per_class, allow_single}); });
   });
-  m.def("column_moments", &moments_of_columns);
 }
 
 }  // namespace fisherlda::bindings

@@ -1,5 +1,6 @@
 """The interface of the extension modules, one of which `_native` loads."""
 
+from collections.abc import Callable, Sequence
 from enum import Enum, IntEnum
 from typing import Any, TypeAlias
 
@@ -8,15 +9,15 @@ from typing_extensions import Self
 
 _Array: TypeAlias = NDArray[Any]
 _AnyRows: TypeAlias = _Array | Rows
+_Splits: TypeAlias = list[tuple[_Array | None, _Array]]
 _Fields: TypeAlias = dict[str, Any]
 
 FORMAT_VERSION: int
 HEADER_SIZE: int
-LARGEST_BASIS: int
 eigen_version: str
 
 class TooLargeError(MemoryError, ValueError): ...
-class SingularClass(Exception): ...
+class ClassError(Exception): ...
 
 class Kind(IntEnum):
     LINEAR = 1
@@ -24,11 +25,19 @@ class Kind(IntEnum):
     MAPPED = 3
     STATISTICS = 4
 
-class MapKind(IntEnum):
-    RBF_KERNEL = 1
-    POLYNOMIAL_KERNEL = 2
-    SPLINES = 3
-    MONOMIALS = 4
+class KernelShape(Enum):
+    LINEAR = ...
+    RBF = ...
+    POLYNOMIAL = ...
+
+class Gamma(Enum):
+    TUNED = ...
+    BY_VARIANCE = ...
+    BY_WIDTH = ...
+
+class Basis(Enum):
+    SPLINES = ...
+    MONOMIALS = ...
 
 class Output(IntEnum):
     PROBABILITIES = ...
@@ -77,7 +86,6 @@ def sparse_rows(
     values: _Array, columns: _Array, starts: _Array, width: int, from_float32: bool, /
 ) -> Rows | None: ...
 def joined_rows(parts: list[list[Any]], /) -> Rows: ...
-def distinct_rows(sample: Sample, /) -> tuple[_Array, _Array]: ...
 def column_rows(columns: list[list[_Array]], /) -> Rows: ...
 def bfloat16_rows(bits: _Array, /) -> Rows: ...
 def arrow_labels(stream: object, n: int, /) -> tuple[_Array, list[str], bool] | None: ...
@@ -113,7 +121,6 @@ class Statistics:
     def relabelled(self, positions: list[int], classes: int, /) -> Statistics: ...
 
 def accumulate(sample: Sample, per_class: bool, allow_single: bool, /) -> Statistics: ...
-def column_moments(sample: Sample, /) -> tuple[_Array, _Array, _Array]: ...
 
 class Costs:
     matrix: _Array | None
@@ -122,9 +129,75 @@ class Costs:
 
 class NullSpace: ...
 
-class Spec:
-    def __init__(self, **settings: Any) -> None: ...
+class AxisSpec:
+    def __init__(self, *, components: int, share: float, uncentred: bool) -> None: ...
+
+class LinearSpec:
+    def __init__(
+        self, *, axes: AxisSpec, reduced_rank: bool, pool_by_priors: bool, report_by_priors: bool
+    ) -> None: ...
+
+class QuadraticSpec:
+    def __init__(self, *, pooling: float) -> None: ...
+
+class SearchSpec:
+    def __init__(
+        self,
+        *,
+        linear: LinearSpec,
+        shrinkages: int | _Array,
+        folds: int | _Splits | None,
+        rows: int,
+        scoring: Scoring | None,
+        single: bool,
+    ) -> None: ...
+
+class KernelSpec:
+    def __init__(
+        self,
+        *,
+        axes: AxisSpec,
+        shape: KernelShape,
+        gamma: Gamma | float,
+        degree: int,
+        coef0: float,
+        landmarks: int | None,
+    ) -> None: ...
+
+class FlexibleSpec:
+    def __init__(
+        self, *, axes: AxisSpec, basis: Basis, degree: int, knots: int, smoothing: float | None
+    ) -> None: ...
+
+class CovarianceRule:
+    def __init__(
+        self,
+        *,
+        unbiased: bool,
+        shrinkage: Shrinkage,
+        intensity: float,
+        ridge: float,
+        tol: float,
+        estimated: bool,
+    ) -> None: ...
+
+class Decision:
+    def __init__(self, *, priors: _Array | None, costs: Costs | None, calibrate: bool) -> None: ...
     def priors_for(self, s: Statistics, /) -> _Array: ...
+
+class Needs:
+    rows: bool
+    class_scatters: bool
+
+_Kind: TypeAlias = LinearSpec | QuadraticSpec | SearchSpec | KernelSpec | FlexibleSpec
+
+class Spec:
+    kind: _Kind
+    covariance: CovarianceRule
+    decision: Decision
+    needs: Needs
+    def __init__(self, kind: _Kind, covariance: CovarianceRule, decision: Decision) -> None: ...
+    def require_components(self, classes: int, features: int, /) -> None: ...
 
 class Covariance:
     def __init__(self, fields: _Fields, /) -> None: ...
@@ -242,10 +315,6 @@ class Canonical:
     correlations: _Array
     functions: _Array
 
-def fit(s: Statistics, spec: Spec, given: list[Covariance] | None, /) -> Solution: ...
-def estimate_covariances(
-    s: Statistics, spec: Spec, sample: Sample | None, /
-) -> list[Covariance]: ...
 def background(s: Statistics, spec: Spec, solution: Solution, /) -> tuple[Solution, Statistics]: ...
 def canonical_analysis(
     s: Statistics, spec: Spec, solution: Solution, regularised: bool, /
@@ -254,48 +323,35 @@ def eigenpairs(
     a: _Array, b: _Array | None = None, solver: Eigensolver = ...
 ) -> tuple[_Array, _Array]: ...
 
-class Map:
-    def __init__(
-        self,
-        kind: MapKind,
-        points: _Array | None,
-        degree: int,
-        gamma: float = 0,
-        coef0: float = 0,
-        standard: _Array | None = None,
-    ) -> None: ...
+class SearchScores:
+    shrinkages: _Array
+    fold_scores: _Array
+    mean_scores: _Array
+    best: int
 
-def require_basis_size(size: float, /) -> None: ...
-def train(sample: Sample, spec: Spec, wants_classes: bool, /) -> tuple[Statistics, Model, bool]: ...
-def train_kernel(
-    sample: Sample, feature_map: Map, landmark_of: _Array | None, spec: Spec, ridge: float, /
-) -> tuple[Model, bool]: ...
-def tune_kernel(
-    sample: Sample, feature_map: Map, shrinkage: float, landmarks: int, /
-) -> tuple[float, float, float]: ...
-def train_flexible(
-    sample: Sample, basis: Map, spec: Spec, smoothing: float, /
-) -> tuple[Model, bool, float]: ...
-def best_temperature(likelihoods: _Array, sample: Sample, shares: _Array, /) -> float: ...
+class Trained:
+    solution: Solution
+    statistics: Statistics  # a mapped model has none
+    covariances: tuple[Covariance, ...]
+    reported: Covariance | None
+    search: SearchScores | None
+    gamma: float | None
+    smoothing: float | None
+
+def train(sample: Sample, spec: Spec, callbacks: object, /) -> Trained: ...
+def train_on_statistics(
+    s: Statistics, spec: Spec, covariances: Sequence[Covariance], /
+) -> Solution: ...
+def reported_covariances(s: Statistics, spec: Spec, /) -> list[Covariance]: ...
+def require_classes(counts: _Array, rows: float, /) -> None: ...
+def stratified_tests(codes: _Array, count: int, warn: Callable[[str], None], /) -> list[_Array]: ...
+def for_each_training_set(
+    sample: Sample, splits: _Splits, per_class: bool, visit: Callable[[int, Statistics], None], /
+) -> None: ...
 def log_softmax(scores: _Array, /) -> _Array: ...
 def leave_one_out(sample: Sample, spec: Spec, method: str, /) -> tuple[_Array, _Array] | None: ...
 
-class ShrinkagePath:
-    def __init__(
-        self,
-        spec: Spec,
-        shrinkages: _Array,
-        scoring: Scoring,
-        test_rows: int,
-        single: bool,
-        class_shares: _Array | None,
-        /,
-    ) -> None: ...
-    def add(self, folds: list[tuple[Statistics, Sample]], /) -> None: ...
-    def result(self, shares: _Array, /) -> tuple[_Array, _Array]: ...
-
 class NotFinite(Exception): ...
-class NeedsRefits(Exception): ...
 
 class Decoding:
     def __init__(

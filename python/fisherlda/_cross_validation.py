@@ -1,13 +1,13 @@
 """Cross-validated predictions that equal real refits."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ._estimator.fit import Fit
-from ._estimator.gaussian_fit import GaussianFit, check_components
+from ._estimator.gaussian_fit import GaussianFit
 from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as check
 from ._input.arrays import take_rows
@@ -23,7 +23,6 @@ from ._input.splits import (
 from ._predictor import Output
 from ._runtime.native import core
 from ._runtime.util import Array
-from ._selection.folds import training_statistics
 from ._selection.refits import is_ours, refit, takes_groups
 
 _OUTPUTS = {
@@ -71,10 +70,9 @@ def cross_val_predict(
     binary = method == "decision_function" and len(classes) == 2
     shortcut = None
     if hasattr(m, "fit_statistics"):
-        settings = m._settings()
-        spec = settings.spec(classes)
-        check_components(settings, classes, data.inputs.rows.shape[1])
-        if is_leave_one_out(cv) and groups is None and not settings.needs_rows:
+        spec = m._settings().spec(classes)
+        spec.require_components(len(classes), data.inputs.rows.shape[1])
+        if is_leave_one_out(cv) and groups is None:
             shortcut = core.leave_one_out(data.sample(), spec, method)
     if shortcut is None:
         splits = _partition(cv, X, classes, data.codes, groups)
@@ -86,14 +84,17 @@ def cross_val_predict(
         values = values[:, 1] - values[:, 0] if binary else values
         result = classes[values] if method == "predict" else values.astype(dtype, copy=False)
     counts = np.bincount(data.codes, minlength=len(classes))
-    judged = False
-    for (train, test), fit in zip(splits, _fits(m, data, splits), strict=True):
-        if not judged and isinstance(fit, GaussianFit) and fit.statistics.has_fill_values:
-            judged = bool(m._fit_data(data))  # which refuses them if float64 cannot hold them
+    fill_checked = False
+
+    def predict(s: int, fit: Fit) -> None:
+        nonlocal fill_checked
+        if not fill_checked and isinstance(fit, GaussianFit) and fit.statistics.has_fill_values:
+            fill_checked = bool(m._fit_data(data))  # which refuses them if float64 cannot hold them
+        train, test = splits[s]
         inputs = data.inputs.take(test)
         if method == "predict":
             result[test] = fit.predictor._predict_rows(inputs.rows)
-            continue
+            return
         result[test] = fit.predictor._output(inputs, _OUTPUTS[method])
         if train is None:
             trained = counts - np.bincount(data.codes[test], minlength=len(classes))
@@ -103,6 +104,8 @@ def cross_val_predict(
             result[np.ix_(test, absent)] = _absent(
                 len(classes) - len(absent), len(classes), method, dtype
             )
+
+    _for_each_fit(m, data, splits, predict)
     return result
 
 
@@ -113,19 +116,20 @@ def _partition(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> li
     return splits
 
 
-def _fits(m: Any, data: Data, splits: list[Split]) -> Iterator[Fit]:
+def _for_each_fit(
+    m: Any, data: Data, splits: list[Split], visit: Callable[[int, Fit], None]
+) -> None:
     """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
-    if not splits:
+    if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs.rows:
+        for s, split in enumerate(splits):
+            visit(s, m._fit_data(data.fold(training_rows(split, len(data.codes)))))
         return
-    if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs_rows:
-        for split in splits:
-            train = data.fold(training_rows(split, len(data.codes)))
-            check_classes(data.classes[train.counts() > 0], len(train.codes))
-            yield m._fit_data(train)
-        return
-    for native in training_statistics(data, splits, settings.per_class):
-        check_classes(data.classes[native.counts > 0], native.rows)
-        yield GaussianFit.of(NamedStatistics(native, data.classes, None), settings)
+
+    def solve(s: int, statistics: core.Statistics) -> None:
+        check_classes(data.classes[statistics.counts > 0], statistics.rows)
+        visit(s, GaussianFit.of(NamedStatistics(statistics, data.classes, None), settings))
+
+    core.for_each_training_set(data.sample(), splits, settings.needs.class_scatters, solve)
 
 
 def _by_refits(m: Any, X: Any, y: Any, cv: Any, groups: Any, method: str) -> Array:

@@ -2,21 +2,16 @@
 
 from typing import Any
 
-import numpy as np
-
-from ._estimator.fit import Fit
-from ._estimator.mapped import Mapped, require_mappable
+from ._estimator.base import Discriminant
+from ._estimator.fit import MappedFit
+from ._estimator.projection import ProjectionMixin
+from ._estimator.training import mapped_fit, mapped_settings
 from ._input import parameters as check
 from ._input.data import Data
-from ._input.settings import Settings
 from ._runtime.native import core
-from ._runtime.util import Array
-
-# Above this many rows, the inner knots of splines come from a fixed sample of them.
-_MOST_SORTED = 1_000_000
 
 
-class FlexibleDiscriminantAnalysis(Mapped):
+class FlexibleDiscriminantAnalysis(ProjectionMixin, Discriminant):
     """Hastie, Tibshirani and Buja's flexible discriminant: penalised LDA on a basis of functions.
 
     The answer does not depend on the units of the columns. A basis may have up to 8,192 functions.
@@ -75,57 +70,21 @@ class FlexibleDiscriminantAnalysis(Mapped):
         self.calibrate = calibrate
         self.costs = costs
 
-    def _fit_data(self, data: Data) -> Fit:
+    def _fit_data(self, data: Data) -> MappedFit:
         is_spline = check.option("basis", self.basis, ("spline", "polynomial")) == "spline"
-        degree = check.integer("degree", self.degree, 1, 5 if is_spline else 64)
-        n_knots = check.integer("n_knots", self.n_knots, 3)
-        automatic = isinstance(self.smoothing, str) and self.smoothing == "auto"
-        smoothing = (
-            np.nan if automatic else check.number("smoothing", self.smoothing, other="'auto' or ")
+        smoothing, settings = None, mapped_settings(self)
+        if not check.is_named(self.smoothing, "auto"):
+            smoothing = check.number("smoothing", self.smoothing, other="'auto' or ")
+        kind = core.FlexibleSpec(
+            axes=settings.axes(),
+            basis=core.Basis.SPLINES if is_spline else core.Basis.MONOMIALS,
+            degree=check.integer("degree", self.degree, 1, 5 if is_spline else 64),
+            knots=check.integer("n_knots", self.n_knots, 3),
+            smoothing=smoothing,
         )
-        settings = self._settings(data, core.LARGEST_BASIS)
-        require_mappable(data)
-        data = data.distinct()
-        means, _, units = core.column_moments(data.sample())
-        if is_spline:
-            basis = core.Map(core.MapKind.SPLINES, _knots(data, units > 0, degree, n_knots), degree)
-        else:
-            basis = core.Map(core.MapKind.MONOMIALS, np.stack([means, units]), degree)
-
-        def train(rows: Data, how: Settings) -> tuple[core.Model, bool]:
-            nonlocal smoothing
-            model, needs_refits, smoothing = core.train_flexible(
-                rows.sample(), basis, how.spec(rows.classes), smoothing
-            )
-            return model, needs_refits
-
-        model = self._trained(data, settings, train)
-        check.components_within(settings.n_components, min(len(data.classes) - 1, model.width))
-        return self._mapped_fit(data, model, smoothing=smoothing)
+        return mapped_fit(data, kind, settings)
 
     @property
     def smoothing_(self) -> float:
         """The weight of the penalty, as given or as chosen."""
-        return float(self._part("reports")["smoothing"])
-
-
-def _knots(data: Data, varies: Array, degree: int, n_knots: int) -> Array:
-    """At evenly spaced ranks of a column's distinct values, so that ties cannot pile them up."""
-    n, varying = len(data.codes), np.flatnonzero(varies).tolist()
-    sampled = (
-        np.random.default_rng(0).integers(n, size=_MOST_SORTED) if n > _MOST_SORTED else slice(None)
-    )
-    columns, size = [], 0
-    for done, j in enumerate(varying, 1):
-        values = core.column_values(data.inputs.rows, j)
-        values = np.sort(np.append(values[sampled], [values.min(), values.max()]))
-        values = values[np.diff(values, prepend=-np.inf) > 4 * np.spacing(np.abs(values))]
-        count = min(n_knots, len(values))
-        columns.append(values[np.linspace(0, len(values) - 1, count).round().astype(np.intp)])
-        size += count + degree - 2 if count > 2 else count - 1
-        if size + len(varying) - done > core.LARGEST_BASIS:  # the others are taken to be like these
-            core.require_basis_size(max(size * len(varying) / done, size + len(varying) - done))
-    knots = np.zeros((len(varies), max(map(len, columns), default=1)))
-    for j, column in zip(varying, columns, strict=True):
-        knots[j, : len(column)], knots[j, len(column) :] = column, column[-1]
-    return knots
+        return self._known(self._fit.smoothing if isinstance(self._fit, MappedFit) else None)

@@ -4,23 +4,47 @@ from typing import Any
 
 import numpy as np
 
-from ._estimator.fit import Fit
-from ._estimator.gaussian_fit import fit_rows
-from ._estimator.mapped import Mapped, require_mappable
+from ._estimator.base import Discriminant
+from ._estimator.fit import MappedFit
+from ._estimator.projection import ProjectionMixin
+from ._estimator.training import mapped_fit, mapped_settings
 from ._input import parameters as check
 from ._input.data import Data
-from ._input.settings import Settings
 from ._runtime.native import core
 from ._runtime.util import Array
 
-_FEWEST_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_TO_A_PARAMETER = 1000, 3000, 1.5
+_SHAPES = {
+    "rbf": core.KernelShape.RBF,
+    "poly": core.KernelShape.POLYNOMIAL,
+    "polynomial": core.KernelShape.POLYNOMIAL,
+    "linear": core.KernelShape.LINEAR,
+}
+_GAMMAS = {"tuned": core.Gamma.TUNED, "scale": core.Gamma.BY_VARIANCE, "auto": core.Gamma.BY_WIDTH}
 
 
-def _is(value: Any, name: str) -> bool:
-    return isinstance(value, str) and value == name
+class _RandomLandmarks:
+    """Lends the core a `random_state`. See Callbacks in cpp/core/train/train.hpp."""
+
+    def __init__(self, seed: Any) -> None:
+        self._seed = seed
+        if not isinstance(seed, np.random.RandomState):
+            self._generator()  # a bad one is refused whether or not any landmarks are drawn
+
+    def _generator(self) -> np.random.Generator:
+        seed = self._seed
+        if isinstance(seed, np.random.RandomState):
+            seed = seed.randint(2**31 - 1)
+        try:
+            return np.random.default_rng(seed)
+        except (TypeError, ValueError) as error:
+            raise check.invalid("random_state", "a seed, a generator or None", seed) from error
+
+    def draw_landmarks(self, n: int, count: int, weights: Array | None) -> Array:
+        chances = None if weights is None or not np.ptp(weights) else weights / weights.sum()
+        return np.sort(self._generator().choice(n, count, replace=False, p=chances))
 
 
-class KernelDiscriminantAnalysis(Mapped):
+class KernelDiscriminantAnalysis(ProjectionMixin, Discriminant):
     """Shrunk LDA in the feature space of a kernel. By default it tunes itself to raw columns.
 
     It is exact up to `n_landmarks` distinct rows. Above that it is Nystrom's approximation, and the
@@ -90,99 +114,30 @@ class KernelDiscriminantAnalysis(Mapped):
         self.calibrate = calibrate
         self.costs = costs
 
-    def _fit_data(self, data: Data) -> Fit:
-        kernel = check.option("kernel", self.kernel, ("rbf", "poly", "polynomial", "linear"))
-        degree = check.integer("degree", self.degree, 1, 64)
-        coef0 = check.number("coef0", self.coef0)  # a negative one would not make a kernel
-        count = amount = None  # to be chosen
-        if not _is(self.n_landmarks, "auto"):
-            count = check.integer("n_landmarks", self.n_landmarks, 1)
-        if not _is(self.shrinkage, "tuned"):
-            amount = check.number("shrinkage", self.shrinkage, 0, 1, "'tuned' or ")
-        d = data.inputs.rows.shape[1]
-        width = d if kernel == "linear" else count or _MOST_LANDMARKS
-        settings = self._settings(data, width, shrinkage=amount or 0.0)
-        if kernel != "linear":
-            require_mappable(data)
-            core.require_memory(
-                8,
-                min(len(data.codes), count or _FEWEST_LANDMARKS),
-                d,
-                "The landmarks",
-                "Lower n_landmarks, or use fewer features.",
-            )
-        data = data.distinct()
-        gamma, standard = self._gamma(data)
-        if kernel == "linear":
-            settings = settings._replace(shrinkage="tuned" if amount is None else amount)
-            return self._mapped_fit(
-                data, fit_rows(data, settings).model, gamma=1 / d if np.isnan(gamma) else gamma
-            )
-
-        kind = core.MapKind.RBF_KERNEL if kernel == "rbf" else core.MapKind.POLYNOMIAL_KERNEL
-        ridge = freedom = 0.0
-        if np.isnan(gamma) or amount is None:
-            gamma, ridge, freedom = core.tune_kernel(
-                data.sample(),
-                core.Map(kind, None, degree, gamma, coef0, standard),
-                np.nan if amount is None else amount,
-                count or _MOST_LANDMARKS,
-            )
-        count = count or int(
-            np.clip(_LANDMARKS_TO_A_PARAMETER * freedom, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
+    def _fit_data(self, data: Data) -> MappedFit:
+        shrinkage, landmarks = self.shrinkage, None
+        if not check.is_named(shrinkage, "tuned"):
+            shrinkage = check.number("shrinkage", shrinkage, 0, 1, "'tuned' or ")
+        if not check.is_named(self.n_landmarks, "auto"):
+            landmarks = check.integer("n_landmarks", self.n_landmarks, 1)
+        named = _GAMMAS.get(self.gamma) if isinstance(self.gamma, str) else None
+        settings = mapped_settings(self, shrinkage)
+        kind = core.KernelSpec(
+            axes=settings.axes(),
+            shape=_SHAPES[check.option("kernel", self.kernel, tuple(_SHAPES))],
+            gamma=named
+            or check.number("gamma", self.gamma, 1e-300, other="'tuned', 'scale', 'auto' or "),
+            degree=check.integer("degree", self.degree, 1, 64),
+            coef0=check.number("coef0", self.coef0),  # a negative one would not make a kernel
+            landmarks=landmarks,
         )
-
-        def train(rows: Data, how: Settings) -> tuple[core.Model, bool]:
-            landmarks, landmark_of = self._landmarks(rows, count)
-            spec = how.spec(rows.classes, axes=min(len(rows.classes) - 1, count))
-            feature_map = core.Map(kind, landmarks, degree, gamma, coef0, standard)
-            return core.train_kernel(
-                rows.sample(), feature_map, landmark_of, spec, ridge if amount is None else 0.0
-            )
-
-        return self._mapped_fit(data, self._trained(data, settings, train), gamma=gamma)
-
-    def _gamma(self, data: Data) -> tuple[float, Array | None]:
-        """NaN if it is to be tuned, and then the columns' means and scales."""
-        d = data.inputs.rows.shape[1]
-        if _is(self.gamma, "auto"):
-            return 1 / d, None
-        if not (_is(self.gamma, "tuned") or _is(self.gamma, "scale")):
-            return check.number(
-                "gamma", self.gamma, 1e-300, other="'tuned', 'scale', 'auto' or "
-            ), None
-        means, variances, units = core.column_moments(data.sample())
-        if self.gamma == "tuned":
-            return np.nan, np.stack([means, units])
-        variance = float(variances.mean() + means.var())
-        return 1 / (d * variance) if variance > 1e-290 else 1.0, None
-
-    def _landmarks(self, data: Data, count: int) -> tuple[Array, Array | None]:
-        """Distinct rows and, if they are all of them, which one each row is."""
-        n, seed = len(data.codes), self.random_state
-        if isinstance(seed, np.random.RandomState):
-            seed = seed.randint(2**31 - 1)
-        try:
-            random = np.random.default_rng(seed)
-        except (TypeError, ValueError) as error:
-            raise check.invalid("random_state", "a seed, a generator or None", seed) from error
-        m = min(n, count)
-        core.require_memory(8, m, m, "The landmarks' kernel matrices", "Lower n_landmarks.")
-        inputs = data.inputs
-        if n > count:
-            w = data.weights
-            chances = None if w is None or not np.ptp(w) else w / w.sum()
-            inputs = inputs.take(np.sort(random.choice(n, count, replace=False, p=chances)))
-        rows = core.dense_copy(inputs.rows)
-        as_bytes = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
-        _, first, landmark_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-        order = np.argsort(first)  # by appearance, which does not depend on the units
-        return rows[first[order]], np.argsort(order)[landmark_of] if n <= count else None
+        random = None if self.kernel == "linear" else _RandomLandmarks(self.random_state)
+        return mapped_fit(data, kind, settings, random)
 
     @property
     def gamma_(self) -> float:
         """The kernel's gamma, as a number. If it was tuned, it is for standardised columns."""
-        return float(self._part("reports")["gamma"])
+        return self._known(self._fit.gamma if isinstance(self._fit, MappedFit) else None)
 
     @property
     def shrinkage_(self) -> float:
@@ -194,4 +149,4 @@ class KernelDiscriminantAnalysis(Mapped):
     def landmarks_(self) -> Array:
         """The rows that the kernel is evaluated at, (m, d). The linear kernel has none."""
         landmarks = self._fitted().model.landmarks
-        return np.empty((0, self.n_features_in_)) if landmarks is None else np.asarray(landmarks)
+        return np.empty((0, self.n_features_in_)) if landmarks is None else landmarks

@@ -2,68 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
-from ._estimator.base import Projecting
-from ._estimator.gaussian import Gaussian, Streaming
-from ._estimator.gaussian_fit import GaussianFit, fit_rows
-from ._input.arrays import to_numbers
-from ._input.data import Data
+from ._estimator.base import Discriminant
+from ._estimator.gaussian import GaussianMixin
+from ._estimator.linear import LinearMixin
+from ._estimator.projection import ProjectionMixin
+from ._estimator.streaming import StreamingMixin
 from ._input.settings import Settings, read_settings
-from ._runtime.util import Array, frozen
 
 
-class Linear(Projecting, Gaussian):
-    """The methods and attributes of LDA, however its shrinkage is chosen."""
-
-    @property
-    def xbar_(self) -> Array:
-        """The mean of the class means under the priors, (d,)."""
-        return self._model().report.mean
-
-    @property
-    def scalings_(self) -> Array:
-        """The axes, scaled to unit within-class variance, (d, min(K - 1, d))."""
-        return self._model().axes.axes.T
-
-    def _assign_coefficient(self, name: str, value: Any) -> None:
-        numbers = frozen(np.array(to_numbers(value, name), dtype=np.float64, ndmin=1))
-        assigned = getattr(vars(self).get("_fit"), "assigned", {}) | {name: numbers}
-        self._assign(
-            assigned=assigned, **{"n_features": numbers.shape[-1]} if name == "coef_" else {}
-        )
-
-    @property
-    def coef_(self) -> Array:
-        """The weights of `decision_function`, (K, d), or (1, d) for two classes."""
-        return np.asarray(self._fitted().coefficient("coef_"))
-
-    @coef_.setter
-    def coef_(self, value: Any) -> None:
-        self._assign_coefficient("coef_", value)
-
-    @property
-    def intercept_(self) -> Array:
-        """The constants of `decision_function`, (K,), or (1,) for two classes."""
-        return np.asarray(self._fitted().coefficient("intercept_"))
-
-    @intercept_.setter
-    def intercept_(self, value: Any) -> None:
-        self._assign_coefficient("intercept_", value)
-
-    @property
-    def covariance_(self) -> Array:
-        """The regularised pooled covariance, (d, d), formed when first read.
-
-        With ``solver="svd"`` it needs ``store_covariance=True``.
-        """
-        fit = self._gaussian()
-        if fit.settings.solver == "svd" and not fit.settings.store_covariance:
-            raise AttributeError("With solver='svd', covariance_ needs store_covariance=True.")
-        return fit.covariances[0]
-
-
-class LinearDiscriminantAnalysis(Linear, Streaming):
+class LinearDiscriminantAnalysis(
+    LinearMixin, StreamingMixin, GaussianMixin, ProjectionMixin, Discriminant
+):
     """Fisher's linear discriminant: Gaussian classes that share one covariance.
 
     Parameters
@@ -150,6 +99,3 @@ class LinearDiscriminantAnalysis(Linear, Streaming):
             n_components=self.n_components,
             reduced_rank=self.reduced_rank,
         )
-
-    def _fit_data(self, data: Data) -> GaussianFit:
-        return self._noted(fit_rows(data, self._settings(), self.covariance_estimator))

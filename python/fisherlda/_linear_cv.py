@@ -1,35 +1,43 @@
 """LDA with its shrinkage chosen by cross-validation."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ._estimator.gaussian_fit import GaussianFit, fit_rows
+from ._estimator.base import Discriminant
+from ._estimator.gaussian import GaussianMixin
+from ._estimator.gaussian_fit import GaussianFit, SearchScores
+from ._estimator.linear import LinearMixin
 from ._estimator.named_statistics import NamedStatistics
+from ._estimator.projection import ProjectionMixin
+from ._estimator.training import gaussian_fit, train
 from ._input import parameters as check
 from ._input.arrays import to_numbers
-from ._input.data import Data, check_classes, read_data
+from ._input.data import Data, read_data
 from ._input.settings import Settings, read_settings
 from ._input.splits import (
     Split,
+    check_groups,
+    fold_count,
     is_leave_one_out,
     is_stratified,
     read_splits,
     uses_groups,
 )
-from ._linear import Linear, LinearDiscriminantAnalysis
+from ._linear import LinearDiscriminantAnalysis
 from ._runtime.native import core
-from ._runtime.util import Array, frozen
-from ._selection.folds import training_statistics
-from ._selection.scoring import CannotPool, PooledPredictions, Scorer, is_mean_over_rows, scorer_of
+from ._runtime.util import Array
+from ._selection.scoring import CannotPool, PooledPredictions, Scorer, native_scoring, scorer_of
 
-_NATIVE_SCORINGS = ("neg_log_loss", "accuracy", "balanced_accuracy")
+# Takes a fold's training statistics, and its test rows with their class numbers and weights.
+_FoldVisitor = Callable[[core.Statistics, Array, Array, Array | None], None]
 
 
-class LinearDiscriminantAnalysisCV(Linear):
+class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, Discriminant):
     """LDA whose shrinkage is chosen by cross-validation, at one decomposition to a fold.
 
     Parameters
@@ -110,144 +118,108 @@ class LinearDiscriminantAnalysisCV(Linear):
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
         settings = read_settings(self, shrinkage=0.0, n_components=self.n_components)
-        cv, given = self.cv, data
-        if is_stratified(cv):
-            data, cv = data.nonzero_weight(), check.integer("cv", 5 if cv is None else cv, 2)
-        if settings.calibrate and is_leave_one_out(cv):
-            data = data.distinct()
-        elif settings.calibrate and is_stratified(cv) and cv <= np.bincount(data.codes).max():
-            # Copies share a fold, so there may be too few distinct rows for so many.
-            distinct = data.distinct()
-            if (most := int(np.bincount(distinct.codes).max())) > 1:
-                data, cv = distinct, min(cv, most)
-        n, d = data.inputs.rows.shape
-        check_classes(data.classes, n)
-        splits = read_splits(cv, X, data.classes, data.codes, groups)
-        fewest = min(n - len(test) if train is None else len(train) for train, test in splits)
-        path = _read_path(self.shrinkages, wide=fewest - len(data.classes) < d)
-        scoring = "accuracy" if self.scoring is None else self.scoring
-        native, temperatures = scoring in _NATIVE_SCORINGS, np.ones(len(path))
-        scorer = None if native else scorer_of(scoring)
-        pooled = not is_mean_over_rows(scoring) and any(
-            len(test) and not data.take(test).counts().all() for _, test in splits
+        scoring = native_scoring(self.scoring)
+        scoring = None if scoring is core.Scoring.roc_auc else scoring  # the path has no such score
+        kind = core.SearchSpec(
+            linear=settings.linear(),
+            shrinkages=_read_shrinkages(self.shrinkages),
+            folds=_read_folds(self.cv, data, X, groups),
+            rows=len(data.codes),
+            scoring=scoring,
+            single=data.inputs.single,
         )
-        if native or settings.calibrate:
-            scores, temperatures = _path_scores(
-                data, splits, path, settings, scoring if native else "neg_log_loss", pooled
-            )
-        if scorer is not None:
-            candidates = list(zip(path.tolist(), temperatures.tolist(), strict=True))
-            scores = _scorer_scores(data, splits, candidates, settings, scorer, pooled)
-        if not scores.size:
-            raise ValueError("No split has test rows of positive weight.")
-        means = scores.mean(axis=1)
-        if np.isnan(means).all():
-            raise ValueError(f"scoring={scoring!r} gave NaN for every shrinkage.")
-        best = np.nanargmax(means)
-        fit = fit_rows(given, settings._replace(shrinkage=float(path[best]), calibrate=False))
-        reports = {"shrinkages": path, "fold_scores": frozen(scores), "cv_scores": frozen(means)}
-        return self._noted(fit.tempered(temperatures[best]).changed(reports=reports))
+        spec = core.Spec(kind, settings.covariance(), settings.decision(data.classes))
+        scorer = scorer_of(self.scoring) if scoring is None else None
+        trained = train(data, spec, _SearchCallbacks(scorer, data.classes, settings))
+        search = self._known(trained.search)
+        chosen = settings._replace(shrinkage=float(search.shrinkages[search.best]), calibrate=False)
+        return gaussian_fit(trained, data, chosen, self._parameters())
+
+    def _scores(self) -> SearchScores:
+        return self._known(self._gaussian().search)
 
     @property
     def shrinkages_(self) -> Array:
         """The candidates, (n_shrinkages,). `shrinkage_` is the first with the best mean score."""
-        return np.asarray(self._gaussian().reports["shrinkages"])
+        return self._scores().shrinkages
 
     @property
     def cv_scores_(self) -> Array:
         """Each candidate's mean score over the folds, (n_shrinkages,). Higher is better."""
-        return np.asarray(self._gaussian().reports["cv_scores"])
+        return self._scores().cv_scores
 
     @property
     def fold_scores_(self) -> Array:
         """Each candidate's score on each fold, (n_shrinkages, n_folds)."""
-        return np.asarray(self._gaussian().reports["fold_scores"])
+        return self._scores().fold_scores
 
 
-def _read_path(shrinkages: Any, wide: bool) -> Array:
+def _read_shrinkages(shrinkages: Any) -> int | Array:
     if isinstance(shrinkages, (int, np.integer)):
-        count = check.integer("shrinkages", shrinkages, 2, 10_000)
-        odds = np.geomspace(1e-4, 1e2, count)[1:-1]
-        # Unshrunk, wide data gets timid probabilities, which win on log loss with poor labels.
-        return frozen(np.concatenate([[1e-5 if wide else 0], odds / (1 + odds), [1]]))
+        return check.integer("shrinkages", shrinkages, 2, 10_000)
     path = np.array(to_numbers(shrinkages, "shrinkages"), dtype=np.float64)
     if path.ndim != 1 or not len(path) or not ((path >= 0) & (path <= 1)).all():
         raise check.invalid("shrinkages", "an integer or a list of numbers in [0, 1]", shrinkages)
-    return frozen(path)
+    return path
 
 
-def _folds(
-    data: Data, splits: list[Split], settings: Settings
-) -> Iterator[tuple[core.Statistics, Data]]:
-    """Each split's training statistics and test rows."""
-    for train, (_, rows) in zip(
-        training_statistics(data, splits, settings.pools_by_priors), splits, strict=True
-    ):
-        test = data.take(rows).nonzero_weight()
-        if train.present_classes < 2:
-            raise ValueError("A training fold has only one class. Use more rows or other folds.")
-        if len(test.codes):
-            yield train, test
+def _read_folds(cv: Any, data: Data, X: Any, groups: Any) -> int | list[Split] | None:
+    """The core makes stratified folds from their number, and leaves one out for None."""
+    check_groups(cv, groups)
+    if is_stratified(cv):
+        return fold_count(cv)
+    return None if is_leave_one_out(cv) else read_splits(cv, X, data.classes, data.codes, groups)
 
 
-def _path_scores(
-    data: Data, splits: list[Split], path: Array, settings: Settings, scoring: str, pooled: bool
-) -> tuple[Array, Array]:
-    """The scores of each shrinkage on each fold, and its temperature."""
-    (n, d), folds = data.inputs.rows.shape, _folds(data, splits, settings)
-    tested = max(sum(len(test) for _, test in splits), 1)
-    shares = None
-    if pooled and scoring == "balanced_accuracy":
-        totals = _tested(data, splits).counts()
-        shares = 1 / np.where(totals > 0, totals * np.count_nonzero(totals), np.inf)
-    search = core.ShrinkagePath(
-        settings.spec(data.classes), path, core.Scoring[scoring], tested, data.inputs.single, shares
-    )
-    # Small folds run side by side; large ones one at a time, to bound the memory.
-    while some := list(islice(folds, max(1, min(16, (1 << 22) // (d * min(n, d)))))):
-        search.add([(train, test.sample()) for train, test in some])
-    counts = data.counts()
-    scores, temperatures = search.result(counts / counts.sum())
-    is_in_parts = shares is not None and scores.size > 0
-    return scores.sum(axis=1, keepdims=True) if is_in_parts else scores, temperatures
+@dataclass
+class _SearchCallbacks:
+    """Lends the core a user's scorer. See Callbacks in cpp/core/train/train.hpp."""
 
+    scorer: Scorer | None
+    classes: Array
+    settings: Settings
 
-def _scorer_scores(
-    data: Data,
-    splits: list[Split],
-    candidates: list[tuple[float, float]],
-    settings: Settings,
-    scorer: Scorer,
-    pooled: bool,
-) -> Array:
-    """The score of each shrinkage and temperature on each fold, or on all of them pooled."""
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=5)
 
-    def models(train: core.Statistics) -> Iterator[LinearDiscriminantAnalysis]:
-        for shrinkage, temperature in candidates:
-            model, named = LinearDiscriminantAnalysis(), NamedStatistics(train, data.classes, None)
-            fit = GaussianFit.of(named, settings._replace(shrinkage=shrinkage))
-            model._fit = fit.tempered(temperature)
-            yield model
+    def score(
+        self,
+        shrinkages: Array,
+        temperatures: Array,
+        pooled: bool,
+        for_each_fold: Callable[[_FoldVisitor], None],
+    ) -> Array:
+        """The score of each candidate on each fold, or on all of them pooled."""
+        scorer = self.scorer
+        assert scorer is not None
+        pools = [PooledPredictions() for _ in shrinkages]
+        tested: list[tuple[Array, Array, Array | None]] = []
+        scores: list[list[float]] = []
 
-    def arguments(test: Data) -> tuple[Array, Array, dict[str, Array]]:
-        weights = {} if test.weights is None else {"sample_weight": test.weights}
-        return np.array(core.dense_copy(test.inputs.rows)), test.classes[test.codes], weights
+        def models(train: core.Statistics) -> Iterator[LinearDiscriminantAnalysis]:
+            named = NamedStatistics(train, self.classes, None)
+            for shrinkage, temperature in zip(shrinkages.tolist(), temperatures, strict=True):
+                model = LinearDiscriminantAnalysis()
+                fit = GaussianFit.of(named, self.settings._replace(shrinkage=shrinkage))
+                model._fit = fit.tempered(temperature)
+                yield model
 
-    if pooled and len((tested := _tested(data, splits).nonzero_weight()).codes):
-        pools = [PooledPredictions() for _ in candidates]
-        for train, test in _folds(data, splits, settings):
-            X = core.dense_copy(test.inputs.rows)
+        def pool_fold(train: core.Statistics, X: Array, codes: Array, w: Array | None) -> None:
+            tested.append((X, codes, w))
             for pool, model in zip(pools, models(train), strict=True):
                 pool.add(model, X)
-        X, y, weights = arguments(tested)
-        with suppress(CannotPool):
-            return np.array([[float(pool.scored_by(scorer, X, y, **weights))] for pool in pools])
-    scores = []
-    for train, test in _folds(data, splits, settings):
-        X, y, weights = arguments(test)
-        scores.append([float(scorer(model, X, y, **weights)) for model in models(train)])
-    return np.array(scores).T
 
+        def score_fold(train: core.Statistics, X: Array, codes: Array, w: Array | None) -> None:
+            y, weights = self.classes[codes], {} if w is None else {"sample_weight": w}
+            scores.append([float(scorer(model, X, y, **weights)) for model in models(train)])
 
-def _tested(data: Data, splits: list[Split]) -> Data:
-    return data.take(np.concatenate([test for _, test in splits]))
+        if pooled:
+            for_each_fold(pool_fold)
+        if tested:
+            rows, codes, w = zip(*tested, strict=True)
+            X, y = np.concatenate(rows), self.classes[np.concatenate(codes)]
+            weights = {} if w[0] is None else {"sample_weight": np.concatenate(w)}
+            with suppress(CannotPool):
+                return np.array([[float(p.scored_by(scorer, X, y, **weights))] for p in pools])
+        for_each_fold(score_fold)
+        return np.array(scores).T

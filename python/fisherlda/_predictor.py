@@ -15,8 +15,8 @@ from ._runtime.util import Array, own_copy
 Output = core.Output
 
 
-def model_state(model: core.Model, reports: bool) -> dict[str, Any]:
-    return {"kind": int(model.kind), "fields": model.fields(reports)}
+def model_state(model: core.Model, with_report: bool) -> dict[str, Any]:
+    return {"kind": int(model.kind), "fields": model.fields(with_report)}
 
 
 def restore_model(state: dict[str, Any]) -> core.Model:
@@ -53,7 +53,7 @@ class Predictor(core.Scorer):
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = model_state(self._model, reports=False) | {"_version": migration.PICKLE_VERSION}
+        state = model_state(self._model, with_report=False) | {"_version": migration.PICKLE_VERSION}
         return Predictor, (state, self.classes, self.feature_names)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Predictor":

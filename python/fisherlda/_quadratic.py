@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ._estimator.gaussian import Streaming
-from ._estimator.gaussian_fit import GaussianFit, fit_rows
-from ._input.data import Data
+from ._estimator.base import Discriminant
+from ._estimator.gaussian import GaussianMixin
+from ._estimator.streaming import StreamingMixin
 from ._input.settings import Settings, read_settings
 from ._runtime.util import Array
 
 
-class QuadraticDiscriminantAnalysis(Streaming):
+class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant):
     """Gaussian classes, each with a covariance of its own.
 
     Parameters
@@ -83,9 +83,6 @@ class QuadraticDiscriminantAnalysis(Streaming):
             estimator=self.covariance_estimator,
             pooling=self.pooling,
         )
-
-    def _fit_data(self, data: Data) -> GaussianFit:
-        return self._noted(fit_rows(data, self._settings(), self.covariance_estimator))
 
     @property
     def covariance_(self) -> list[Array]:

@@ -61,8 +61,9 @@ class Steps(list[Step]):
 
 def _level(name: str, value: Any) -> float:
     """NaN for "auto"."""
-    is_auto = isinstance(value, str) and value == "auto"
-    return np.nan if is_auto else check.number(name, value, 0, 1, "'auto' or ")
+    return (
+        np.nan if check.is_named(value, "auto") else check.number(name, value, 0, 1, "'auto' or ")
+    )
 
 
 class StepwiseSelector(Selector, BaseEstimator):
@@ -126,8 +127,6 @@ class StepwiseSelector(Selector, BaseEstimator):
         direction = check.option("direction", self.direction, ("both", "forward", "backward"))
         d = named.native.features
         p_enter, p_stay = _level("p_enter", self.p_enter), _level("p_stay", self.p_stay)
-        if np.isnan(p_stay) and not np.isnan(p_enter):
-            p_stay = 0.15
         most = (
             d if self.max_features is None else check.integer("max_features", self.max_features, 1)
         )

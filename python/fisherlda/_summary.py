@@ -159,7 +159,7 @@ def summarise(fit: GaussianFit) -> Summary:
         if fit.names is None
         else list(fit.names),
         counts=s.counts,
-        priors=fit.spec.priors_for(s),
+        priors=fit.spec.decision.priors_for(s),
         means=s.means,
         eigenvalues=eigenvalues,
         shares=eigenvalues / (eigenvalues.sum() or 1),
@@ -181,7 +181,7 @@ def _assigned_change(fit: GaussianFit) -> Array:
     """What assigned coefficients add to the classification functions, (K, d + 1)."""
     change = np.zeros((len(fit.classes), fit.statistics.features + 1))
     if fit.assigned:
-        own = np.column_stack(fit.coefficients)
+        own = np.column_stack(fit.trained_coefficients)
         given = np.column_stack(fit.predictor._model.coefficients())
         if given.shape != own.shape:
             raise ValueError("The assigned coef_ does not match the classes and features fitted.")

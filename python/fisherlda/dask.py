@@ -22,11 +22,11 @@ with needs_extra("dask"):
     from dask.diagnostics import ProgressBar
 
 if TYPE_CHECKING:
-    from ._estimator.gaussian import Streaming
+    from ._estimator.streaming import StreamingMixin
 
 __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 
-_Model = TypeVar("_Model", bound="Streaming")
+_Model = TypeVar("_Model", bound="StreamingMixin")
 _FAN_IN = 4
 
 # Tasks that put rows in the order in which they happen to arrive.
@@ -39,7 +39,7 @@ def fit(
     """Fits an LDA or QDA estimator to Dask collections, and returns it. See `statistics`."""
     if not hasattr(m, "fit_statistics"):
         raise TypeError(f"Dask fits need LDA or QDA; got {type(m).__name__}.")
-    per_class = m._statistics_settings().per_class
+    per_class = m._statistics_settings().needs.class_scatters
     return m.fit_statistics(statistics(X, y, sample_weight, per_class=per_class, progress=progress))
 
 

@@ -8,7 +8,7 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/predict/predictor.hpp"
-#include "core/train/gaussian.hpp"
+#include "core/train/train.hpp"
 
 namespace {
 
@@ -58,9 +58,9 @@ struct Problem {
 Model fitted(const Sample& sample, bool quadratic) {
   const MemoryReuse reuse;
   Spec spec;
-  spec.quadratic = quadratic;
-  spec.regularisation.intensity = 0.5;
-  return train(sample, spec).model;
+  if (quadratic) spec.kind = QuadraticSpec();
+  spec.covariance.intensity = 0.5;
+  return train(sample, spec).solution;
 }
 
 void check_model(Index n, Index d, bool quadratic) {

@@ -51,3 +51,8 @@ def test_python_has_no_import_cycle():
                 imports[module] |= (named | {base}) & paths.keys()
     assert sum(map(len, imports.values())) > 100
     graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_one_file_goes_beyond_eigen_s_public_interface():
+    ours = [p for p in (ROOT / "cpp").rglob("*.?pp") if "third_party" not in p.parts]
+    assert [p.name for p in ours if "internal::" in p.read_text()] == ["eigen.hpp"]

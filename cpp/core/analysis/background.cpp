@@ -7,8 +7,7 @@ std::pair<Solution, Statistics> background(const Statistics& s, const Spec& spec
   const Statistics all = as_one_class(s);
   const Vector& amounts = solution.report.shrinkage;
   Spec alike;
-  alike.tol = spec.tol;
-  CovarianceRule& rule = alike.regularisation = spec.regularisation;
+  CovarianceRule& rule = alike.covariance = spec.covariance;
   rule.intensity = amounts.size() == 1 ? amounts[0] : amounts.dot(s.shares());
   if (rule.shrinkage != Shrinkage::fixed) rule.shrinkage = Shrinkage::diagonal;
   return {fit(all, alike), all};

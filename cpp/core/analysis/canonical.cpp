@@ -66,9 +66,10 @@ Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Soluti
   if (s.size() - double(s.present_classes()) >=
       double(std::max<Index>((inverse_std.array() > 0).count(), 1))) {
     Spec textbook;
-    textbook.tol = spec.tol;
-    textbook.axes.uncentred = spec.axes.uncentred;
-    textbook.regularisation.unbiased = spec.regularisation.unbiased;
+    textbook.covariance.tol = spec.covariance.tol;
+    std::get<LinearSpec>(textbook.kind).axes.uncentred =
+        spec.linear() && spec.linear()->axes.uncentred;
+    textbook.covariance.unbiased = spec.covariance.unbiased;
     std::vector<Covariance> pooled = estimate_covariances(s, textbook);
     pooled[0].scatter = Scatter::of_matrix(pooled[0].dense());
     plain = fit(s, textbook, std::move(pooled));
@@ -77,11 +78,11 @@ Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Soluti
   }
   if (c.rank > 0) {
     // The eigenvalues of inv(Sw) Sb have no divisor in them.
-    c.test_eigenvalues = plain->axes->eigenvalues *
-                         (n / spec.regularisation.divisor(n, s.size(), s.present_classes()));
+    c.test_eigenvalues =
+        plain->axes->eigenvalues * (n / spec.covariance.divisor(n, s.size(), s.present_classes()));
     c.partial_wilks = partial_wilks(s, plain->covariances[0]->independent_columns());
   }
-  if (spec.quadratic) return c;
+  if (spec.quadratic()) return c;
 
   c.classical = c.rank > 0 && !regularised;
   describe_axes(c, s, c.classical ? *plain : solution);

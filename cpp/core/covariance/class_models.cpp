@@ -1,4 +1,6 @@
 // QDA's covariance models: one rank for all the classes, and a factorisation for each.
+#include <cstdio>
+
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -13,6 +15,18 @@ constexpr double kMostSway = 100;
 
 // Where the classes together have a weak direction, one alone may be this much weaker yet.
 constexpr double kWeakerStill = 1e-2;
+
+ClassError singular_class(const Statistics& s, Index k) {
+  char cause[128] = "{labels} has only 1 sample in class {}";
+  if (s.counts[k] != 1) {
+    std::snprintf(cause, sizeof cause,
+                  "Its %g samples have no spread in some direction in which the %td features have",
+                  s.counts[k], s.features());
+  }
+  return {"The covariance matrix of class {} is not full rank. " + std::string(cause) +
+              ". Set or raise reg_param or pooling, or shrinkage if the class has any spread.",
+          k, true};
+}
 
 Covariance typical_covariance(const Statistics& s, const std::vector<Covariance>& covariances,
                               const Indices& present, const Vector& inverse_std) {
@@ -55,7 +69,7 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
     for (const Index k : present) {
       if (models[k]) continue;
       refuse_fill_values(s, covariances[k].scatter, 1);
-      throw SingularClass{k, s.counts[k]};
+      throw singular_class(s, k);
     }
     return models;
   };
@@ -80,12 +94,17 @@ std::vector<std::shared_ptr<const CovarianceModel>> CovarianceModel::of_classes(
       return std::make_shared<CovarianceModel>(std::move(model));
     });
   }
-  if (factored && d > kWidestWithoutRidge) throw SingularClass{*unridged, s.counts[*unridged]};
+  if (factored && d > kWidestWithoutRidge) throw singular_class(s, *unridged);
 
   require_square_memory(4 * double(s.classes()), d);
   const CovarianceModel all(
       s, typical_covariance(s, covariances, present, column_inverse_std(variances, s)), tol, false);
-  if (all.has_flat_separation()) throw SingularClass{-1, 0};
+  if (all.has_flat_separation()) {
+    throw ClassError(
+        "The covariance matrix of every class is not full rank: a column, or a combination of "
+        "columns, is constant within each class. Drop it, set reg_param, or use LDA.",
+        0, true);
+  }
   const Indices& columns = all.columns_;
   const double weak =
       tol * tol * std::min(all.headroom_ < 1 ? all.headroom_ * kWeakerStill : 1, 1.0);

@@ -104,12 +104,11 @@ Totals add_classes(const Sample& sample, Statistics& s, Vector& amounts) {
 }  // namespace
 
 std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const CovarianceRule& rule) {
-  const Subsample nonzero_weight = Subsample::nonzero_weight(all);
-  const Sample& sample = nonzero_weight->rows.count < all.rows.count ? *nonzero_weight : all;
+  const Subsample present = Subsample::nonzero_weight(all);
+  const Sample& sample = *present;
   Statistics s;
-  s.counts = Vector::Zero(sample.classes);
+  s.counts = sample.counts();
   s.means = zeros(sample.classes, sample.rows.width);
-  for (Index i = 0; i < sample.rows.count; ++i) s.counts[sample.label(i)] += sample.weight(i);
   describe_rows(sample, s);
 
   Vector amounts = Vector::Zero(sample.classes);

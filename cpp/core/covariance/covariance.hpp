@@ -45,14 +45,20 @@ enum class Shrinkage {
   automatic,  // tuned where rows are few, and otherwise none
 };
 
-// Applied in this order: the divisor, pooling, the penalty, shrinkage, the ridge.
+constexpr double kDefaultTol = 1e-4;
+
+// From a scatter to a covariance, in this order: the divisor, any pooling, the penalty, shrinkage,
+// the ridge and the rank rule.
 struct CovarianceRule {
-  bool unbiased = false;
-  double pooling = 0;
+  bool unbiased = false;  // the divisor is less by the number of means
   Shrinkage shrinkage = Shrinkage::fixed;
   double intensity = 0;
-  double ridge = 0;
-  std::optional<Scatter> penalty;
+  double ridge = 0;          // C becomes (1 - ridge) C + ridge I
+  double tol = kDefaultTol;  // a standardised direction with less spread has none
+  bool estimated = false;    // the caller's own estimator gives each class's scatter
+
+  // Kernel and flexible models set these for the linear model of their features.
+  std::optional<Scatter> penalty = {};
   Index dimension = 0;  // over which the mean variance is taken, if not the features
 
   bool ridged() const { return intensity > 0 || ridge > 0; }

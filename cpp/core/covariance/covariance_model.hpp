@@ -6,11 +6,6 @@
 
 namespace fisherlda {
 
-struct SingularClass {
-  Index index;  // -1 if all are singular in one direction
-  double count;
-};
-
 // A d x rank() map W with W' C W = I.
 //
 // Columns are scaled to unit variance. The directions that the rank rule finds real are whitened,
@@ -20,7 +15,7 @@ class CovarianceModel {
  public:
   CovarianceModel(const Statistics& s, Covariance c, double tol, bool may_iterate = true);
 
-  // QDA's, which all have the same rank; null for an empty class. Throws SingularClass if one is
+  // QDA's, which all have the same rank; null for an empty class. Throws ClassError if one is
   // singular beyond the columns that are redundant in all.
   static std::vector<std::shared_ptr<const CovarianceModel>> of_classes(
       const Statistics& s, const std::vector<Covariance>& covariances, double tol);

@@ -103,11 +103,10 @@ Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Co
   return c;
 }
 
-std::vector<Covariance> class_covariances(const Statistics& s, const CovarianceRule& rule,
-                                          const Sample* sample) {
+std::vector<Covariance> class_covariances(const Statistics& s, double pooling,
+                                          const CovarianceRule& rule, const Sample* sample) {
   const double n = s.counts.sum();
-  const double pooled =
-      rule.pooling > 0 ? rule.pooling / rule.divisor(n, s.size(), s.present_classes()) : 0;
+  const double pooled = pooling > 0 ? pooling / rule.divisor(n, s.size(), s.present_classes()) : 0;
   const Scatter within = pooled > 0 ? s.within_scatter().gathered() : Scatter(s.features());
   std::optional<LedoitWolf> by_class;
   if (rule.shrinkage == Shrinkage::ledoit_wolf) by_class.emplace(s, sample);
@@ -122,7 +121,7 @@ std::vector<Covariance> class_covariances(const Statistics& s, const CovarianceR
     checkpoint();
     // A class of one row has no scatter, so its divisor does not matter.
     const bool scattered = s.counts[k] > 0 && !(rule.unbiased && s.size(k) <= 1);
-    const double own = scattered ? (1 - rule.pooling) / rule.divisor(s.counts[k], s.size(k), 1) : 0;
+    const double own = scattered ? (1 - pooling) / rule.divisor(s.counts[k], s.size(k), 1) : 0;
     Covariance c(Scatter::sum({s.class_scatter(k).scaled(own), within.scaled(pooled)}));
     c.weights[0] = pooled;
     c.own_weight = own;

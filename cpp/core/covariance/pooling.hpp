@@ -14,8 +14,8 @@ Covariance weighted_scatter(const Statistics& s, const Vector& weights, const Sa
 Covariance pooled_covariance(const Statistics& s, const Vector& shares, const CovarianceRule& rule,
                              const Sample* sample);
 
-// QDA's covariance of each class, regularised.
-std::vector<Covariance> class_covariances(const Statistics& s, const CovarianceRule& rule,
-                                          const Sample* sample);
+// QDA's covariance of each class: moved towards the pooled one by `pooling`, and regularised.
+std::vector<Covariance> class_covariances(const Statistics& s, double pooling,
+                                          const CovarianceRule& rule, const Sample* sample);
 
 }  // namespace fisherlda

@@ -7,8 +7,6 @@
 
 namespace fisherlda {
 
-constexpr double kDefaultTol = 1e-4;
-
 // A float32 column is redundant but for rounding only if others explain all but this share of it.
 constexpr double kMostUnexplained = 1e-2;
 

@@ -48,7 +48,7 @@ struct Steps {
     const bool enough = d.trials.tasks() >= kEnoughTasks;
     if (!averaged && !d.pooled && (d.generalizes || !enough)) folds = 1;
     if (d.generalizes) {
-      tasks = d.spec.quadratic || d.pooled ? kNeighbouringTasks : kModelsInAProduct;
+      tasks = d.spec.quadratic() || d.pooled ? kNeighbouringTasks : kModelsInAProduct;
       return;
     }
     if (count == 1)
@@ -69,8 +69,7 @@ template <class Add>
 void slide(const Decoding& d, const Labellings& labels, Span labellings,
            const std::vector<const Indices*>& parts, std::vector<Fold>& folds, Matrix x,
            const Add& add) {
-  const bool per_class = d.spec.quadratic || d.spec.pool_by_priors ||
-                         d.spec.regularisation.shrinkage == Shrinkage::ledoit_wolf;
+  const bool per_class = needs(d.spec).prefers_class_scatters;
   const Index width = x.cols(), squares = Index(parts.size()) * (per_class ? d.scorer.classes : 1);
   const bool is_tall = 3 * width <= 2 * x.rows();
   if (parts.empty() || !is_tall || squares * width * width > kMostPartNumbers) {
@@ -84,8 +83,18 @@ void slide(const Decoding& d, const Labellings& labels, Span labellings,
   const TypedRows typed(std::move(x), d.trials.single);
   const DenseRows rows = typed.rows();
   for (Index p = labellings.begin; p < labellings.end; ++p) {
-    const PartSums sums({rows, labels.row(p).data(), nullptr, d.scorer.classes}, parts, per_class);
-    for (Fold& fold : folds) add(p, fold.number, fold.slide(typed, sums, p));
+    const Sample all{rows, labels.row(p).data(), nullptr, d.scorer.classes};
+    const SharedShifts shifts(all, per_class);
+    std::vector<Moments> of_parts;
+    for (const Indices* const part : parts)
+      of_parts.push_back(shifts.moments_of(*Subsample(all, *part)));
+    const auto plus = [&](Moments sum, Span some) {
+      for (Index f = some.begin; f < some.end; ++f) sum += of_parts[f];
+      return sum;
+    };
+    for_each_complement(Moments(), {0, Index(parts.size())}, plus, [&](Index f, Moments sum) {
+      add(p, f, folds[f].slide(typed, shifts, std::move(sum), p));
+    });
   }
 }
 
@@ -106,6 +115,8 @@ void generalize(const Decoding& d, Span tasks, Index labelling, std::vector<Fold
 }  // namespace
 
 Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const {
+  require((spec.linear() || spec.quadratic()) && !spec.covariance.estimated,
+          "Only LDA and QDA are decoded natively.");
   const Index count = labels.rows(), n_folds = Index(folds.size()), across = scores_to_a_task();
   const Index rows = averaged ? 1 : scored_folds();
   Matrix results = zeros(count * rows, tasks.size() * across);

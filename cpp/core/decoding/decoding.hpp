@@ -9,9 +9,6 @@ namespace fisherlda {
 
 using Labellings = Eigen::Matrix<Label, -1, -1, Eigen::RowMajor>;  // one to a row
 
-// The temperature that was asked for takes real refits.
-struct NeedsRefits {};
-
 struct Decoding {
   Trials trials;
   std::vector<std::pair<Indices, Indices>> folds;  // training and test trials

@@ -85,17 +85,21 @@ void Fold::slide(const Matrix& x, Span labellings, Scoreboard& board) {
       scores.setZero(d_.scorer.planes() * test.rows(), simd::padded(some.size()));
       for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
     }
-    for (const Index p : unsolved) write_scores(fit(rows, first + p), test, scores, p);
+    for (const Index p : unsolved)
+      write_scores(fit(training_sample(rows, first + p)), test, scores, p);
     if (met_fill_values_) check_fill_values(x, first);
     board.add(number, some.begin, scores, test_labels(first, 1, some.size()));
   }
 }
 
-double Fold::slide(const TypedRows& x, const PartSums& parts, Index labelling) {
+double Fold::slide(const TypedRows& x, const SharedShifts& shifts, Moments training,
+                   Index labelling) {
   const DenseRows rows = x.rows();
   const SelectedRows chosen(rows, train_.data(), Index(train_.size()));
   Matrix scores = Matrix::Zero(d_.scorer.planes() * Index(test_.size()), simd::padded(1));
-  write_scores(fit(chosen, labelling, &parts), chosen_rows(x.values(), test_), scores, 0);
+  const Sample sample = training_sample(chosen, labelling);
+  write_scores(fit(sample, shifts.statistics_of(std::move(training), sample)),
+               chosen_rows(x.values(), test_), scores, 0);
   if (met_fill_values_) check_fill_values(x.values(), labelling);
   return d_.scorer(scores, test_labels(labelling, 1, 1))[0];
 }
@@ -110,9 +114,9 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
     Matrix chosen = d_.trials.read(tasks.begin + t, &train_);
     const Scaler scaler(chosen, d_);
     const TypedRows train(scaler(std::move(chosen)), d_.trials.single);
-    Model m = fit(train.rows(), labelling);
+    Model m = fit(training_sample(train.rows(), labelling));
     if (met_fill_values_) check_fill_values(d_.trials.read(tasks.begin + t), labelling);
-    if (d_.spec.quadratic) {
+    if (d_.spec.quadratic()) {
       quadratic.emplace_back(scaler, std::make_unique<Predictor>(std::move(m)));
       continue;
     }
@@ -149,24 +153,23 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
   }
 }
 
-Model Fold::fit(const Rows& rows, Index labelling, const PartSums* parts) {
-  checkpoint();
+Sample Fold::training_sample(const Rows& rows, Index labelling) {
   for (std::size_t i = 0; i < own_.size(); ++i) own_[i] = labels_(labelling, train_[i]);
-  const Sample sample{rows, own_.data(), nullptr, d_.scorer.classes, true};
-  std::optional<Statistics> s = parts ? parts->without(number, sample) : std::nullopt;
-  Trained trained =
-      s ? train(sample, std::move(*s), d_.spec)
-        : train(sample, d_.spec, d_.spec.regularisation.shrinkage == Shrinkage::ledoit_wolf);
-  require(trained.statistics.present_classes() > 1, "A training fold has only one class.");
-  if (trained.needs_refits) throw NeedsRefits{};
-  met_fill_values_ = trained.statistics.ordinary.size() > 0;
-  return std::move(trained.model);
+  return {rows, own_.data(), nullptr, d_.scorer.classes, true};
+}
+
+Model Fold::fit(const Sample& sample, std::optional<Statistics> s) {
+  checkpoint();
+  GaussianFit f = s ? fit_rows(sample, std::move(*s), d_.spec) : fit_rows(sample, d_.spec);
+  require(f.statistics.present_classes() > 1, "A training fold has only one class.");
+  met_fill_values_ = f.statistics.ordinary.size() > 0;
+  return std::move(f.solution);
 }
 
 void Fold::check_fill_values(const Matrix& x, Index labelling) {
   met_fill_values_ = false;
   const TypedRows all(x, d_.trials.single);
-  train({all.rows(), labels_.row(labelling).data(), nullptr, d_.scorer.classes}, d_.spec);
+  fit_rows({all.rows(), labels_.row(labelling).data(), nullptr, d_.scorer.classes}, d_.spec);
 }
 
 void Fold::write_decisions(const Predictor& predictor, const Matrix& test, Matrix& scores,
@@ -178,7 +181,7 @@ void Fold::write_decisions(const Predictor& predictor, const Matrix& test, Matri
 
 // A linear model is too small to be worth laying out as a Predictor.
 void Fold::write_scores(Model m, const Matrix& test, Matrix& scores, Index column) const {
-  if (d_.spec.quadratic) return write_decisions(Predictor(std::move(m)), test, scores, column);
+  if (d_.spec.quadratic()) return write_decisions(Predictor(std::move(m)), test, scores, column);
   const Coefficients c = centred_coefficients(m);
   for (Index k = 0, r = 0; k < d_.scorer.planes(); ++k) {
     for (Index i = 0; i < test.rows(); ++i)

@@ -35,8 +35,8 @@ class Fold {
   // Scores one task, whose trials are x. The board has a column for each of these labellings.
   void slide(const Matrix& x, Span labellings, Scoreboard& board);
 
-  // The score of one labelling, where the folds share the sums of its parts.
-  double slide(const TypedRows& x, const PartSums& parts, Index labelling);
+  // The score of one labelling, given the moments of the training trials.
+  double slide(const TypedRows& x, const SharedShifts& shifts, Moments training, Index labelling);
 
   // Scores these tasks' models on every task. For each tested task in turn, the board has a column
   // for each model, padded to whole vectors.
@@ -45,7 +45,8 @@ class Fold {
   const Index number;
 
  private:
-  Model fit(const Rows& rows, Index labelling, const PartSums* parts = nullptr);
+  Sample training_sample(const Rows& rows, Index labelling);
+  Model fit(const Sample& sample, std::optional<Statistics> s = std::nullopt);
 
   // After a fit that met fill values: refuses them if a fit to all the trials, x, would.
   void check_fill_values(const Matrix& x, Index labelling);

@@ -16,17 +16,20 @@ constexpr double kLeastDeterminant = 1e-3, kLeastHeadroom = 1e3, kLeastRidgeOfTr
 // In standard deviations: a test row that is no farther from the training rows' span lies in it.
 constexpr double kWithinSpan = 1e-2;
 
+bool plan_shared_decomposition(const Spec& spec, Index n, Index d, Index classes) {
+  const CovarianceRule& rule = spec.covariance;
+  return spec.uses_only(option::kPlainLinear) && n > classes &&
+         rule.shrinkage_for(double(n), classes, d) == Shrinkage::fixed &&
+         (rule.ridged() || n - classes >= d);
+}
+
 }  // namespace
 
 std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const Matrix& test,
                                                        const Spec& spec, Index classes) {
-  const CovarianceRule& rule = spec.regularisation;
+  const CovarianceRule& rule = spec.covariance;
   const Index n = train.count, d = train.width;
-  if (spec.quadratic || spec.pool_by_priors || spec.reduced_rank || spec.calibrate ||
-      n <= classes || rule.shrinkage_for(double(n), classes, d) != Shrinkage::fixed ||
-      (!rule.ridged() && n - classes < d)) {
-    return std::nullopt;
-  }
+  if (!plan_shared_decomposition(spec, n, d, classes)) return std::nullopt;
   const Statistics all = accumulate({train});
   const Scatter& total = all.scatters[0];
   const Vector inverse_std = column_inverse_std(total.diagonal() / double(n), all),
@@ -39,7 +42,7 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
   r.train_ = (train.copy({0, n}).rowwise() - all.means.row(0)) * varies.asDiagonal();
   r.test_ = (test.rowwise() - all.means.row(0)) * varies.asDiagonal();
   if (!rule.ridged()) {
-    const CovarianceModel c(all, Covariance(total.scaled(1 / double(n))), spec.tol);
+    const CovarianceModel c(all, Covariance(total.scaled(1 / double(n))), rule.tol);
     if (c.headroom() < kLeastHeadroom) return std::nullopt;
     if (c.rank() < d &&
         ((r.test_ - c.covariance().scatter.times(c.solve(r.test_))) * inverse_std.asDiagonal())
@@ -66,7 +69,7 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
 
 // Turns the class means into the weights.
 bool PermutationSolver::solve(const Vector& counts, Matrix& means, Vector& bias) const {
-  const CovarianceRule& rule = spec_->regularisation;
+  const CovarianceRule& rule = spec_->covariance;
   const double n = double(train_.rows()), scale = (1 - rule.ridge) / rule.divisor(n, n, classes_);
   double trace = values_.sum();
   for (Index k = 0; k < classes_; ++k) trace -= counts[k] * means.row(k).squaredNorm();
@@ -96,7 +99,7 @@ bool PermutationSolver::solve(const Vector& counts, Matrix& means, Vector& bias)
     }
   }
   for (Index k = 0; k < classes_; ++k) {
-    bias[k] = std::log(spec_->priors.size() ? spec_->priors[k] : counts[k] / n) -
+    bias[k] = std::log(spec_->decision.priors.size() ? spec_->decision.priors[k] : counts[k] / n) -
               0.5 * weights.row(k).dot(means.row(k));
   }
   means.swap(weights);

@@ -12,26 +12,27 @@ constexpr double kRankMargin = 64;
 
 }  // namespace
 
-Downdates::Downdates(const Statistics& s, const Spec& spec, const Scatter& a, OriginalRows original)
-    : rule_(spec.regularisation), original_(original), least_share_(kLeastShare) {
+Downdates::Downdates(const Statistics& s, const CovarianceRule& rule, const Scatter& a,
+                     OriginalRows original, bool full_rank)
+    : rule_(rule), original_(original), least_share_(kLeastShare) {
   if (rule_.ridged()) {
     spectrum_ = eigenpairs(a.dense());
     spectrum_.values = spectrum_.values.cwiseMax(0.0);
     return;
   }
-  const CovarianceModel& c = unridged_.emplace(s, Covariance(a), spec.tol, false);
+  const CovarianceModel& c = unridged_.emplace(s, Covariance(a), rule.tol, false);
   spectrum_.values = Vector::Ones(c.rank());
   const bool usable = !c.has_flat_separation() && c.rank() > 0 && c.headroom() > 0 &&
-                      (!spec.quadratic || c.rank() == s.features());
+                      (!full_rank || c.rank() == s.features());
   least_share_ = usable ? std::max(kLeastShare, kRankMargin / c.headroom()) : kInfinity;
-  if (usable && spec.quadratic) log_determinant_ = Cholesky(a.dense(), 0, false).log_determinant();
+  if (usable && full_rank) log_determinant_ = Cholesky(a.dense(), 0, false).log_determinant();
 }
 
 Matrix Downdates::rotate(MatrixIn x) const {
   return unridged_ ? unridged_->whiten(x) : product_nt(x, spectrum_.vectors);
 }
 
-bool Downdates::Metric::set(const Eigen::Ref<const Vector>& e, double beta) {
+bool Downdates::Inverse::set(const Eigen::Ref<const Vector>& e, double beta) {
   const CovarianceRule& rule = f_.rule_;
   const Vector& values = f_.spectrum_.values;
   const double keep = (1 - rule.intensity) * (1 - rule.ridge), trace = values.sum();
@@ -44,14 +45,13 @@ bool Downdates::Metric::set(const Eigen::Ref<const Vector>& e, double beta) {
   }
   precisions_ = (keep * values.array() + ridge_).inverse();
   solved_ = precisions_.cwiseProduct(e);
-  share_ = 1 - keep * beta * solved_.dot(e);
-  gain_ = keep * beta / share_;
-  return share_ >= f_.least_share_;
+  without_ = Downdate(keep * beta, solved_.dot(e));
+  return without_.left >= f_.least_share_;
 }
 
-double Downdates::Metric::log_determinant() const {
-  if (!f_.rule_.ridged()) return f_.log_determinant_ + std::log(share_);
-  return std::log(share_) - precisions_.array().log().sum() +
+double Downdates::Inverse::log_determinant() const {
+  if (!f_.rule_.ridged()) return f_.log_determinant_ + std::log(without_.left);
+  return std::log(without_.left) - precisions_.array().log().sum() +
          double(f_.original_.features - precisions_.size()) * std::log(ridge_);
 }
 

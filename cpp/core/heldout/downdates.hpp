@@ -4,7 +4,7 @@
 
 #include "core/algebra/eigensolver.hpp"
 #include "core/covariance/covariance_model.hpp"
-#include "core/train/spec.hpp"
+#include "core/heldout/removal.hpp"
 
 namespace fisherlda {
 
@@ -16,22 +16,24 @@ struct OriginalRows {
 
 class Downdates {
  public:
-  Downdates(const Statistics& s, const Spec& spec, const Scatter& a, OriginalRows original);
+  // With `full_rank`, as for QDA, a row needs a refit unless A is regular.
+  Downdates(const Statistics& s, const CovarianceRule& rule, const Scatter& a,
+            OriginalRows original, bool full_rank);
 
   // Coordinates in which A is diagonal.
   Matrix rotate(MatrixIn x) const;
 
-  // The metric for one residual.
-  class Metric {
+  // The inverse of the covariance without one residual.
+  class Inverse {
    public:
-    explicit Metric(const Downdates& family) : f_(family) {}
+    explicit Inverse(const Downdates& family) : f_(family) {}
 
     // False if the row needs a refit.
     bool set(const Eigen::Ref<const Vector>& e, double beta);
 
     template <class U>
     double distance(const U& u) const {
-      return u.cwiseAbs2().dot(precisions_) + gain_ * std::pow(u.dot(solved_), 2);
+      return without_.square_of(u.cwiseAbs2().dot(precisions_), u.dot(solved_));
     }
 
     double log_determinant() const;
@@ -39,7 +41,8 @@ class Downdates {
    private:
     const Downdates& f_;
     Vector precisions_, solved_;
-    double ridge_ = 0, share_ = 1, gain_ = 0;
+    double ridge_ = 0;
+    Downdate without_;
   };
 
  private:

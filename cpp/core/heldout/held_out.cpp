@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "core/heldout/removal.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 
@@ -11,14 +12,9 @@ namespace {
 // Of its class's weight, and of the covariance's determinant, a row must leave this share behind.
 constexpr double kLeastLeft = 1e-9;
 
-// Without a row of weight w and residual e, its class's scatter loses w stretch e'e, and the row
-// lies stretch e from the mean.
-struct Removal {
-  Removal(const Sample& rows, const Statistics& s, Index i)
-      : own(rows.label(i)),
-        weight(rows.weight(i)),
-        share(weight / s.counts[own]),
-        stretch(1 / (1 - share)) {}
+struct RowRemoval : Removal {
+  RowRemoval(const Sample& rows, const Statistics& s, Index i)
+      : Removal(rows.weight(i), s.counts[rows.label(i)]), own(rows.label(i)) {}
 
   bool possible() const { return 1 - share > kLeastLeft; }
 
@@ -27,10 +23,9 @@ struct Removal {
   double own_distance(double distance) const { return distance * (1 - share * share); }
 
   Label own;
-  double weight, share, stretch;
 };
 
-HeldOut quadratic(const Sample& rows, const Statistics& s, const Solution& solution) {
+HeldOut quadratic_held_out(const Sample& rows, const Statistics& s, const Solution& solution) {
   const Matrix raw = residuals(rows, s);
   Matrix likelihoods = Matrix::Constant(raw.rows(), s.classes(), -kInfinity);
   for (Index k = 0; k < s.classes(); ++k) {
@@ -42,20 +37,19 @@ HeldOut quadratic(const Sample& rows, const Statistics& s, const Solution& solut
     const double log_determinant = model.log_determinant();
     const bool plain = c.weight(k) == 0 && !c.ridge.any();
     for (Index i = 0; i < raw.rows(); ++i) {
-      const Removal r(rows, s, i);
+      const RowRemoval r(rows, s, i);
       const bool own = r.own == k;
-      const double beta = (c.weight(k) + own * c.own_weight) * r.weight * r.stretch;
-      const double left = 1 - beta * e.row(i).squaredNorm();
-      if (!r.possible() || !(left > kLeastLeft)) {
+      const Downdate without((c.weight(k) + own * c.own_weight) * r.loss, e.row(i).squaredNorm());
+      if (!r.possible() || !(without.left > kLeastLeft)) {
         likelihoods(i, k) = kNaN;
         continue;
       }
       const auto u = (own ? r.stretch : 1) * e.row(i) + gaps.row(r.own);
-      double distance = u.squaredNorm() + beta / left * std::pow(u.dot(e.row(i)), 2);
+      double distance = without.square_of(u.squaredNorm(), u.dot(e.row(i)));
       if (own) distance = r.own_distance(distance);
       // The covariance grows as its divisor falls.
       const double growth = own && plain ? r.stretch : 1;
-      const double log_change = std::log(left) + double(model.rank()) * std::log(growth);
+      const double log_change = std::log(without.left) + double(model.rank()) * std::log(growth);
       likelihoods(i, k) = -(distance / growth + log_determinant + log_change) / 2;
     }
   }
@@ -63,7 +57,7 @@ HeldOut quadratic(const Sample& rows, const Statistics& s, const Solution& solut
   for (Index i = 0; i < raw.rows(); ++i) {
     if (!result.likelihoods.row(i).hasNaN()) continue;
     result.likelihoods.row(i).setConstant(kNaN);
-    result.singular += Removal(rows, s, i).possible();
+    result.singular += RowRemoval(rows, s, i).possible();
   }
   return result;
 }
@@ -98,27 +92,28 @@ HeldOut held_out(const Sample& rows, const Statistics& s, const Covariance& c, c
   std::atomic<Index> singular{0};
   parallel_rows(n, 4 * classes + e.cols(), [&](Span span) {
     for (Index i = span.begin; i < span.end; ++i) {
-      const Removal r(rows, s, i);
-      const double square = e.row(i).squaredNorm(), beta = c.weight(r.own) * r.weight * r.stretch;
-      const double left = 1 - beta * square, gain = beta / left;
+      const RowRemoval r(rows, s, i);
+      const double square = e.row(i).squaredNorm();
+      const Downdate without(c.weight(r.own) * r.loss, square);
       auto row = likelihoods.row(i).array();
-      if (!r.possible() || !(left > kLeastLeft)) {
+      if (!r.possible() || !(without.left > kLeastLeft)) {
         row = kNaN;
         singular += r.possible();
         continue;
       }
-      const auto lean = overlaps(i, r.own) - overlaps.row(i).array();
-      const auto apart = lengths[r.own] - 2 * products.row(i).array() + lengths.array();
-      row = square + 2 * lean + apart + gain * (square + lean).square();
-      row[r.own] = r.own_distance(r.stretch * r.stretch * square / left);
-      row = (s.counts.array() > 0).select(-0.5 * (1 - r.weight / total) * row, -kInfinity);
+      // With g = the own mean less each mean, the row lies e + g from that one.
+      const auto along = overlaps(i, r.own) - overlaps.row(i).array();
+      const auto gaps = lengths[r.own] - 2 * products.row(i).array() + lengths.array();
+      row = without.square_of(square + 2 * along + gaps, square + along);
+      row[r.own] = r.own_distance(r.stretch * r.stretch * square / without.left);
+      row = (s.counts.array() > 0).select(-0.5 * (1 - rows.weight(i) / total) * row, -kInfinity);
     }
   });
   return {std::move(likelihoods), singular};
 }
 
 HeldOut held_out(const Sample& rows, const Statistics& s, const Solution& solution) {
-  if (solution.quadratic()) return quadratic(rows, s, solution);
+  if (solution.quadratic()) return quadratic_held_out(rows, s, solution);
   const auto model = CovarianceModel::for_rows(solution.covariances[0], s, rows.rows.count);
   Matrix raw = residuals(rows, s);
   const Matrix means = model->whiten(s.centred_means(s.median_mean()));

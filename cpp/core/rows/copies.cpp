@@ -58,18 +58,25 @@ Subsample distinct_rows(const Sample& sample) {
     }
     weights[slots[at]] += sample.weight(i);
   }
-  return {sample, std::move(first), std::move(weights)};
+  if (Index(first.size()) == sample.rows.count) return Subsample(sample);
+  if (std::count(weights.begin(), weights.end(), 1.0) == Index(weights.size())) weights.clear();
+  return {{sample.rows, sample.labels, nullptr, sample.classes, sample.is_fold},
+          std::move(first),
+          std::move(weights)};
 }
 
 // One from each of `most` runs of rows.
-Subsample thinned(const Sample& sample, Index most) {
-  const Index n = sample.rows.count;
+Indices thinned_rows(Index n, Index most) {
   Indices chosen(std::min(n, most));
   for (Index i = 0, count = Index(chosen.size()); i < count; ++i) {
     const Index begin = i * n / count, end = (i + 1) * n / count;
     chosen[i] = begin + Index(scrambled(std::uint64_t(i) + 1) % std::uint64_t(end - begin));
   }
-  return {sample, std::move(chosen)};
+  return chosen;
+}
+
+Subsample thinned(const Sample& sample, Index most) {
+  return {sample, thinned_rows(sample.rows.count, most)};
 }
 
 double kish_size(const Sample& sample) {

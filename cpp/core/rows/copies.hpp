@@ -10,7 +10,8 @@ namespace fisherlda {
 // Rows of weight zero are left out. Rows are compared by a 64-bit hash.
 Subsample distinct_rows(const Sample& sample);
 
-// At most `most` rows, in order, chosen by their places alone.
+// At most `most` of n rows, in order, chosen by their places alone.
+Indices thinned_rows(Index n, Index most);
 Subsample thinned(const Sample& sample, Index most);
 
 // (sum of weights)^2 / (sum of squared weights)

@@ -2,6 +2,12 @@
 
 namespace fisherlda {
 
+Vector Sample::counts() const {
+  Vector counts = Vector::Zero(classes);
+  for (Index i = 0; i < rows.count; ++i) counts[label(i)] += weight(i);
+  return counts;
+}
+
 std::vector<Indices> Sample::members() const {
   std::vector<Indices> members(classes);
   for (Index i = 0; i < rows.count; ++i) {
@@ -26,6 +32,8 @@ Subsample::Subsample(const Sample& all, Indices chosen, std::vector<double> weig
 }
 
 Subsample Subsample::nonzero_weight(const Sample& all) {
+  if (!all.weights || !std::count(all.weights, all.weights + all.rows.count, 0.0))
+    return Subsample(all);
   Indices chosen;
   for (Index i = 0; i < all.rows.count; ++i) {
     if (all.weight(i) > 0) chosen.push_back(i);

@@ -16,8 +16,13 @@ struct Sample {
   Label label(Index i) const { return labels ? labels[i] : 0; }
   double weight(Index i) const { return weights ? weights[i] : 1.0; }
 
+  // The total weight of each class.
+  Vector counts() const;
+
   // The row numbers of each class, without the rows of weight zero.
   std::vector<Indices> members() const;
+
+  Sample as_fold() const { return {rows, labels, weights, classes, true}; }
 
   // The same labels and weights on other rows.
   Sample with(const Rows& other) const { return {other, labels, weights, classes, is_fold}; }
@@ -29,10 +34,11 @@ class Subsample {
   Subsample(const Sample& all, Indices chosen, std::vector<double> weights = {});
   Subsample(const Subsample&) = delete;
 
-  // Those of positive weight.
+  // All the rows, which are then still read in place.
+  explicit Subsample(const Sample& all) : rows_(all.rows, nullptr, 0), sample_(all) {}
+
   static Subsample nonzero_weight(const Sample& all);
 
-  const Indices& chosen() const { return chosen_; }
   const Sample& operator*() const { return sample_; }
   const Sample* operator->() const { return &sample_; }
 

@@ -177,11 +177,13 @@ class Selector {
   double size_, classes_, log_wilks_ = 0;  // lambda itself can underflow
 };
 
-// SAS's level, where the rows are ample. The best of many useless candidates passes it at every
-// step, and with few rows each one taken makes the next look better still. So from five degrees of
-// freedom to a candidate down to two, it gives way to Bonferroni's bound.
+constexpr double kLevel = 0.15;
+
+// SAS's level, kLevel, where the rows are ample. The best of many useless candidates passes it at
+// every step, and with few rows each one taken makes the next look better still. So from five
+// degrees of freedom to a candidate down to two, it gives way to Bonferroni's bound.
 double default_level(const Selector& selector, Index features) {
-  constexpr double kLevel = 0.15, kAmple = 5, kScarce = 2;
+  constexpr double kAmple = 5, kScarce = 2;
   double candidates = 0;
   for (Index j = 0; j < features; ++j) candidates += selector.is_candidate(j);
   candidates = std::max(candidates, 1.0);
@@ -213,7 +215,8 @@ Selection stepwise(const Statistics& s, const StepwiseSpec& spec) {
       column_inverse_std(total.diagonal() / s.counts.sum(), s) / std::sqrt(s.counts.sum()));
   const double level = default_level(selector, s.features()),
                p_enter = std::isnan(spec.p_enter) ? level : spec.p_enter,
-               p_stay = std::isnan(spec.p_stay) ? level : spec.p_stay;
+               usual_stay = std::isnan(spec.p_enter) ? level : kLevel,
+               p_stay = std::isnan(spec.p_stay) ? usual_stay : spec.p_stay;
   if (!spec.enters) enter_all(selector, s.features());
 
   // No set of features is visited twice, so that no choice of levels can make it cycle.

@@ -10,6 +10,14 @@ namespace fisherlda {
 struct Solution : Model {
   // LDA's pooled one; or QDA's of each class, null for a class with no rows.
   std::vector<std::shared_ptr<const CovarianceModel>> covariances;
+
+  // Those as plain values, with zero for a class with no rows.
+  std::vector<Covariance> estimates() const {
+    std::vector<Covariance> all;
+    for (const auto& c : covariances)
+      all.push_back(c ? c->covariance() : Covariance(Scatter(width())));
+    return all;
+  }
 };
 
 }  // namespace fisherlda

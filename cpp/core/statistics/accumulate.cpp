@@ -209,26 +209,21 @@ Statistics accumulate(const Sample& sample, const Gathering& options) {
   return far.empty() ? std::move(s) : with_far_rows_last(sample, far, options.per_class);
 }
 
-PartSums::PartSums(const Sample& all, const std::vector<const Indices*>& parts, bool per_class)
-    : shifts_(FirstRows(all).read(all.rows)), per_class_(per_class) {
-  parts_.reserve(parts.size());
-  for (const Indices* const part : parts)
-    parts_.push_back(moments<double>(*Subsample(all, *part), shifts_, per_class));
+SharedShifts::SharedShifts(const Sample& all, bool per_class)
+    : shifts_(FirstRows(all).read(all.rows)), per_class_(per_class) {}
+
+Moments SharedShifts::moments_of(const Sample& part) const {
+  return moments<double>(part, shifts_, per_class_);
 }
 
-std::optional<Statistics> PartSums::without(Index part, const Sample& rest) const {
-  const Index first = part == 0;
-  Moments total = parts_[first];
-  for (Index p = first + 1; p < Index(parts_.size()); ++p) {
-    if (p != part) total += parts_[p];
-  }
-  if (!total.counts.all() || rest.rows.count - rest.classes < rest.rows.width) return std::nullopt;
-  Pass pass = dense_pass(std::move(total), rest, shifts_, per_class_);
+std::optional<Statistics> SharedShifts::statistics_of(Moments total, const Sample& rows) const {
+  if (!total.counts.all() || rows.rows.count - rows.classes < rows.rows.width) return std::nullopt;
+  Pass pass = dense_pass(std::move(total), rows, shifts_, per_class_);
   if (!pass.finite || pass.cancellation > kMostCancellation) return std::nullopt;
   Statistics& s = pass.statistics;
   s.per_class = per_class_;
-  describe_rows(rest, s);
-  if (!far_rows(s, rest).empty()) return std::nullopt;
+  describe_rows(rows, s);
+  if (!far_rows(s, rows).empty()) return std::nullopt;
   return std::move(s);
 }
 

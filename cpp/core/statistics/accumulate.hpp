@@ -22,18 +22,19 @@ constexpr Gathering kOfFeatures{false, false, true};
 // Rows of weight zero are not read.
 Statistics accumulate(const Sample& sample, const Gathering& options = {});
 
-// The sums over each of some parts of a dense, unweighted sample. Those of all parts but one add up
-// to the statistics of that one's complement, so cross-validation reads each row once.
-class PartSums {
+// Raw moments of parts of a dense, unweighted sample, all about the same shifts. They merge by
+// plain addition, which for small parts is much quicker than merging their statistics.
+class SharedShifts {
  public:
-  PartSums(const Sample& all, const std::vector<const Indices*>& parts, bool per_class);
+  SharedShifts(const Sample& all, bool per_class);
 
-  // `rest` is the rows outside that part. Nothing where they are better read afresh.
-  std::optional<Statistics> without(Index part, const Sample& rest) const;
+  Moments moments_of(const Sample& part) const;
+
+  // Of `rows`, from their moments. Nothing where they are better read again.
+  std::optional<Statistics> statistics_of(Moments total, const Sample& rows) const;
 
  private:
   Matrix shifts_;
-  std::vector<Moments> parts_;
   bool per_class_;
 };
 

@@ -1,4 +1,4 @@
-// The one way from statistics to a model. Any number of threads may call these at once.
+// From statistics to LDA or QDA, in the textbook's two steps: estimate the covariances, and solve.
 #pragma once
 
 #include "core/solve/solution.hpp"
@@ -8,10 +8,14 @@ namespace fisherlda {
 
 Solution fit(const Statistics& s, const Spec& spec);
 
-// Its two halves, for covariances that take more than the statistics: the rows, for Ledoit and
-// Wolf's shrinkage, or a user's own estimator. LDA has one, and QDA one for each class.
+// LDA has one covariance, and QDA one for each class. Ledoit and Wolf's shrinkage takes the rows,
+// and so does pooling by priors if the statistics lack the scatter of each class.
 std::vector<Covariance> estimate_covariances(const Statistics& s, const Spec& spec,
                                              const Sample* rows = nullptr);
 Solution fit(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances);
+
+// The covariances to show a user: those of the model, unless `report_by_priors` is set.
+std::vector<Covariance> reported_covariances(const Statistics& s, const Spec& spec,
+                                             const Sample* rows = nullptr);
 
 }  // namespace fisherlda

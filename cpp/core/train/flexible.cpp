@@ -5,8 +5,12 @@
 #include "core/heldout/temperature.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/maps/feature_map.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/statistics/column_moments.hpp"
+#include "core/train/calibration.hpp"
+#include "core/train/knots.hpp"
 
 namespace fisherlda {
 namespace {
@@ -95,7 +99,7 @@ double by_generalised_cross_validation(const Statistics& s, const Matrix& roughn
 // Each held-out row's Brier score, which is at its worst where the covariance needs the row.
 Vector held_out_losses(const Sample& rows, const Statistics& s, const Matrix& raw,
                        const Spec& spec) {
-  const CovarianceModel model(s, estimate_covariances(s, spec)[0], spec.tol);
+  const CovarianceModel model(s, estimate_covariances(s, spec)[0], spec.covariance.tol);
   Matrix scores = held_out(rows, s, model.covariance(), model.whiten(raw),
                            model.whiten(s.centred_means(s.median_mean())))
                       .likelihoods;
@@ -113,7 +117,7 @@ double by_leaving_one_out(const Sample& rows, const Statistics& s, const Scatter
   Matrix losses(17, raw.rows());
   for_candidates(losses.rows(), s.features(), [&](Index i) {
     Spec spec;
-    spec.regularisation.penalty = roughness.scaled(candidate(i));
+    spec.covariance.penalty = roughness.scaled(candidate(i));
     losses.row(i) = held_out_losses(rows, s, raw, spec);
   });
   const Vector shares = row_shares(Scoring::accuracy, rows);
@@ -137,25 +141,42 @@ double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& 
              : by_generalised_cross_validation(s, roughness.dense(), size);
 }
 
+MapDefinition basis_for(const Sample& distinct, const FlexibleSpec& flexible) {
+  const ColumnMoments c = column_moments(distinct);
+  const Vector scale = inverse_std_about(c.variances, c.means, distinct.rows.float32_columns());
+  if (flexible.basis == FlexibleSpec::Basis::splines)
+    return place_knots(distinct.rows, scale, flexible.degree, flexible.knots);
+  return MonomialDefinition{{c.means, scale}, flexible.degree};
+}
+
 }  // namespace
 
-Trained train_flexible(const Sample& distinct, const MapDefinition& definition, Spec spec,
-                       double& smoothing) {
-  const SharedMap map = make_map(lower(definition));
-  const FeatureMap& basis = *map;
-  const MappedRows features(distinct.rows, basis);
-  const Sample sample = distinct.with(features);
-  Trained trained{accumulate(sample, kOfFeatures), {}};
-  const Statistics& s = trained.statistics;
-  const Scatter roughness = Scatter::of_matrix(basis.roughness());
-  if (std::isnan(smoothing)) smoothing = choose_smoothing(sample, s, roughness);
-  spec.regularisation.penalty = roughness.scaled(smoothing);
-  trained.model = fit(s, spec);
-  if (spec.calibrate) {
-    const Subsample some = calibration_rows(distinct, s);
-    calibrate(trained, some->with(MappedRows(some->rows, basis)));
+Trained train_flexible(const Sample& sample, const Spec& spec, const FlexibleSpec& flexible) {
+  const Subsample distinct = distinct_rows(sample);
+  const MapDefinition definition = basis_for(*distinct, flexible);
+  const SharedMap basis = make_map(lower(definition));
+  spec.require_components(sample.classes, basis->outputs);
+
+  const MappedRows features(distinct->rows, *basis);
+  const Statistics s = accumulate(distinct->with(features), kOfFeatures);
+  const Scatter roughness = Scatter::of_matrix(basis->roughness());
+  Trained trained;
+  trained.smoothing = flexible.smoothing ? *flexible.smoothing
+                                         : choose_smoothing(distinct->with(features), s, roughness);
+  Spec linear = spec.as_linear({flexible.axes});
+  linear.covariance.penalty = roughness.scaled(*trained.smoothing);
+  Solution& m = trained.solution = fit(s, linear);
+  if (spec.decision.calibrate) {
+    const Subsample some = calibration_rows(*distinct, s);
+    if (!temper_by_formula(m, s, linear, some->with(MappedRows(some->rows, *basis)))) {
+      temper_by_refits(m, *distinct, [&](const Sample& rows) {
+        Model own = fit(accumulate(rows.with(MappedRows(rows.rows, *basis)), kOfFeatures), linear);
+        own.map = definition;
+        return own;
+      });
+    }
   }
-  trained.model.map = definition;
+  m.map = definition;
   return trained;
 }
 

@@ -3,16 +3,13 @@
 // Tibshirani, 1995).
 #pragma once
 
-#include "core/maps/feature_map.hpp"
-#include "core/train/gaussian.hpp"
+#include "core/train/train.hpp"
 
 namespace fisherlda {
 
-// The covariance is Sw / n + smoothing * roughness. A smoothing of NaN is replaced by a chosen one:
+// The covariance is Sw / n + smoothing * roughness. Unless it is given, the smoothing is chosen:
 // with few rows by leaving each out of the classifier, and with many by generalised
-// cross-validation of that regression, which needs only their statistics. The rows must be
-// distinct.
-Trained train_flexible(const Sample& distinct, const MapDefinition& definition, Spec spec,
-                       double& smoothing);
+// cross-validation of that regression, which needs only their statistics.
+Trained train_flexible(const Sample& sample, const Spec& spec, const FlexibleSpec& flexible);
 
 }  // namespace fisherlda

@@ -1,74 +1,122 @@
 #include "core/train/gaussian.hpp"
 
 #include "core/covariance/class_pass.hpp"
-#include "core/heldout/temperature.hpp"
+#include "core/machine/memory.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/sparse_statistics.hpp"
+#include "core/train/calibration.hpp"
 
 namespace fisherlda {
 namespace {
 
-// Pooling by priors and Ledoit and Wolf's shrinkage weigh each class's scatter. LDA keeps those
-// only up to this many numbers, or where they are no larger than the pooled one, and otherwise
-// reads the rows again.
-constexpr Index kMostForClasses = 1 << 23;
+// LDA gathers the scatter of each class only up to this many numbers, or where they are no larger
+// than the pooled one. Otherwise it reads the rows again.
+constexpr double kMostForClasses = 1 << 23;
 
-// The logarithm of a tuned temperature is good to about 0.6.
-constexpr double kTunedInformation = 3;
-
-Trained calibrated(Trained trained, const Sample& sample, const Spec& spec) {
-  if (!spec.calibrate) return trained;
-  calibrate(trained, *calibration_rows(*distinct_rows(sample), trained.statistics));
-  trained.needs_refits |= spec.reduced_rank;  // the held-out scores are those of the full rank
-  return trained;
+bool can_afford_class_scatters(const Sample& sample) {
+  const double d = double(sample.rows.width);
+  return double(sample.classes) * d * d <= kMostForClasses ||
+         sample.rows.count - sample.classes < sample.rows.width || suits_sparse(sample.rows);
 }
 
-Trained train_class_by_class(const Sample& sample, const Spec& spec) {
-  auto [s, covariance] = ledoit_wolf_pass(sample, spec.regularisation);
-  Solution m = fit(s, spec, {std::move(covariance)});
-  return calibrated({std::move(s), std::move(m)}, sample, spec);
+// Whether Ledoit and Wolf's estimate forms and drops the scatter of one class after another.
+bool plan_class_pass(const Sample& sample, const Spec& spec) {
+  return spec.covariance.shrinkage == Shrinkage::ledoit_wolf && !needs(spec).class_scatters &&
+         !can_afford_class_scatters(sample);
+}
+
+GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec) {
+  if (!spec.decision.calibrate) return f;
+  const Subsample distinct = distinct_rows(sample);
+  if (!temper_by_formula(f.solution, f.statistics, spec,
+                         *calibration_rows(*distinct, f.statistics))) {
+    temper_by_refits(f.solution, *distinct, [plain = spec.uncalibrated()](const Sample& rows) {
+      return fit_rows(rows, plain).solution;
+    });
+  }
+  return f;
+}
+
+// `s` with the scatters that the caller's estimator gives, which are regularised as any others.
+Statistics estimated_statistics(const Sample& sample, const Statistics& s,
+                                const Callbacks& callbacks) {
+  require(bool(callbacks.covariance), "There is no covariance estimator.");
+  require(!s.relative, "A covariance_estimator takes only whole numbers as sample_weight.");
+  const Index d = s.features(), kept = Index(s.scatters.size());
+  require_memory(4 * double(kept), d, d, "A covariance_estimator's result", "Use shrinkage.");
+  std::vector<Matrix> scatters(kept, zeros(d, d));
+  const std::vector<Indices> members = sample.members();
+  for (const Index k : s.present()) {
+    require_memory(2 * s.counts[k], 1, d + 1, "Repeating the rows by their weights",
+                   "Use shrinkage.");
+    Indices repeated;
+    for (const Index i : members[k]) repeated.insert(repeated.end(), Index(sample.weight(i)), i);
+    const SelectedRows rows(sample.rows, repeated.data(), Index(repeated.size()));
+    const Matrix covariance = callbacks.covariance(rows.copy({0, rows.count}));
+    require(covariance.rows() == d && covariance.cols() == d,
+            "The covariance_estimator's covariance_ does not match the features.");
+    scatters[k % kept] += s.counts[k] * covariance;
+  }
+  Statistics estimated;
+  estimated.counts = estimated.kish = s.counts;
+  estimated.means = s.means;
+  estimated.rows = s.rows;
+  estimated.per_class = s.per_class;
+  for (Matrix& scatter : scatters)
+    estimated.scatters.push_back(Scatter::restored(std::move(scatter)));
+  return estimated;
+}
+
+bool reports_by_priors(const Spec& spec) {
+  return spec.linear() && spec.linear()->report_by_priors;
+}
+
+Trained train_by_estimator(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
+  GaussianState state{accumulate(sample, {needs(spec).class_scatters})};
+  const Statistics estimated = estimated_statistics(sample, state.statistics, callbacks);
+  state.covariances = estimate_covariances(estimated, spec);
+  if (reports_by_priors(spec)) state.reported = reported_covariances(estimated, spec)[0];
+  Solution solution = fit(state.statistics, spec, state.covariances);
+  if (spec.decision.calibrate) {
+    temper_by_refits(solution, *distinct_rows(sample), [&](const Sample& rows) {
+      return train_by_estimator(rows, spec.uncalibrated(), callbacks).solution;
+    });
+  }
+  return {std::move(solution), std::move(state)};
 }
 
 }  // namespace
 
-Trained train(const Sample& sample, const Spec& spec, bool wants_classes) {
-  const Index d = sample.rows.width, classes = sample.classes;
-  wants_classes |= spec.pool_by_priors;
-  const bool by_class = wants_classes || spec.regularisation.shrinkage == Shrinkage::ledoit_wolf;
-  const bool affordable = double(classes) * double(d) * double(d) <= kMostForClasses ||
-                          sample.rows.count - classes < d || suits_sparse(sample.rows);
-  if (!spec.quadratic && !wants_classes && by_class && !affordable)
-    return train_class_by_class(sample, spec);
-  Trained trained = train(
-      sample, accumulate(sample, {spec.quadratic || (by_class && affordable), !spec.quadratic}),
-      spec);
-  if (trained.statistics.per_class && !spec.quadratic && !wants_classes)
-    trained.statistics = pooled(std::move(trained.statistics));
-  return trained;
+GaussianFit fit_rows(const Sample& sample, const Spec& spec) {
+  if (plan_class_pass(sample, spec)) {
+    auto [s, covariance] = ledoit_wolf_pass(sample, spec.covariance);
+    Solution solution = fit(s, spec, {std::move(covariance)});
+    return calibrated({std::move(s), std::move(solution)}, sample, spec);
+  }
+  const bool quadratic = spec.quadratic();
+  const bool per_class =
+      quadratic || (needs(spec).prefers_class_scatters && can_afford_class_scatters(sample));
+  return fit_rows(sample, accumulate(sample, {per_class, !quadratic}), spec);
 }
 
-Trained train(const Sample& sample, Statistics s, const Spec& spec) {
-  Solution m = fit(s, spec, estimate_covariances(s, spec, &sample));
-  return calibrated({std::move(s), std::move(m)}, sample, spec);
+GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
+  Solution solution = fit(s, spec, estimate_covariances(s, spec, &sample));
+  return calibrated({std::move(s), std::move(solution)}, sample, spec);
 }
 
-Subsample calibration_rows(const Sample& distinct, const Statistics& s) {
-  return thinned(distinct,
-                 std::clamp<Index>((1 << 22) / std::max(s.classes(), s.features()), 200, 5000));
-}
-
-void calibrate(Trained& trained, const Sample& rows) {
-  const Statistics& s = trained.statistics;
-  const HeldOut scores = held_out(rows, s, trained.model);
-  const Index scored = rows.rows.count - scores.likelihoods.col(0).array().isNaN().count();
-  trained.needs_refits = scores.singular > scored;
-  const Calibration found = best_temperature(scores.likelihoods, rows, s.shares());
-  if (std::isnan(found.temperature)) return;
-  // Tuned shrinkage has an estimate of its own, which steadies that from a few rows.
-  const double own = trained.model.report.temperature;
-  const double trust = own == 1 ? 1 : found.information / (found.information + kTunedInformation);
-  trained.model.temper(own * std::pow(found.temperature / own, trust));
+Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
+  if (spec.covariance.estimated) return train_by_estimator(sample, spec, callbacks);
+  auto [s, solution] = fit_rows(sample, spec);
+  const Needs needed = needs(spec);
+  GaussianState state{s.per_class && !needed.class_scatters ? pooled(std::move(s)) : std::move(s)};
+  if (spec.covariance.shrinkage == Shrinkage::ledoit_wolf ||
+      (needed.class_scatters && !state.statistics.per_class)) {
+    state.covariances = solution.estimates();
+    if (reports_by_priors(spec))
+      state.reported = reported_covariances(state.statistics, spec, &sample)[0];
+  }
+  return {std::move(solution), std::move(state)};
 }
 
 }  // namespace fisherlda

@@ -1,27 +1,20 @@
-// From rows to a model: the statistics, the fit, and the choices that held-out rows make.
+// LDA and QDA from rows.
 #pragma once
 
-#include "core/train/fit.hpp"
+#include "core/train/train.hpp"
 
 namespace fisherlda {
 
-struct Trained {
+Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks);
+
+// Its middle, for loops that keep only the model: calibrated if asked, with no caller's estimator.
+struct GaussianFit {
   Statistics statistics;
-  Solution model;
-  bool needs_refits = false;  // the temperature that was asked for could not be found without them
+  Solution solution;
 };
+GaussianFit fit_rows(const Sample& sample, const Spec& spec);
 
-// With `wants_classes` the scatter of each class is kept, where that is affordable.
-Trained train(const Sample& sample, const Spec& spec, bool wants_classes = false);
-
-// The same from the statistics of `sample`.
-Trained train(const Sample& sample, Statistics s, const Spec& spec);
-
-// Enough of the distinct rows to fix a temperature to a few per cent; fewer, if the statistics'
-// features or classes are very many.
-Subsample calibration_rows(const Sample& distinct, const Statistics& s);
-
-// Tempers a fresh model by the held-out scores of those rows.
-void calibrate(Trained& trained, const Sample& rows);
+// The same, given the statistics of `sample`.
+GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec);
 
 }  // namespace fisherlda

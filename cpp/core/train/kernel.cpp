@@ -1,12 +1,23 @@
 #include "core/train/kernel.hpp"
 
+#include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/rows/copies.hpp"
+#include "core/rows/labels.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/statistics/column_moments.hpp"
+#include "core/train/calibration.hpp"
+#include "core/train/gaussian.hpp"
+#include "core/train/kernel_tuning.hpp"
 
 namespace fisherlda {
 namespace {
+
+// Unless their number is given, there are this many landmarks for each effective parameter that
+// tuning finds, within these limits.
+constexpr double kLandmarksToAParameter = 1.5;
+constexpr Index kFewestLandmarks = 1000, kMostLandmarks = 3000;
 
 // Kernel values, seen in orthonormal coordinates.
 class WhitenedRows final : public Rows {
@@ -50,22 +61,54 @@ Statistics in_chunks(const Sample& sample) {
   return total;
 }
 
-}  // namespace
+struct Landmarks {
+  Matrix rows;
+  std::optional<Indices> of_each_row;  // which landmark each row is, if every row is one
+};
 
-Matrix landmark_products(const Matrix& landmarks, const FeatureMap& map) {
-  const DenseRows rows(landmarks);
-  const MappedRows mapped(rows, map);
-  const Index m = rows.count, step = 64;
-  Matrix products = uninitialized(m, m);
-  parallel_for(ceil_div(m, step), [&](Index b) {
-    const Span block = piece(b, step, m);
-    products.middleRows(block.begin, block.size()) = mapped.copy(block);
-  });
-  return products;
+// Rows of different classes may be equal, so the chosen ones are made distinct again.
+Landmarks choose_landmarks(const Sample& distinct, Index count, const Callbacks& callbacks) {
+  const Index n = distinct.rows.count, m = std::min(n, count), d = distinct.rows.width;
+  require_memory(8, m, m, "The landmarks' kernel matrices", "Lower n_landmarks.");
+  const Indices chosen = n > count && callbacks.draw_landmarks
+                             ? callbacks.draw_landmarks(n, count, distinct.weights)
+                             : thinned_rows(n, count);
+  const Matrix rows = SelectedRows(distinct.rows, chosen.data(), m).copy({0, m});
+  std::vector<Label> numbers(m);
+  const Indices first = encode_bytes(reinterpret_cast<const char*>(rows.data()), m,
+                                     d * Index(sizeof(double)), numbers.data());
+  Landmarks landmarks{rows(first, Eigen::placeholders::all), std::nullopt};
+  if (n <= count) landmarks.of_each_row.emplace(numbers.begin(), numbers.end());
+  return landmarks;
 }
 
-Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
-                     const Index* landmark_of, Spec spec, double ridge) {
+// NaN if it is to be tuned, for the columns as `standard` then scales them.
+double initial_gamma(const Sample& distinct, const KernelSpec& kernel,
+                     std::optional<Standardisation>& standard) {
+  if (const double* const given = std::get_if<double>(&kernel.gamma)) return *given;
+  const auto rule = std::get<KernelSpec::Gamma>(kernel.gamma);
+  const double d = double(distinct.rows.width);
+  if (rule == KernelSpec::Gamma::by_width) return 1 / d;
+  const ColumnMoments c = column_moments(distinct);
+  if (rule == KernelSpec::Gamma::tuned) {
+    standard = {c.means, inverse_std_about(c.variances, c.means, distinct.rows.float32_columns())};
+    return kNaN;
+  }
+  const double variance = c.variances.mean() + (c.means.array() - c.means.mean()).square().mean();
+  return variance > 1e-290 ? 1 / (d * variance) : 1;
+}
+
+struct KernelFit {
+  Solution solution;
+  bool needs_refits;  // to be calibrated
+};
+
+// `spec` is that of LDA on the features. A positive `ridge` takes the place of its shrinkage: see
+// KernelChoice.
+KernelFit fit_kernel(const Sample& distinct, KernelDefinition definition, Landmarks chosen,
+                     Spec spec, double ridge) {
+  definition.landmarks = std::move(chosen.rows);
+  const Index* const landmark_of = chosen.of_each_row ? chosen.of_each_row->data() : nullptr;
   const SharedMap shared_map = make_map(lower(definition));
   const FeatureMap& map = *shared_map;
   // With the landmarks' kernel matrix U'U, k(x) inv(U) are orthonormal coordinates in feature
@@ -82,8 +125,7 @@ Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
   const WhitenedRows streamed(values, *factor);
 
   const double size = kish_size(distinct);
-  Trained trained;
-  Statistics& s = trained.statistics;
+  Statistics s;
   if (landmark_of) {
     s = accumulate(distinct.with(exact), kOfFeatures);
   } else if (ridge > 0 &&
@@ -97,22 +139,25 @@ Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
   if (s.scatters[0].factor()) s.scatters = {Scatter::of_matrix(s.scatters[0].dense())};
 
   // Shrink as if every landmark had a coordinate, so that the cut in rank leaves no trace.
-  CovarianceRule& rule = spec.regularisation;
+  CovarianceRule& rule = spec.covariance;
   rule.dimension = map.outputs;
   if (ridge > 0) {
     const double mean_variance =
         s.scatters[0].diagonal().sum() / s.counts.sum() / double(rule.dimension);
     rule.intensity = 1 / (1 + std::max(mean_variance, 0.0) * size / ridge);
   }
-  Solution& m = trained.model = fit(s, spec);
-  if (spec.calibrate && landmark_of) {
-    calibrate(trained, *calibration_rows(distinct.with(exact), s));
-  } else if (spec.calibrate) {
+  Solution m = fit(s, spec);
+  bool calibrated = true;
+  if (spec.decision.calibrate && landmark_of) {
+    calibrated = temper_by_formula(m, s, spec, *calibration_rows(distinct.with(exact), s));
+  } else if (spec.decision.calibrate) {
     const Subsample some = calibration_rows(distinct, s);
-    calibrate(trained, some->with(WhitenedRows(MappedRows(some->rows, map), *factor)));
+    calibrated = temper_by_formula(m, s, spec,
+                                   some->with(WhitenedRows(MappedRows(some->rows, map), *factor)));
   }
 
-  m.map = definition;
+  // From orthonormal coordinates back to kernel values.
+  m.map = std::move(definition);
   m.centre = product_nt(m.centre, root);
   m.report.mean = product_nt(m.report.mean, root);
   Matrix& weights = std::get<LinearScores>(m.scores).weights;
@@ -121,6 +166,55 @@ Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
   axes.axes = factor->directions(std::move(axes.axes));
   m.axes = Lazy<Axes>::of(std::move(axes));
   m.covariances.clear();
+  return {std::move(m), !calibrated};
+}
+
+}  // namespace
+
+Trained train_kernel(const Sample& sample, const Spec& spec, const KernelSpec& kernel,
+                     const Callbacks& callbacks) {
+  const bool is_linear = kernel.shape == KernelSpec::Shape::linear;
+  const Index d = sample.rows.width, most = kernel.landmarks.value_or(kMostLandmarks);
+  if (!is_linear) {
+    spec.require_components(sample.classes, most);
+    require_memory(8, std::min(sample.rows.count, kernel.landmarks.value_or(kFewestLandmarks)), d,
+                   "The landmarks", "Lower n_landmarks, or use fewer features.");
+  }
+  const Subsample distinct = distinct_rows(sample);
+  KernelDefinition map;
+  double& gamma = map.kernel.gamma = initial_gamma(*distinct, kernel, map.standard);
+  Spec linear = spec.as_linear({kernel.axes});
+  Trained trained;
+  if (is_linear) {
+    trained.solution = fit_rows(*distinct, linear).solution;
+    trained.gamma = std::isnan(gamma) ? 1 / double(d) : gamma;
+    return trained;
+  }
+
+  const bool is_rbf = kernel.shape == KernelSpec::Shape::rbf;
+  map.kernel = {is_rbf ? Kernel::Shape::rbf : Kernel::Shape::polynomial, gamma, kernel.degree,
+                kernel.coef0};
+  const bool tunes_shrinkage = spec.covariance.shrinkage == Shrinkage::tuned;
+  KernelChoice choice{gamma, 0, 0};
+  if (std::isnan(gamma) || tunes_shrinkage)
+    choice = tune_kernel(*distinct, map, tunes_shrinkage ? kNaN : spec.covariance.intensity, most);
+  trained.gamma = gamma = choice.gamma;
+  const Index count = kernel.landmarks.value_or(Index(std::clamp<double>(
+      kLandmarksToAParameter * choice.freedom, kFewestLandmarks, kMostLandmarks)));
+  linear.covariance.shrinkage = Shrinkage::fixed;
+  std::get<LinearSpec>(linear.kind).axes.count = std::min(sample.classes - 1, count);
+
+  const auto fit_to = [&](const Sample& rows, const Spec& own) {
+    return fit_kernel(rows, map, choose_landmarks(rows, count, callbacks), own,
+                      tunes_shrinkage ? choice.ridge : 0);
+  };
+  KernelFit f = fit_to(*distinct, linear);
+  if (f.needs_refits) {
+    temper_by_refits(f.solution, *distinct, [&](const Sample& rows) {
+      return fit_to(rows, linear.uncalibrated()).solution;
+    });
+  }
+  trained.solution = std::move(f.solution);
   return trained;
 }
 

@@ -1,37 +1,13 @@
-// Kernel discriminant analysis: the linear model in the span of the landmarks' images.
+// Kernel discriminant analysis: the linear model in the span of the landmarks' images. It is exact
+// if the landmarks are all the rows. Otherwise the rows are streamed through the map, which is
+// Nystrom's approximation.
 #pragma once
 
-#include "core/maps/feature_map.hpp"
-#include "core/train/gaussian.hpp"
+#include "core/train/train.hpp"
 
 namespace fisherlda {
 
-// `map` gives kernel values at its landmarks, and the model's weights apply to those. If the
-// landmarks are all the rows, `landmark_of` says which each row is and the fit is exact. Otherwise
-// it is null, and the rows are streamed through the map (Nystrom's approximation).
-//
-// A positive `ridge` takes the place of the spec's shrinkage: see KernelChoice.
-Trained train_kernel(const Sample& distinct, const KernelDefinition& definition,
-                     const Index* landmark_of, Spec spec, double ridge);
-
-struct KernelChoice {
-  double gamma;
-  double ridge;    // on the scatter, in units of rows, so that it carries over from a sample to all
-  double freedom;  // the effective number of parameters that all the rows are likely to use
-};
-
-// By calibrated leave-one-out scores on a sample of the rows, with one decomposition for each
-// width. A gamma of NaN in `map`, whose points are not read, is chosen. So is a shrinkage of NaN.
-// The fit will have at most so many landmarks.
-KernelChoice tune_kernel(const Sample& distinct, KernelDefinition map, double shrinkage,
-                         Index landmarks);
-
-// The kernel matrix of a map's landmarks.
-Matrix landmark_products(const Matrix& landmarks, const FeatureMap& map);
-
-// Below these shares of the largest, a pivot of that matrix is left out. Streaming gathers
-// statistics of kernel values and changes basis once, which squares the condition, so it must leave
-// out more.
-constexpr double kExactPivot = 1e-13, kStreamedPivot = 1e-9;
+Trained train_kernel(const Sample& sample, const Spec& spec, const KernelSpec& kernel,
+                     const Callbacks& callbacks);
 
 }  // namespace fisherlda

@@ -1,12 +1,13 @@
-// Choosing a kernel's width and shrinkage.
+#include "core/train/kernel_tuning.hpp"
+
 #include <map>
 
 #include "core/algebra/tridiagonal.hpp"
 #include "core/heldout/temperature.hpp"
+#include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
-#include "core/train/kernel.hpp"
 
 namespace fisherlda {
 namespace {
@@ -71,6 +72,18 @@ Candidate best_ridge(const Sample& rows, const KernelDefinition& map, double shr
 }
 
 }  // namespace
+
+Matrix landmark_products(const Matrix& landmarks, const FeatureMap& map) {
+  const DenseRows rows(landmarks);
+  const MappedRows mapped(rows, map);
+  const Index m = rows.count, step = 64;
+  Matrix products = uninitialized(m, m);
+  parallel_for(ceil_div(m, step), [&](Index b) {
+    const Span block = piece(b, step, m);
+    products.middleRows(block.begin, block.size()) = mapped.copy(block);
+  });
+  return products;
+}
 
 KernelChoice tune_kernel(const Sample& distinct, KernelDefinition map, double shrinkage,
                          Index landmarks) {

@@ -21,7 +21,7 @@ constexpr Index kMostKept = 1 << 24;
 // The weights of every class under every shrinkage, one shrinkage after another. Each covariance is
 // keep C + shift I.
 Matrix path_weights(const Statistics& s, Spec spec, const Matrix& means, const Vector& shrinkages) {
-  const double ridge = std::exchange(spec.regularisation.ridge, 0);
+  const double ridge = std::exchange(spec.covariance.ridge, 0);
   const Covariance c = estimate_covariances(s, spec)[0];
   const double trace = c.variances().sum();
   const Vector keeps = (1 - ridge) * (1 - shrinkages.array());
@@ -29,12 +29,12 @@ Matrix path_weights(const Statistics& s, Spec spec, const Matrix& means, const V
   const auto regular = shifts.array() > least_shift(c.scatter);
   Matrix weights =
       shifted_solves(c.scatter, means, regular.select(keeps, 0.0), regular.select(shifts, 1.0));
-  spec.regularisation.ridge = ridge;
+  spec.covariance.ridge = ridge;
   for (Index a = 0; a < shrinkages.size(); ++a) {
     if (regular[a]) continue;
-    spec.regularisation.intensity = shrinkages[a];
+    spec.covariance.intensity = shrinkages[a];
     weights.middleRows(a * s.classes(), s.classes()) =
-        CovarianceModel(s, estimate_covariances(s, spec)[0], spec.tol).solve(means);
+        CovarianceModel(s, estimate_covariances(s, spec)[0], spec.covariance.tol).solve(means);
   }
   return weights;
 }
@@ -74,6 +74,8 @@ ShrinkagePath::ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Inde
       test_rows_(test_rows),
       clip_(single) {
   require(scoring != Scoring::roc_auc && test_rows > 0, "The path has no such score.");
+  require(spec_.uses_only(option::kPlainLinear | option::pool_by_priors | option::calibrate),
+          "The path does not serve these options.");
 }
 
 Vector ShrinkagePath::shares_of(const Sample& test) const {
@@ -100,7 +102,7 @@ Vector ShrinkagePath::mean_scores(Matrix scores, const Sample& rows, Index first
     if (scoring_ != Scoring::neg_log_loss) {
       for (Index i = 0; i < n; ++i) {
         column = own.col(i).transpose();
-        if (spec_.costs.decide(column.data(), classes) == rows.label(first + i))
+        if (spec_.decision.costs.decide(column.data(), classes) == rows.label(first + i))
           means[a] += shares[first + i];
       }
       continue;
@@ -125,8 +127,8 @@ ShrinkagePath::Outcome ShrinkagePath::score(const Fold& fold) const {
   require(n > 0 && fold.test.classes == s.classes(), "The parts of a fold do not fit together.");
   const Predictor path(path_program(s, spec_, shrinkages_));
   Outcome outcome;
-  outcome.log_priors = spec_.priors_for(s.counts).array().log();
-  if (spec_.calibrate) {
+  outcome.log_priors = spec_.decision.priors_for(s.counts).array().log();
+  if (spec_.decision.calibrate) {
     const double part = std::min(double(kMostKept) / double(test_rows_ * count * s.classes()), 1.0);
     const Subsample distinct = distinct_rows(fold.test),
                     kept = thinned(*distinct, Index(std::ceil(part * double(n))));
@@ -166,7 +168,7 @@ ShrinkagePath::Result ShrinkagePath::result(const Vector& shares) const {
     labels.insert(labels.end(), o.labels.begin(), o.labels.end());
     weights.insert(weights.end(), o.weights.begin(), o.weights.end());
   }
-  parallel_for(spec_.calibrate ? count : 0, [&](Index a) {
+  parallel_for(spec_.decision.calibrate ? count : 0, [&](Index a) {
     Matrix all(Index(labels.size()), classes);
     Index first = 0;
     for (const Outcome& o : outcomes_) {

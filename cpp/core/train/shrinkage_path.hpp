@@ -24,8 +24,8 @@ class ShrinkagePath {
   // These folds run side by side.
   void add(const std::vector<Fold>& folds);
 
-  // With spec.calibrate each shrinkage has a temperature, fitted to the held-out rows of all the
-  // folds, and its log loss is taken at that temperature.
+  // With spec.decision.calibrate each shrinkage has a temperature, fitted to the held-out rows of
+  // all the folds, and its log loss is taken at that temperature.
   struct Result {
     Matrix scores;  // shrinkages by folds
     Vector temperatures;

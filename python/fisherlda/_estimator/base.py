@@ -1,36 +1,34 @@
-"""What all the estimators share: checking data, prediction, projection and pickling."""
+"""The one base class of the estimators: checking data, prediction and pickling."""
 
 import copy
 import os
 import warnings
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .._input import parameters as check
 from .._input.data import Data, read_data
 from .._input.rows import Inputs, check_columns, read_inputs
-from .._io import migration
 from .._predictor import Output, Predictor
 from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole, frozen
-from .fit import Fit
+from .fit import Fit, Unfitted
 from .gaussian_fit import GaussianFit
 from .sklearn import (
     BaseEstimator,
     ClassifierMixin,
     NotFittedError,
-    TransformerMixin,
-    with_default_weights,
 )
 
 _Self = TypeVar("_Self", bound="Discriminant")
+_Part = TypeVar("_Part")
 
 
 class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     """The methods and attributes of every fisherlda estimator."""
 
-    _fit: Any
+    _fit: Fit | Unfitted = Unfitted()
     _own_decisions: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -49,17 +47,18 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     def _fit_data(self, data: Data) -> Fit:
         raise NotImplementedError
 
-    def _fitted(self) -> Any:
-        try:
-            return self._fit
-        except AttributeError:
-            raise self._not_fitted() from None
+    def _fitted(self) -> Fit:
+        if isinstance(fit := self._fit, Fit):
+            return fit
+        raise self._not_fitted()
 
     def _not_fitted(self) -> NotFittedError:
+        if type(self._fit) is Unfitted and self._fit.assigned:
+            return NotFittedError("A model that is assigned needs coef_, intercept_ and classes_.")
         return NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
 
     def _assign(self, **parts: Any) -> None:
-        self._fit = vars(self).get("_fit", Fit()).changed(**parts)
+        self._fit = self._fit.changed(**parts)
 
     def _check_inputs(self, fit: Fit, inputs: Inputs) -> Inputs:
         owner = type(self).__name__
@@ -71,12 +70,12 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         return inputs
 
     def _output(self, X: Any, output: Output) -> Array:
-        fit: Fit = self._fitted()
+        fit = self._fitted()
         return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), output)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
-        fit: Fit = self._fitted()
+        fit = self._fitted()
         if self._own_decisions:
             return np.asarray(
                 self.classes_[fit.predictor._model.decide(self._overridden_scores(X))]
@@ -107,7 +106,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
         """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
-        fit: Fit = self._fitted()
+        fit = self._fitted()
         if self._own_decisions:
             probabilities = self.predict_proba(X)
             order = np.argsort(-self._overridden_scores(X), kind="stable")[
@@ -121,40 +120,35 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
         With `distances`, LDA's and QDA's also give ``mahalanobis`` and ``novelty``.
         """
-        fit: Fit = self._fitted()
+        fit = self._fitted()
         if not check.flag("distances", distances):
             return fit.predictor._prepared()
         if not isinstance(fit, GaussianFit):
             raise ValueError(f"Only LDA and QDA give distances; this is {type(self).__name__}.")
-        return fit.measurer._prepared()
+        return fit.distance_predictor._prepared()
 
     def save(self, path: str | os.PathLike[str], distances: bool = False) -> None:
         """Saves `predictor(distances)`, for `fisherlda.load` or ``fisherlda.h``."""
         self.predictor(distances).save(path)
 
-    def _model(self) -> core.Model:
-        model: core.Model = self._fitted().model
-        return model
-
-    def _part(self, name: str) -> Any:
-        if (value := getattr(self._fitted(), name)) is None:
+    def _known(self, part: _Part | None) -> _Part:
+        if part is None:
             raise self._not_fitted()
-        return value
+        return part
 
     @property
     def classes_(self) -> Array:
         """The sorted labels, (K,)."""
-        classes: Array = self._part("classes")
-        return classes
+        return self._known(self._fit.classes)
 
     @classes_.setter
     def classes_(self, labels: Any) -> None:
-        self._fit = vars(self).get("_fit", Fit()).relabelled(frozen(np.array(labels).ravel()))
+        self._fit = self._fit.relabelled(frozen(np.array(labels).ravel()))
 
     @property
     def n_features_in_(self) -> int:
         """The number of columns, d."""
-        return int(self._part("n_features"))
+        return self._known(self._fit.n_features)
 
     @n_features_in_.setter
     def n_features_in_(self, count: int) -> None:
@@ -163,10 +157,10 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> Array:
         """The column names, (d,). Absent unless they were all strings."""
-        fit: Fit = self._fitted()
-        if fit.names is None:
+        if (names := self._fit.names) is None:
+            self._fitted()
             raise AttributeError("The model was fitted without feature names.")
-        return fit.names
+        return names
 
     @feature_names_in_.setter
     def feature_names_in_(self, names: Any) -> None:
@@ -181,15 +175,15 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     @property
     def priors_(self) -> Array:
         """The priors in use, (K,)."""
-        return self._model().report.priors
+        return self._fitted().model.report.priors
 
     @property
     def temperature_(self) -> float:
         """What the log-likelihoods are divided by: 1 unless the model is calibrated or tuned."""
-        return self._model().report.temperature
+        return self._fitted().model.report.temperature
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fit" in vars(self) and bool(self._fit.is_fitted)
+        return isinstance(self._fit, Fit)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
@@ -208,53 +202,24 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
+        from .._io import migration, pickles
+
         state = {**super().__getstate__(), "_version": migration.PICKLE_VERSION}
         if "_fit" in state:
-            state["_fit"] = state["_fit"].state()
+            state["_fit"] = pickles.fit_state(state["_fit"])
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        from .._io import migration, pickles
+
         state = migration.estimator(state)
         if "_fit" in state:
-            state["_fit"] = (GaussianFit if "settings" in state["_fit"] else Fit).restore(
-                state["_fit"]
-            )
+            state["_fit"] = pickles.restore_fit(state["_fit"])
         super().__setstate__(state)
 
 
-class Projecting(TransformerMixin, Discriminant):
-    """The methods and attributes of estimators that have discriminant axes."""
-
-    def get_metadata_routing(self) -> Any:
-        """Unless it is told otherwise, it uses routed weights as the classifier. As an inner step
-        it lets them pass, as scikit-learn's LDA does."""
-        return with_default_weights(super().get_metadata_routing())  # type: ignore[misc]
-
-    def transform(self, X: Any) -> Array:
-        """The rows' coordinates on the discriminant axes, (n, n_components)."""
-        return self._output(X, Output.PROJECTION)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns of `transform`."""
-        fit: Fit = self._fitted()
-        if input_features is not None:
-            if fit.names is not None and list(input_features) != fit.names.tolist():
-                raise ValueError("input_features is not equal to feature_names_in_")
-            if len(input_features) != fit.n_features:
-                raise ValueError(
-                    f"input_features should have length equal to the number of features "
-                    f"({fit.n_features}); got {len(input_features)}."
-                )
-        prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{i}" for i in range(fit.model.axes.kept)], dtype=object)
-
-    @property
-    def eigenvalues_(self) -> Array:
-        """Between- over within-class variance on each axis, descending; at most K - 1."""
-        return self._model().axes.eigenvalues
-
-    @property
-    def explained_variance_ratio_(self) -> Array:
-        """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
-        values = self.eigenvalues_
-        return frozen(values[: self._fitted().model.axes.kept] / (values.sum() or 1))
+# What a mixin derives from: nothing, but the type checker is told where it will stand.
+if TYPE_CHECKING:
+    Mixin = Discriminant
+else:
+    Mixin = object

@@ -1,85 +1,77 @@
-"""What a fitted estimator holds. A fit is replaced whole, and only its caches ever change."""
+"""What an estimator holds. These values are frozen, and a fit is replaced whole."""
 
-import copy
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._predictor import Predictor, model_state, restore_model
+from .._predictor import Predictor
 from .._runtime.native import core
-from .._runtime.util import Array, lazy, own_copies, own_copy
+from .._runtime.util import Array, lazy
 from .sklearn import NotFittedError
 
 _Self = TypeVar("_Self", bound="Fit")
 
 
+class Assigned(NamedTuple):
+    """The ``coef_`` and ``intercept_`` that a user has set, which then decide."""
+
+    coef: Array | None = None
+    intercept: Array | None = None
+
+    def __bool__(self) -> bool:
+        return self.coef is not None or self.intercept is not None
+
+
+NOTHING_ASSIGNED = Assigned()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
-    """A model with the names of its classes and columns. Without a model it is not fitted.
+    """The names of a model's classes and columns. This base has only assigned coefficients."""
 
-    `reports` are the results of a search, and `assigned` any coefficients that the user has set.
-    """
-
-    classes: Any = None
-    names: Array | None = None
-    n_features: Any = None
-    reports: dict[str, Any] = {}  # noqa: RUF012
-    assigned: dict[str, Array] = {}  # noqa: RUF012
-
-    def __init__(self, **parts: Any) -> None:
-        self.__dict__ = parts
-
-    @lazy
-    def model(self) -> core.Model:
-        raise NotFittedError("This estimator is not fitted yet. Call 'fit' first.")
+    classes: Array
+    names: Array | None
+    n_features: int
+    assigned: Assigned = NOTHING_ASSIGNED
 
     @property
-    def is_fitted(self) -> bool:
-        return "model" in vars(self) or len(self.assigned) == 2
+    def model(self) -> core.Model:
+        """As it was trained."""
+        raise NotFittedError("This estimator is not fitted yet. Call 'fit' first.")
 
     def changed(self: _Self, **parts: Any) -> _Self:
-        fit = copy.copy(self)
-        for cache in ("predictor", "measurer", "background", "coefficients"):
-            vars(fit).pop(cache, None)
-        vars(fit).update(parts)
-        return fit
+        return replace(self, **parts)
 
     def relabelled(self, classes: Array) -> "Fit":
         return self.changed(classes=classes)
 
-    def coefficient(self, name: str) -> Array:
-        """``coef_`` or ``intercept_``."""
-        if name in self.assigned:
-            return self.assigned[name]
-        weights, intercepts = self.coefficients
-        return weights if name == "coef_" else intercepts
-
     @lazy
-    def coefficients(self) -> tuple[Array, Array]:
+    def trained_coefficients(self) -> tuple[Array, Array]:
         return self.model.coefficients()
+
+    @property
+    def coefficients(self) -> tuple[Array, Array]:
+        coef, intercept = self.assigned
+        return (
+            self.trained_coefficients[0] if coef is None else coef,
+            self.trained_coefficients[1] if intercept is None else intercept,
+        )
 
     def deciding_model(self) -> core.Model:
         if not self.assigned:
             return self.model
-        weights = np.atleast_2d(self.coefficient("coef_"))
-        intercepts = np.ravel(self.coefficient("intercept_"))
-        if (
-            len(weights) != len(intercepts)
-            or not np.isfinite(weights).all()
-            or np.isnan(intercepts).any()
-        ):
+        coef, intercept = self.coefficients
+        coef, intercept = np.atleast_2d(coef), np.ravel(intercept)
+        if len(coef) != len(intercept) or not np.isfinite(coef).all() or np.isnan(intercept).any():
             raise ValueError(
                 "coef_ must be finite, and intercept_ must have a number for each of its rows."
             )
-        return core.with_coefficients(
-            None if type(self) is Fit else self.model, weights, intercepts
-        )
+        return core.with_coefficients(None if type(self) is Fit else self.model, coef, intercept)
 
     @lazy
     def predictor(self) -> Predictor:
-        model = self.deciding_model()
-        if self.classes is None:
-            raise NotFittedError("The model has coefficients but no classes_.")
-        predictor = Predictor(model, self.classes, self.names)
+        predictor = Predictor(self.deciding_model(), self.classes, self.names)
         width = predictor.n_features
         if self.n_features != width or (self.names is not None and len(self.names) != width):
             raise ValueError(
@@ -87,18 +79,35 @@ class Fit:
             )
         return predictor
 
-    def state(self) -> dict[str, Any]:
-        """Plain arrays, for pickles."""
-        parts = {
-            name: getattr(self, name)
-            for name in ("classes", "names", "n_features", "reports", "assigned")
-        }
-        return parts | {"model": model_state(self.model, True) if "model" in vars(self) else None}
 
-    @classmethod
-    def restore(cls: type[_Self], state: dict[str, Any]) -> _Self:
-        fit = cls(**{name: own_copy(state[name]) for name in ("classes", "names", "n_features")})
-        fit.reports, fit.assigned = own_copies(state["reports"]), own_copies(state["assigned"])
-        if state["model"] is not None:
-            vars(fit)["model"] = restore_model(state["model"])
-        return fit
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MappedFit(Fit):
+    """A kernel model with its gamma, or a flexible one with its smoothing."""
+
+    solved: core.Model
+    gamma: float | None = None
+    smoothing: float | None = None
+
+    @property
+    def model(self) -> core.Model:
+        return self.solved
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Unfitted:
+    """The attributes that a user has assigned so far. Enough of them make a `Fit`."""
+
+    classes: Array | None = None
+    names: Array | None = None
+    n_features: int | None = None
+    assigned: Assigned = NOTHING_ASSIGNED
+
+    def changed(self, **parts: Any) -> "Fit | Unfitted":
+        new = replace(self, **parts)
+        coef, intercept = new.assigned
+        if new.classes is None or coef is None or intercept is None:
+            return new
+        return Fit(**vars(new))
+
+    def relabelled(self, classes: Array) -> "Fit | Unfitted":
+        return self.changed(classes=classes)

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +13,13 @@ from .arrays import to_numbers
 from .labels import encode_labels, positions_of
 from .parameters import invalid
 
+# "equal"; an array by position; a dict by label; or a tuple, for a Series with a plain range index.
+Priors: TypeAlias = str | Array | dict[Hashable, float] | tuple[float, ...] | None
+# An array by position, or a dict by pairs of labels, (true, predicted).
+Costs: TypeAlias = Array | dict[tuple[Hashable, Hashable], float] | None
 
-def read_priors(value: Any) -> Any:
-    """None, "equal", an array by position, a dict by label, or a tuple for a plain range index."""
+
+def read_priors(value: Any) -> Priors:
     if value is None or (isinstance(value, str) and value == "equal"):
         return value
     if isinstance(value, str):
@@ -62,7 +67,7 @@ def class_numbers(y: Any, classes: Array, n: int) -> Array:
     return np.asarray(np.array(place_labels("y", labels.tolist(), classes, False))[codes])
 
 
-def class_priors(given: Any, classes: Array, open_ended: bool) -> Array | None:
+def class_priors(given: Priors, classes: Array, open_ended: bool) -> Array | None:
     if given is None or isinstance(given, str):
         return None if given is None else np.full(len(classes), 1 / len(classes))
     if isinstance(given, tuple) and set(classes.tolist()) <= set(range(len(given))):
@@ -86,8 +91,7 @@ def class_priors(given: Any, classes: Array, open_ended: bool) -> Array | None:
     return frozen(priors / priors.sum())
 
 
-def read_costs(value: Any) -> Any:
-    """None, an array by position, or a dict by pairs of labels."""
+def read_costs(value: Any) -> Costs:
     if value is None:
         return None
     pairs = None
@@ -109,7 +113,7 @@ def read_costs(value: Any) -> Any:
     return dict(zip(pairs, costs.flat, strict=True))
 
 
-def class_costs(given: Any, classes: Array, open_ended: bool) -> core.Costs | None:
+def class_costs(given: Costs, classes: Array, open_ended: bool) -> core.Costs | None:
     count = len(classes)
     if given is None:
         return None
@@ -130,7 +134,7 @@ def _cost_matrix(given: Array, count: int) -> Array:
     return given
 
 
-def priors_by_label(given: Any, classes: Array, labels: Array) -> Any:
+def priors_by_label(given: Priors, classes: Array, labels: Array) -> Priors:
     """Priors for these classes alone, which go by `labels` instead. None leaves a class out."""
     if given is None or isinstance(given, str):
         return given
@@ -140,7 +144,7 @@ def priors_by_label(given: Any, classes: Array, labels: Array) -> Any:
     return {label: prior / total for label, prior in named.items()}
 
 
-def costs_by_label(given: Any, classes: Array, labels: Array) -> Any:
+def costs_by_label(given: Costs, classes: Array, labels: Array) -> Costs:
     """The same for costs."""
     if given is None:
         return None

@@ -41,19 +41,6 @@ class Data(NamedTuple):
     def fold(self, chosen: Array) -> "Data":
         return self.take(chosen)._replace(is_fold=True)
 
-    def nonzero_weight(self) -> "Data":
-        """Without the rows of weight zero, which must not place a knot, a landmark or a fold."""
-        if self.weights is None or self.weights.all():
-            return self
-        return self.take(np.flatnonzero(self.weights))
-
-    def distinct(self) -> "Data":
-        """With each row's exact copies folded into its weight, to be held out together."""
-        rows, weights = core.distinct_rows(self.sample())
-        if len(rows) == len(self.codes):
-            return self
-        return self.take(rows)._replace(weights=None if (weights == 1).all() else weights)
-
     def without_empty_classes(self) -> "Data":
         """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
         present = self.counts() > 0
@@ -82,18 +69,16 @@ def read_data(X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = 
     return data
 
 
-# With more classes than this, most of them single rows, the target is taken to be a quantity.
-_MOST_SPARSE_CLASSES = 10_000
+def class_error(error: core.ClassError, classes: Array) -> ValueError:
+    """The core's error, with its class called by the label."""
+    pattern, k, is_singular = error.args
+    message = pattern.replace("{labels}", "y").replace("{}", repr(classes.tolist()[k]))
+    return np.linalg.LinAlgError(message) if is_singular else ValueError(message)
 
 
 def check_classes(classes: Array, rows: float) -> None:
-    count = len(classes)
-    if count < 2:
-        raise ValueError(
-            f"y has only one class, {classes.tolist()[0]!r}, and at least two are needed."
-        )
-    if count > _MOST_SPARSE_CLASSES and 2 * count > rows:
-        raise core.TooLargeError(
-            f"y has {count} distinct values in {rows:.0f} rows, so it looks like a continuous "
-            "target or an identifier and not like classes. Bin it, or use a regressor."
-        )
+    """What `core.train` checks, for an analysis that does not start with that."""
+    try:
+        core.require_classes(np.ones(len(classes)), rows)
+    except core.ClassError as error:
+        raise class_error(error, classes) from None

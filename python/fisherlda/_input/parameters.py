@@ -39,6 +39,10 @@ def option(name: str, value: Any, options: tuple[str, ...]) -> str:
     raise invalid(name, f"one of {', '.join(map(repr, options))}", value)
 
 
+def is_named(value: Any, name: str) -> bool:
+    return isinstance(value, str) and value == name
+
+
 def decay_factor(name: str, value: Any) -> float:
     if isinstance(value, _NUMBERS) and 0 < value <= 1:
         return float(value)
@@ -53,12 +57,3 @@ def components(value: Any) -> int | float | None:
     if isinstance(value, _NUMBERS) and 0 < value < 1:
         return float(value)
     raise invalid("n_components", "None, a positive integer or a share in (0, 1)", value)
-
-
-def components_within(value: float | None, most: int) -> None:
-    if isinstance(value, int) and value > most:
-        raise ValueError(
-            f"n_components cannot be larger than min(n_features, n_classes - 1), which is "
-            f"{most}; got {value}. After a StepwiseSelector or another step that may keep few "
-            "features, leave it as None."
-        )

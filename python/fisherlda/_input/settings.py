@@ -1,5 +1,6 @@
 """An estimator's parameters, checked, and the core's `Spec` of them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -8,9 +9,9 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.util import Array
 from . import parameters as check
-from .by_class import class_costs, class_priors, read_costs, read_priors
+from .by_class import Costs, Priors, class_costs, class_priors, read_costs, read_priors
 
-_NAMED = {
+_NAMED: dict[float | str | None, core.Shrinkage] = {
     "auto": core.Shrinkage.LEDOIT_WOLF,
     "oas": core.Shrinkage.OAS,
     "tuned": core.Shrinkage.TUNED,
@@ -19,9 +20,11 @@ _NAMED = {
 
 
 class Settings(NamedTuple):
+    """Priors and costs may go by label, so a `Spec` can be made only once the classes are known."""
+
     quadratic: bool = False
     solver: str = "svd"
-    shrinkage: Any = 0.0
+    shrinkage: float | str | None = 0.0
     store_covariance: bool = False
     tol: float = 1e-4
     reg_param: float = 0.0
@@ -31,43 +34,21 @@ class Settings(NamedTuple):
     n_components: float | None = None
     reduced_rank: bool = False
     calibrate: bool = False
-    priors: Any = None
-    costs: Any = None
+    priors: Priors = None
+    costs: Costs = None
 
     @property
-    def covariance_needs_rows(self) -> bool:
-        return bool(self.estimated or self.shrinkage == "auto")
+    def needs(self) -> core.Needs:
+        """What a fit must be given, which can be known before the classes are."""
+        if self.priors is None and self.costs is None:
+            return _plain_spec(self).needs
+        priors = None if self.priors is None else "equal"
+        return _plain_spec(self._replace(priors=priors, costs=None)).needs
 
     @property
-    def needs_rows(self) -> bool:
-        return self.covariance_needs_rows or self.calibrate
-
-    @property
-    def pools_by_priors(self) -> bool:
-        return self.priors is not None and self.solver != "svd" and not self.quadratic
-
-    @property
-    def reports_by_priors(self) -> bool:
-        """scikit-learn's "svd" stores a covariance pooled by the priors, but does not use it."""
-        return (
-            self.priors is not None
-            and self.solver == "svd"
-            and self.store_covariance
-            and not self.quadratic
-        )
-
-    @property
-    def per_class(self) -> bool:
-        return self.quadratic or self.pools_by_priors or self.reports_by_priors
-
-    @property
-    def by_position(self) -> list[Any]:
+    def by_position(self) -> list[Array | tuple[float, ...]]:
         """Those of the priors and costs that name no labels."""
         return [v for v in (self.priors, self.costs) if isinstance(v, (np.ndarray, tuple))]
-
-    def reporting(self) -> "Settings":
-        """Those of the covariance to report."""
-        return self._replace(solver="lsqr") if self.reports_by_priors else self
 
     def with_classes(self, model: Any) -> "Settings":
         """With the model's parameters that go by class."""
@@ -75,43 +56,62 @@ class Settings(NamedTuple):
             return self
         return self._replace(priors=read_priors(model.priors), costs=read_costs(model.costs))
 
-    def spec(self, classes: Array, open_ended: bool = False, axes: int = 0) -> core.Spec:
+    def spec(self, classes: Array, open_ended: bool = False) -> core.Spec:
+        """With `open_ended` the priors and costs may name labels that are not among the classes."""
         if self.priors is None and self.costs is None:
-            return _plain_spec(self, axes)
-        return _spec(
-            self,
-            axes,
-            class_priors(self.priors, classes, open_ended),
-            class_costs(self.costs, classes, open_ended),
+            return _plain_spec(self)
+        return core.Spec(self.kind(), self.covariance(), self.decision(classes, open_ended))
+
+    def kind(self) -> core.LinearSpec | core.QuadraticSpec:
+        return core.QuadraticSpec(pooling=self.pooling) if self.quadratic else self.linear()
+
+    def linear(self) -> core.LinearSpec:
+        """scikit-learn's "svd" stores a covariance pooled by the priors, but does not use it."""
+        has_priors, is_svd = self.priors is not None, self.solver == "svd"
+        return core.LinearSpec(
+            axes=self.axes(),
+            reduced_rank=self.reduced_rank,
+            pool_by_priors=has_priors and not is_svd,
+            report_by_priors=has_priors and is_svd and self.store_covariance,
+        )
+
+    def axes(self) -> core.AxisSpec:
+        wanted = self.n_components
+        return core.AxisSpec(
+            components=wanted if isinstance(wanted, int) else 0,
+            share=wanted if isinstance(wanted, float) else 0.0,
+            uncentred=self.solver != "svd",
+        )
+
+    def covariance(self) -> core.CovarianceRule:
+        amount = self.shrinkage
+        is_named = amount is None or isinstance(amount, str)
+        return core.CovarianceRule(
+            unbiased=self.unbiased,
+            shrinkage=_NAMED[amount] if is_named else core.Shrinkage.FIXED,
+            intensity=0.0 if is_named else float(amount or 0),
+            ridge=self.reg_param,
+            tol=self.tol,
+            estimated=self.estimated,
+        )
+
+    def decision(self, classes: Array, open_ended: bool = False) -> core.Decision:
+        return core.Decision(
+            priors=class_priors(self.priors, classes, open_ended),
+            costs=class_costs(self.costs, classes, open_ended),
+            calibrate=self.calibrate,
         )
 
 
-def _spec(
-    s: Settings, axes: int, priors: Array | None = None, costs: core.Costs | None = None
-) -> core.Spec:
-    named = _NAMED.get(s.shrinkage)
+def _spec_without_classes(s: Settings) -> core.Spec:
+    """With no priors and no costs in its decision."""
     return core.Spec(
-        quadratic=s.quadratic,
-        unbiased=s.unbiased,
-        pooling=s.pooling,
-        shrinkage=named or core.Shrinkage.FIXED,
-        intensity=0.0 if named else float(s.shrinkage),
-        ridge=s.reg_param,
-        tol=s.tol,
-        priors=priors,
-        costs=costs,
-        calibrate=s.calibrate,
-        pool_by_priors=s.pools_by_priors,
-        reduced_rank=s.reduced_rank,
-        axes=axes,
-        components=s.n_components if isinstance(s.n_components, int) else 0,
-        share=s.n_components if isinstance(s.n_components, float) else 0.0,
-        uncentred=s.solver != "svd",
+        s.kind(), s.covariance(), core.Decision(priors=None, costs=None, calibrate=s.calibrate)
     )
 
 
-# A small fit would otherwise spend much of its time on checks that it has made before.
-_plain_spec = lru_cache(256)(_spec)
+# A small fit would otherwise spend much of its time on what it has worked out before.
+_plain_spec: Callable[[Any], core.Spec] = lru_cache(256)(_spec_without_classes)
 
 
 def read_settings(

@@ -1,13 +1,14 @@
 """Cross-validation splits."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .._runtime.native import core
 from .._runtime.util import Array
 from . import parameters as check
-from .labels import class_members
 
 # Training rows, then test rows. None stands for all the rows but the test rows.
 Split = tuple[Array | None, Array]
@@ -21,29 +22,42 @@ def is_stratified(cv: Any) -> bool:
     return cv is None or isinstance(cv, (int, np.integer))
 
 
+def fold_count(cv: int | None) -> int:
+    return check.integer("cv", 5 if cv is None else cv, 2)
+
+
 def is_listed(cv: Any) -> bool:
     return not isinstance(cv, str) and hasattr(cv, "__iter__")
 
 
+def _is_splitter(cv: Any) -> bool:
+    return hasattr(cv, "split") and not isinstance(cv, str)
+
+
 def uses_groups(cv: Any) -> bool:
     """Whether this is one of scikit-learn's group splitters, or a splitter that may be one."""
-    if isinstance(cv, str) or not hasattr(cv, "split"):
+    if not _is_splitter(cv):
         return False
     return "Group" in type(cv).__name__ or not type(cv).__module__.startswith("sklearn.")
 
 
-def read_splits(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> list[Split]:
-    n, is_splitter = len(codes), hasattr(cv, "split") and not isinstance(cv, str)
-    if groups is not None and (not is_splitter or is_leave_one_out(cv)):
+def check_groups(cv: Any, groups: Any) -> None:
+    if groups is not None and (not _is_splitter(cv) or is_leave_one_out(cv)):
         raise ValueError(
             "This cv takes no account of groups, which would leak from training to test. Pass a "
             "splitter such as GroupKFold() or LeaveOneGroupOut()."
         )
+
+
+def read_splits(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> list[Split]:
+    n = len(codes)
+    check_groups(cv, groups)
     if is_leave_one_out(cv):
         return [(None, row) for row in np.arange(n)[:, None]]
     if is_stratified(cv):
-        return _stratified(codes, check.integer("cv", 5 if cv is None else cv, 2))
-    if is_splitter:
+        warn = partial(warnings.warn, stacklevel=3)
+        return [(None, test) for test in core.stratified_tests(codes, fold_count(cv), warn)]
+    if _is_splitter(cv):
         cv = cv.split(X, classes[codes], groups)
     if is_listed(cv):
         splits = [_split(_row_numbers(train, n), _row_numbers(test, n), n) for train, test in cv]
@@ -76,30 +90,6 @@ def _split(train: Array, test: Array, n: int) -> Split:
 
 def is_partition(parts: list[Array], n: int) -> bool:
     return sum(map(len, parts)) == n and bool(np.bincount(np.concatenate(parts), minlength=n).all())
-
-
-def _stratified(codes: Array, count: int) -> list[Split]:
-    """scikit-learn's `StratifiedKFold` without shuffling.
-
-    Lay the classes end to end in order of first appearance and deal the places to the folds in
-    turn. That says how many rows of each class a fold gets, and it takes them as one run.
-    """
-    sizes = np.bincount(codes)
-    if count > sizes.max():
-        raise ValueError(f"cv={count} is more than the number of members of every class.")
-    sizes = sizes[sizes > 0]
-    if count > sizes.min():
-        message = (
-            f"The least populated class has only {sizes.min()} members, fewer than cv={count}."
-        )
-        warnings.warn(message, stacklevel=4)
-    members = [rows for rows in class_members(codes, 1 + int(codes.max())) if len(rows)]
-    folds, dealt = np.empty(len(codes), np.intp), 0
-    for rows in sorted(members, key=lambda rows: rows[0]):
-        fold = np.arange(count)
-        folds[rows] = fold.repeat((len(rows) - (fold - dealt) % count + count - 1) // count)
-        dealt += len(rows)
-    return [(None, np.flatnonzero(folds == fold)) for fold in range(count)]
 
 
 def training_rows(split: Split, n: int) -> Array:

@@ -24,7 +24,7 @@ def typicality(fit: GaussianFit, inputs: Inputs) -> Array:
             "features. Use novelty, with a threshold from held-out rows."
         )
     unbiased = Settings(quadratic=settings.quadratic, tol=settings.tol, unbiased=True)
-    distances = GaussianFit.of(fit.named, unbiased).measurer._output(
+    distances = GaussianFit.of(fit.named, unbiased).distance_predictor._output(
         inputs._replace(single=False), Output.DISTANCES
     )
     # A class with no rows is infinitely far, on any degrees of freedom.

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._estimator.gaussian import Gaussian
+from .._estimator.gaussian import GaussianMixin
 from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._input.frames import column_names
 from .._input.labels import encode_labels, positions_of
@@ -74,8 +74,8 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
     def fit(self: _Self, X: Any, y: Any, **fit_params: Any) -> _Self:
         """Fits a model to each task of (n, features, tasks), and returns the estimator."""
         blank = clone(self.base_estimator)
-        fresh = copy.copy if is_ours(blank) else clone
-        fitted = [fresh(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
+        duplicate = copy.copy if is_ours(blank) else clone
+        fitted = [duplicate(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
         self.estimators_, self._channels = np.fromiter(fitted, object), _channel_names(X)
         return self
 
@@ -186,21 +186,21 @@ def _without_scatter(m: Any) -> Any:
         m = copy.copy(m)
         m.steps = [(name, _without_scatter(step)) for name, step in m.steps]
     elif (
-        isinstance(m, Gaussian)
-        and (fit := m._gaussian()).whole
+        isinstance(m, GaussianMixin)
+        and (fit := m._gaussian()).has_scatter
         and not fit.settings.store_covariance
     ):
-        reports = fit.reports | ({"patterns": _patterns(m)} if hasattr(m, "coef_") else {})
+        patterns = _patterns(m) if hasattr(m, "coef_") else None
         m = copy.copy(m)
-        m._fit = fit.solved().changed(whole=False, reports=reports)
+        m._fit = fit.changed(solved=fit.model, has_scatter=False, patterns=patterns)
     return m
 
 
 def _patterns(m: Any) -> Array:
-    if not isinstance(m, Gaussian):
+    if not isinstance(m, GaussianMixin):
         return np.asarray(m.patterns_)
-    if (stored := m._gaussian().reports.get("patterns")) is not None:
-        return np.asarray(stored)
+    if (stored := m._gaussian().patterns) is not None:
+        return stored
     s, filters = m._gaussian().statistics, m.coef_  # type: ignore[attr-defined]
     patterns: Array = s.times_total_scatter(filters) / (s.counts.sum() * (1 - 1 / s.size))
     return patterns[0] if len(patterns) == 1 else patterns

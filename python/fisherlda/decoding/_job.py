@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator.gaussian import Streaming
-from .._estimator.gaussian_fit import check_components, singular
+from .._estimator.streaming import StreamingMixin
 from .._input.by_class import class_numbers
+from .._input.data import class_error
 from .._input.trials import Neighbours, not_finite
 from .._runtime.native import core
 from .._runtime.util import Array
@@ -21,11 +21,11 @@ from .._selection.refits import is_ours, refit
 from .._selection.scoring import PooledPredictions, Scorer, native_scoring, scorer_of
 
 
-def native_parts(m: Any) -> tuple[Streaming, bool, bool] | None:
+def native_parts(m: Any) -> tuple[StreamingMixin, bool, bool] | None:
     """LDA or QDA, and whether a StandardScaler before it centres and scales."""
     is_pipeline = type(m).__module__ == "sklearn.pipeline" and hasattr(m, "steps")
     *before, last = [step for _, step in m.steps] if is_pipeline else [m]
-    if not is_ours(last) or not isinstance(last, Streaming) or last._settings().estimated:
+    if not is_ours(last) or not isinstance(last, StreamingMixin) or last._settings().estimated:
         return None
     if not before:
         return last, False, False
@@ -100,10 +100,8 @@ class Job:
                 return self._run(native, labels, averaged).reshape(lead + self.shape)
             except core.NotFinite:
                 raise self._not_finite() from None
-            except core.SingularClass as error:
-                raise singular(error, self.classes, self._width()) from None
-            except core.NeedsRefits:
-                pass
+            except core.ClassError as error:
+                raise class_error(error, self.classes) from None
         scores = self.empty_scores(*lead)
         tasks = list(np.ndindex(self.shape[:1] if self.generalizes else self.shape))
         turns = range(len(labels) * len(tasks))
@@ -136,13 +134,13 @@ class Job:
         parts, scoring = native_parts(self.m), native_scoring(self.scoring)
         if parts is None or scoring is None:
             return None
-        settings = parts[0]._settings()
-        check_components(settings, self.classes, self._width())
+        spec = parts[0]._settings().spec(self.classes)
+        spec.require_components(len(self.classes), self._width())
         return core.Decoding(
             self.trials,
             self.neighbours,
             self.folds,
-            settings.spec(self.classes),
+            spec,
             *parts[1:],
             scoring,
             len(self.classes),

@@ -10,7 +10,7 @@ from skl2onnx import _parse
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
-from .._estimator.base import Projecting
+from .._estimator.projection import ProjectionMixin
 from .._flexible import FlexibleDiscriminantAnalysis
 from .._kernel import KernelDiscriminantAnalysis
 from .._linear import LinearDiscriminantAnalysis
@@ -52,7 +52,9 @@ def _is_inner_step(scope: Any, model: Any) -> bool:
 def _parse_model(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     model._fitted()
     options = dict(scope.get_options(model, {"transform": False, "zipmap": True, "nocl": False}))
-    if options["transform"] or (isinstance(model, Projecting) and _is_inner_step(scope, model)):
+    if options["transform"] or (
+        isinstance(model, ProjectionMixin) and _is_inner_step(scope, model)
+    ):
         operator = scope.declare_local_operator(skl2onnx.get_model_alias(type(model)), model)
         operator.inputs = inputs
         operator.outputs.append(scope.declare_local_variable("projection", type(inputs[0].type)()))

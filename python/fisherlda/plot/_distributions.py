@@ -72,7 +72,7 @@ def qq(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         blocks = np.array_split(rows, 1 + (len(rows) * len(fit.classes) >> 22))
         distances = np.sort(
             np.concatenate(
-                [fit.measure(data.inputs.take(b), Output.DISTANCES)[:, k] for b in blocks]
+                [fit.distances(data.inputs.take(b), Output.DISTANCES)[:, k] for b in blocks]
             )
         )
         # Evenly spaced ranks, and ever more of them towards the largest, where the outliers are.

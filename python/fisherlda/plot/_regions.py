@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
 from .._estimator.fit import Fit
-from .._linear import Linear, LinearDiscriminantAnalysis
+from .._estimator.linear import LinearMixin
+from .._linear import LinearDiscriminantAnalysis
 from .._predictor import Predictor
 from .._runtime.native import core
 from .._runtime.util import Array
@@ -133,7 +134,7 @@ def _inner_point(xs: Array, ys: Array, spans: Array) -> Array:
 def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """For LDA on two features and two classes: Fisher's line, each row's foot, and the boundary."""
     fit = fit_of(m)
-    if not isinstance(m, Linear) or fit.n_features != 2 or len(fit.classes) != 2:
+    if not isinstance(m, LinearMixin) or fit.n_features != 2 or len(fit.classes) != 2:
         raise ValueError(
             f"direction needs LDA with two features and two classes; got {type(m).__name__} with "
             f"{fit.n_features} features and {len(fit.classes)} classes."

@@ -1,0 +1,111 @@
+#include "core/heldout/folds.hpp"
+
+#include "core/statistics/accumulate.hpp"
+
+namespace fisherlda {
+namespace {
+
+// The statistics of up to this many test sets are kept. More are read again as they are needed, so
+// that few are alive at once.
+constexpr Index kMostKeptFolds = 16;
+
+// Lay the classes end to end in order of first appearance, and deal the places to the folds in
+// turn. That says how many rows of each class a fold gets, and it takes them as one run.
+std::vector<Split> stratified_splits(const Label* labels, Index n, Index count, const Warn& warn) {
+  Indices sizes(n ? 1 + *std::max_element(labels, labels + n) : 0), starts(sizes.size(), -1);
+  for (Index i = 0; i < n; ++i) ++sizes[labels[i]];
+  Index dealt = 0, least = n, most = 0;
+  for (Index i = 0; i < n; ++i) {
+    if (starts[labels[i]] >= 0) continue;
+    starts[labels[i]] = dealt;
+    dealt += sizes[labels[i]];
+    least = std::min(least, sizes[labels[i]]);
+    most = std::max(most, sizes[labels[i]]);
+  }
+  const std::string cv = "cv=" + std::to_string(count);
+  if (count > most)
+    throw std::invalid_argument(cv + " is more than the number of members of every class.");
+  if (count > least && warn) {
+    warn("The least populated class has only " + std::to_string(least) + " members, fewer than " +
+         cv + ".");
+  }
+  std::vector<Split> splits(count);
+  Indices folds(sizes.size(), -1), left(sizes.size());  // each class's fold, and its room there
+  for (Index i = 0; i < n; ++i) {
+    const Label k = labels[i];
+    while (left[k] == 0) {
+      const Index first_place = (++folds[k] + count - starts[k] % count) % count;
+      left[k] = ceil_div(sizes[k] - first_place, count);
+    }
+    --left[k];
+    splits[folds[k]].test.push_back(i);
+  }
+  return splits;
+}
+
+// The rows that are never tested, if each split trains on all but its own and none tests a row
+// twice.
+std::optional<Indices> plan_merged_folds(const std::vector<Split>& splits, Index n) {
+  std::vector<bool> tested(n);
+  for (const Split& split : splits) {
+    if (split.train) return std::nullopt;
+    for (const Index i : split.test) {
+      if (tested[i]) return std::nullopt;
+      tested[i] = true;
+    }
+  }
+  Indices untested;
+  for (Index i = 0; i < n; ++i) {
+    if (!tested[i]) untested.push_back(i);
+  }
+  return untested;
+}
+
+}  // namespace
+
+Indices Split::training_rows(Index n) const {
+  if (train) return *train;
+  std::vector<bool> tested(n);
+  for (const Index i : test) tested[i] = true;
+  Indices rows;
+  for (Index i = 0; i < n; ++i) {
+    if (!tested[i]) rows.push_back(i);
+  }
+  return rows;
+}
+
+std::vector<Split> make_splits(const Folds& folds, const Label* labels, Index n, const Warn& warn) {
+  if (const auto* const listed = std::get_if<std::vector<Split>>(&folds)) return *listed;
+  if (const auto* const stratified = std::get_if<Stratified>(&folds))
+    return stratified_splits(labels, n, stratified->count, warn);
+  std::vector<Split> splits(n);
+  for (Index i = 0; i < n; ++i) splits[i].test = {i};
+  return splits;
+}
+
+void for_each_training_set(const Sample& sample, const std::vector<Split>& splits, bool per_class,
+                           const std::function<void(Index, Statistics)>& visit) {
+  const Index n = sample.rows.count, count = Index(splits.size());
+  if (count == 0) return;
+  const auto of = [&](Indices rows) {
+    return accumulate(*Subsample(sample.as_fold(), std::move(rows)), {per_class});
+  };
+  std::optional<Indices> untested = plan_merged_folds(splits, n);
+  if (!untested) {
+    for (Index s = 0; s < count; ++s) visit(s, of(splits[s].training_rows(n)));
+    return;
+  }
+  std::vector<Statistics> kept;
+  for (Index s = 0; s < count && count <= kMostKeptFolds; ++s) kept.push_back(of(splits[s].test));
+  const auto plus = [&](Statistics sum, Span some) {
+    Indices rows;
+    for (Index s = some.begin; s < some.end; ++s) {
+      if (kept.empty()) rows.insert(rows.end(), splits[s].test.begin(), splits[s].test.end());
+      if (!kept.empty()) sum = merged(sum, kept[s]);
+    }
+    return kept.empty() ? merged(sum, of(std::move(rows))) : sum;
+  };
+  for_each_complement(of(std::move(*untested)), {0, count}, plus, visit);
+}
+
+}  // namespace fisherlda

@@ -1,0 +1,63 @@
+"""The attributes of LDA, however its shrinkage is chosen."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._input.arrays import to_numbers
+from .._runtime.util import Array, frozen
+
+if TYPE_CHECKING:
+    from .gaussian import GaussianMixin as _Gaussian
+else:
+    _Gaussian = object
+
+
+def _numbers(name: str, value: Any) -> Array:
+    return frozen(np.array(to_numbers(value, name), dtype=np.float64, ndmin=1))
+
+
+class LinearMixin(_Gaussian):
+    """The methods and attributes of LDA, however its shrinkage is chosen."""
+
+    @property
+    def xbar_(self) -> Array:
+        """The mean of the class means under the priors, (d,)."""
+        return self._fitted().model.report.mean
+
+    @property
+    def scalings_(self) -> Array:
+        """The axes, scaled to unit within-class variance, (d, min(K - 1, d))."""
+        return self._fitted().model.axes.axes.T
+
+    @property
+    def coef_(self) -> Array:
+        """The weights of `decision_function`, (K, d), or (1, d) for two classes."""
+        assigned = self._fit.assigned.coef
+        return self._fitted().trained_coefficients[0] if assigned is None else assigned
+
+    @coef_.setter
+    def coef_(self, value: Any) -> None:
+        coef = _numbers("coef_", value)
+        self._assign(assigned=self._fit.assigned._replace(coef=coef), n_features=coef.shape[-1])
+
+    @property
+    def intercept_(self) -> Array:
+        """The constants of `decision_function`, (K,), or (1,) for two classes."""
+        assigned = self._fit.assigned.intercept
+        return self._fitted().trained_coefficients[1] if assigned is None else assigned
+
+    @intercept_.setter
+    def intercept_(self, value: Any) -> None:
+        self._assign(assigned=self._fit.assigned._replace(intercept=_numbers("intercept_", value)))
+
+    @property
+    def covariance_(self) -> Array:
+        """The regularised pooled covariance, (d, d), formed when first read.
+
+        With ``solver="svd"`` it needs ``store_covariance=True``.
+        """
+        fit = self._gaussian()
+        if fit.settings.solver == "svd" and not fit.settings.store_covariance:
+            raise AttributeError("With solver='svd', covariance_ needs store_covariance=True.")
+        return fit.covariances[0]

@@ -1,0 +1,48 @@
+"""What estimators with discriminant axes share."""
+
+from typing import Any
+
+import numpy as np
+
+from .._predictor import Output
+from .._runtime.util import Array, frozen
+from .base import Mixin
+from .sklearn import TransformerMixin, with_default_weights
+
+
+class ProjectionMixin(TransformerMixin, Mixin):
+    """The methods and attributes of estimators that have discriminant axes."""
+
+    def get_metadata_routing(self) -> Any:
+        """Unless it is told otherwise, it uses routed weights as the classifier. As an inner step
+        it lets them pass, as scikit-learn's LDA does."""
+        return with_default_weights(super().get_metadata_routing())  # type: ignore[misc]
+
+    def transform(self, X: Any) -> Array:
+        """The rows' coordinates on the discriminant axes, (n, n_components)."""
+        return self._output(X, Output.PROJECTION)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns of `transform`."""
+        fit = self._fitted()
+        if input_features is not None:
+            if fit.names is not None and list(input_features) != fit.names.tolist():
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(input_features) != fit.n_features:
+                raise ValueError(
+                    f"input_features should have length equal to the number of features "
+                    f"({fit.n_features}); got {len(input_features)}."
+                )
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(fit.model.axes.kept)], dtype=object)
+
+    @property
+    def eigenvalues_(self) -> Array:
+        """Between- over within-class variance on each axis, descending; at most K - 1."""
+        return self._fitted().model.axes.eigenvalues
+
+    @property
+    def explained_variance_ratio_(self) -> Array:
+        """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
+        values = self.eigenvalues_
+        return frozen(values[: self._fitted().model.axes.kept] / (values.sum() or 1))

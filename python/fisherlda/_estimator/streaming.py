@@ -1,0 +1,133 @@
+"""LDA and QDA from a stream, or from statistics."""
+
+from collections.abc import Set
+from functools import reduce
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from .._input import parameters as check
+from .._input.data import check_classes, read_data
+from .._input.labels import encode_labels
+from .._input.settings import Settings
+from .._runtime.util import replace_with
+from .gaussian_fit import GaussianFit
+from .named_statistics import NamedStatistics
+
+if TYPE_CHECKING:
+    from .._statistics import ClassStatistics
+    from .gaussian import GaussianMixin as _Gaussian
+else:
+    _Gaussian = object
+
+_Self = TypeVar("_Self", bound="StreamingMixin")
+
+
+class StreamingMixin(_Gaussian):
+    """The methods that fit without holding all the rows at once."""
+
+    def _statistics_settings(self) -> Settings:
+        settings = self._settings()
+        if settings.calibrate:
+            raise ValueError(
+                "calibrate=True needs all the rows at once. Call fit, or for LDA use "
+                "shrinkage='tuned', which makes probabilities honest from the statistics alone."
+            )
+        if settings.needs.rows:
+            what = "A covariance_estimator" if settings.estimated else "shrinkage='auto'"
+            raise ValueError(
+                f"{what} needs all the rows at once. Use shrinkage='oas', which needs only the "
+                "statistics, or call fit."
+            )
+        return settings
+
+    def _check_statistics(self, named: NamedStatistics, settings: Settings) -> None:
+        if settings.needs.class_scatters and not named.native.per_class:
+            raise ValueError(
+                f"{self!r} needs the scatter of each class, which these statistics do not keep. "
+                "Gather them with ClassStatistics(per_class=True), or with partial_fit from the "
+                "first row."
+            )
+        # Priors and costs by position may be waiting for more classes.
+        if not any(np.ndim(v) and len(v) > len(named.classes) for v in settings.by_position):
+            settings.spec(named.classes, open_ended=True)
+
+    def fit_statistics(self: _Self, stats: "ClassStatistics") -> _Self:
+        """Fits the model to `ClassStatistics`, as `fit` would to their rows, and returns it."""
+        from .._statistics import named_statistics
+
+        settings, named = self._statistics_settings(), named_statistics(stats)
+        check_classes(named.classes, named.native.rows)
+        self._check_statistics(named, settings)
+        settings.spec(named.classes).require_components(len(named.classes), named.native.features)
+        fit = GaussianFit.of(named, settings, parameters=self._parameters())
+        self._fit = fit.changed(solved=fit.solution)
+        return self
+
+    def partial_fit(
+        self: _Self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        decay: float = 1.0,
+    ) -> _Self:
+        """Adds rows to those seen so far, and returns the model. It solves when next asked.
+
+        As after `fit`, the coefficients are then those of the statistics, whatever was assigned.
+
+        Parameters
+        ----------
+        X, y : rows (n, d) and labels (n,)
+            Any number of rows, of any classes.
+        classes : array-like, optional
+            All the labels that there will be. They then have columns in `predict_proba` from the
+            start, with probability zero until a row is seen, and any other label is an error.
+        sample_weight : array-like (n,), optional
+        decay : float in (0, 1]
+            First multiplies the weight of all the earlier rows, so that the model forgets. The
+            weights are then relative.
+        """
+        settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
+        data = read_data(X, y, sample_weight, allow_empty=True)
+        if data.inputs.is_blank:
+            return self
+        listed = None
+        if classes is not None:
+            listed = encode_labels(list(classes) if isinstance(classes, Set) else classes)[0]
+            if not len(listed):
+                raise ValueError("classes is empty. List every label, or leave it out.")
+            settings.spec(listed)
+
+        chunks: dict[bool, NamedStatistics] = {}  # kept, in case another thread adds rows meanwhile
+
+        def extended(fit: object) -> object:
+            parts, declared, per_class = [], None, settings.needs.class_scatters
+            if isinstance(fit, GaussianFit):
+                self._check_inputs(fit, data.inputs)
+                parts.append(fit.named.decayed(decay))
+                declared, per_class = fit.declared, fit.statistics.per_class
+            if len(data.classes):
+                if per_class not in chunks:
+                    chunks[per_class] = NamedStatistics.of(data, per_class, allow_single=True)
+                parts.append(chunks[per_class])
+            if listed is not None and declared is None:  # they come in as a chunk with no rows
+                declared = listed
+                parts.append(
+                    NamedStatistics.of(data.take(np.arange(0))._replace(classes=listed), per_class)
+                )
+            if listed is not None and declared is not None and declared.tolist() != listed.tolist():
+                raise ValueError(f"classes={listed} is not the same as the earlier {declared}.")
+            if not parts:
+                return fit
+            named = reduce(NamedStatistics.merged, parts)
+            if declared is not None and len(named.classes) > len(declared):
+                unknown = set(named.classes.tolist()) - set(declared.tolist())
+                raise ValueError(
+                    f"The labels {sorted(unknown)} are not among the declared classes."
+                )
+            self._check_statistics(named, settings)
+            return GaussianFit.of(named, settings, declared=declared, parameters=self._parameters())
+
+        replace_with(self, "_fit", extended)
+        return self
