@@ -5,12 +5,15 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from fisherlda._runtime.native import core
+from scipy import sparse
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -33,6 +36,13 @@ def blobs(n=300, d=5, k=3, seed=0, separation=1.0):
     return X * random.uniform(0.5, 2, d) + random.normal(size=d), y
 
 
+def words(n, d, k=4):
+    random, y = np.random.default_rng(0), np.arange(n) % k
+    columns = (random.zipf(1.2, (n, 30)) + (random.random((n, 30)) < 0.2) * 7 * y[:, None]) % d
+    X = sparse.csr_array((np.ones(30 * n), (np.arange(n).repeat(30), columns.ravel())), (n, d))
+    return X, y
+
+
 def close(actual, expected, tol=1e-9):
     """Equal in shape, and each number to `tol` of itself or of a typical one, so that one huge
     entry does not excuse the others."""
@@ -53,6 +63,20 @@ def close_in_norm(actual, expected, tol=1e-9):
 
 def close_up_to_sign(actual, expected, tol=1e-9):
     close(actual * np.sign((actual * np.asarray(expected)).sum(axis=0)), expected, tol)
+
+
+@contextmanager
+def paths(on=0, off=0):
+    """Forces fast paths of the core. At the end the list that it gives holds those that ran."""
+    taken = []
+    core.take_paths()
+    core.force_paths(on, off)
+    try:
+        yield taken
+    finally:
+        core.force_paths()
+        bits = core.take_paths()
+        taken += [path for path in core.Path if path & bits]
 
 
 def shared_path(name):

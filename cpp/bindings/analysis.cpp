@@ -1,6 +1,4 @@
 // The classical analysis and eigenproblems.
-#include <pybind11/native_enum.h>
-
 #include "common.hpp"
 #include "core/algebra/eigensolver.hpp"
 #include "core/analysis/background.hpp"
@@ -10,24 +8,19 @@ namespace fisherlda::bindings {
 namespace {
 
 // The eigenvalues, and the eigenvectors one to a column.
-py::tuple spectrum_of(py::handle a, py::handle b, Eigensolver solver) {
+py::tuple spectrum_of(py::handle a, py::handle b) {
   const Matrix left = to_matrix(a), right = to_matrix(b);
   require(left.rows() == left.cols() &&
               (right.size() == 0 || (right.rows() == left.rows() && right.cols() == left.rows())),
           "The matrices must be square.");
-  const Spectrum spectrum = released([&] { return eigenpairs(left, right, solver); });
+  const Spectrum spectrum = released([&] { return eigenpairs(left, right); });
   return py::make_tuple(to_array(spectrum.values), to_array(Matrix(spectrum.vectors.transpose())));
 }
 
 }  // namespace
 
 void register_analysis(py::module_& m) {
-  py::native_enum<Eigensolver>(m, "Eigensolver", "enum.Enum")
-      .value("BY_ORDER", Eigensolver::by_order)
-      .value("EIGEN", Eigensolver::eigen)
-      .value("OWN", Eigensolver::own)
-      .finalize();
-  m.def("eigenpairs", &spectrum_of, "a"_a, "b"_a = py::none(), "solver"_a = Eigensolver::by_order);
+  m.def("eigenpairs", &spectrum_of, "a"_a, "b"_a = py::none());
 
   py::class_<Canonical>(m, "Canonical", py::module_local())
       .def_readonly("rank", &Canonical::rank)

@@ -1,8 +1,11 @@
 // Threads, signals, the memory limit and facts about the build.
+#include <pybind11/native_enum.h>
+
 #include <thread>
 
 #include "common.hpp"
 #include "core/machine/memory.hpp"
+#include "core/machine/plans.hpp"
 
 // threadpoolctl finds these two by name.
 extern "C" PYBIND11_EXPORT int fisherlda_get_num_threads() { return fisherlda::thread_count(); }
@@ -12,6 +15,8 @@ extern "C" PYBIND11_EXPORT void fisherlda_set_num_threads(int threads) {
 
 namespace fisherlda::bindings {
 namespace {
+
+enum class PathBit : std::uint32_t {};
 
 unsigned long main_thread;
 py::handle too_large_error;
@@ -31,6 +36,23 @@ bool replace_if(const py::dict& holder, const py::str& key, py::handle expected,
   if ((current ? current : Py_None) != expected.ptr()) return false;
   holder[key] = value;
   return true;
+}
+
+// For tests and benchmarks.
+void register_plans(py::module_& m) {
+  py::native_enum<PathBit> paths(m, "Path", "enum.IntFlag");
+#define FISHERLDA_BIND_PATH(name) paths.value(#name, PathBit(bit_of(Path::name)));
+  FISHERLDA_EACH_PATH(FISHERLDA_BIND_PATH)
+#undef FISHERLDA_BIND_PATH
+  paths.finalize();
+  m.def(
+      "force_paths",
+      [](std::uint32_t on, std::uint32_t off) {
+        path_switches.forced_on = on;
+        path_switches.forced_off = off;
+      },
+      "on"_a = 0, "off"_a = 0);
+  m.def("take_paths", [] { return PathBit(path_switches.taken.exchange(0)); });
 }
 
 }  // namespace
@@ -84,6 +106,7 @@ void register_runtime(py::module_& m) {
   m.def("set_thread_quota", &set_thread_quota);
   m.def("set_memory_limit", &set_memory_limit);
   m.def("require_memory", &require_memory);
+  register_plans(m);
 }
 
 }  // namespace fisherlda::bindings

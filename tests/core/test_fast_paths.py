@@ -16,7 +16,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 from sklearn.preprocessing import StandardScaler
-from support import blobs, close
+from support import blobs, close, words
 
 pytestmark = pytest.mark.numerical
 
@@ -25,13 +25,6 @@ def embeddings(fall, n=6000, d=160, k=20):
     random, y = np.random.default_rng(0), np.arange(n) % k
     mixing = np.arange(1, d + 1)[:, None] ** -fall * np.linalg.qr(random.normal(size=(d, d)))[0]
     return (random.normal(size=(n, d)) + 0.2 * random.normal(size=(k, d))[y]) @ mixing + 0.1, y
-
-
-def words(n, d, k=4):
-    random, y = np.random.default_rng(0), np.arange(n) % k
-    columns = (random.zipf(1.2, (n, 30)) + (random.random((n, 30)) < 0.2) * 7 * y[:, None]) % d
-    X = sparse.csr_array((np.ones(30 * n), (np.arange(n).repeat(30), columns.ravel())), (n, d))
-    return X, y
 
 
 def arithmetic(m):
@@ -67,7 +60,7 @@ def test_bytes_are_exact(dtype):
         .astype(dtype)
     )
     m = LDA().fit(X, y)
-    assert arithmetic(m) == "INTEGER" or fisherlda.build_info()["isa"] in ("baseline", "neon")
+    assert arithmetic(m) == "INTEGER"
     close(m.predict_proba(X), Theirs("lsqr").fit(X.astype(float), y).predict_proba(X))
 
 

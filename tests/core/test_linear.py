@@ -9,7 +9,7 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda._runtime.native import core
 from scipy.linalg import eigh
 from scipy.special import softmax
-from support import blobs, close, close_in_norm
+from support import blobs, close, close_in_norm, paths
 
 pytestmark = pytest.mark.numerical
 
@@ -164,9 +164,10 @@ def test_many_axes_with_an_awkward_spectrum(k, kind):
 def test_the_two_eigensolvers_agree(order, generalized):
     rows = blobs(3 * order + 9, order)[0]
     a, b = rows[::2].T @ rows[::2], rows.T @ rows if generalized else None
-    (values, vectors), (ours, our_vectors) = (
-        core.eigenpairs(a, b, solver) for solver in (core.Eigensolver.EIGEN, core.Eigensolver.OWN)
-    )
+    with paths(off=core.Path.own_eigensolver):
+        values, vectors = core.eigenpairs(a, b)
+    with paths(on=core.Path.own_eigensolver):
+        ours, our_vectors = core.eigenpairs(a, b)
     close(values, eigh(a, b, eigvals_only=True)[::-1])
     close(ours, values)
     close((our_vectors * ours) @ our_vectors.T, (vectors * values) @ vectors.T, 1e-8)

@@ -6,6 +6,7 @@
 #include "core/algebra/moments.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/tile.hpp"
 
 namespace fisherlda {
@@ -175,12 +176,13 @@ Moments exact_moments(const Sample& sample, const Matrix& shifts) {
 
 }  // namespace
 
-bool suits_bytes(const Sample& sample) {
+bool plan_integer_products(const Sample& sample) {
   return sample.rows.bytes().data && !sample.weights && sample.rows.width >= kWordStrip &&
-         sample.rows.count >= 4 * sample.classes;
+         chosen(Path::integer_products, sample.rows.count >= 4 * sample.classes);
 }
 
 Moments byte_moments(const Sample& sample, const Matrix& shifts) {
+  note_taken(Path::integer_products);
 #ifdef __AVX512F__
   if (__builtin_cpu_supports("avx512vnni")) return exact_moments<WordQuads>(sample, shifts);
 #endif

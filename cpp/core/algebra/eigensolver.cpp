@@ -4,12 +4,14 @@
 
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/tridiagonal.hpp"
+#include "core/machine/plans.hpp"
 
 namespace fisherlda {
 namespace {
 
-// Above this order our own solver is at least 1.5 times as fast: see bench/eigensolver.py.
-constexpr Index kLargestForEigen = 128;
+// Our own solver takes the same steps as Eigen's, but is threaded and blocked, and can be
+// interrupted. Above this order it is at least 1.5 times as fast: see bench/eigensolver.py.
+bool plan_own_eigensolver(Index order) { return chosen(Path::own_eigensolver, order > 128); }
 
 Spectrum by_eigen(const Matrix& a, const Matrix& b) {
   const Eigen::MatrixXd left = a.transpose();
@@ -28,13 +30,11 @@ Spectrum on_threads(const Matrix& a) {
 
 }  // namespace
 
-Spectrum eigenpairs(const Matrix& a, const Matrix& b, Eigensolver solver) {
+Spectrum eigenpairs(const Matrix& a, const Matrix& b) {
   if (a.rows() == 0) return {};
   require(a.allFinite(), "The classes are too far apart for float64. Rescale the columns of X.");
-  if (solver == Eigensolver::by_order ? a.rows() <= kLargestForEigen
-                                      : solver == Eigensolver::eigen) {
-    return by_eigen(a, b);
-  }
+  if (!plan_own_eigensolver(a.rows())) return by_eigen(a, b);
+  note_taken(Path::own_eigensolver);
   if (b.size() == 0) return on_threads(a);
   const Cholesky factor(b, 0, false);
   Spectrum spectrum = on_threads(factor.whiten_scatter(a));

@@ -10,13 +10,8 @@ struct Spectrum {
   Matrix vectors;  // one to a row
 };
 
-// Eigen::GeneralizedSelfAdjointEigenSolver, or the same steps by our own factorisations. Those win
-// on large orders, where they are threaded and blocked, and they can be interrupted.
-enum class Eigensolver { by_order, eigen, own };
-
 // a v = value b v, with v'b v = 1. Eigen reports success even where b is singular, so b must be
 // known to be well conditioned. Without b it is the identity.
-Spectrum eigenpairs(const Matrix& a, const Matrix& b = {},
-                    Eigensolver solver = Eigensolver::by_order);
+Spectrum eigenpairs(const Matrix& a, const Matrix& b = {});
 
 }  // namespace fisherlda

@@ -6,6 +6,7 @@
 #include "core/algebra/panel_steps.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/tile.hpp"
 
 namespace fisherlda {
@@ -14,6 +15,10 @@ namespace {
 using namespace simd;
 
 constexpr Index kBlock = 2 * kColumnBlock;
+
+bool plan_short_rows(const Sample& sample, bool per_class) {
+  return sample.rows.width <= 2 * kW && !per_class && !sample.weights && chosen(Path::short_rows);
+}
 
 // Runs panels of rows through two steps: pack them into strips, and update the triangle.
 template <class T>
@@ -43,10 +48,12 @@ class Accumulator {
 
   Moments run() && {
     const Span rows = rows_;
+    const bool is_short = std::is_same_v<T, double> && plan_short_rows(sample_, per_class_);
     for (Index i = rows.begin, panels = 0; i < rows.end; i += height_) {
       if (++panels % 64 == 0) checkpoint();
       const Span panel{i, std::min(i + height_, rows.end)};
-      if (std::is_same_v<T, double> && d_ <= 2 * kW && !per_class_ && !sample_.weights) {
+      if (is_short) {
+        note_taken(Path::short_rows);
         read(panel, {0, d_}, [&](const auto* x, Index x_row) {
           double* const c = total_.products[0].data();
           read_ahead_.expect({panel.end, std::min(panel.end + height_, rows.end)}, {0, d_});

@@ -21,7 +21,7 @@ template <class T>
 Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
 
 // Whether byte_moments serves: unweighted, contiguous rows of one-byte integers, and wide enough.
-bool suits_bytes(const Sample& sample);
+bool plan_integer_products(const Sample& sample);
 
 // The pooled moments about whole-number shifts, in integer arithmetic and so exactly.
 Moments byte_moments(const Sample& sample, const Matrix& shifts);

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/machine/plans.hpp"
 #include "core/machine/tile.hpp"
 #include "core/rows/sample.hpp"
 
@@ -14,7 +15,7 @@ constexpr Index kNarrow = 320;
 
 inline bool plan_column_prefetch(const Rows& rows, bool per_class) {
   return !per_class && rows.width > 2 * simd::kLanes<double> && rows.width <= kNarrow &&
-         rows.column_bytes(0, {0, 1}).data;
+         rows.column_bytes(0, {0, 1}).data && chosen(Path::column_prefetch);
 }
 
 // For narrow rows whose columns lie apart. The hardware cannot follow so many streams, so each tile
@@ -62,6 +63,7 @@ class ReadAhead {
   ReadAhead(const Sample& sample, Span rows, bool per_class, Index height, Index strip)
       : source_(sample.rows), rows_(sample.rows.count), d_(sample.rows.width), height_(height) {
     if (plan_column_prefetch(source_, per_class)) {
+      note_taken(Path::column_prefetch);
       by_columns_.emplace(source_, height, strip).start(rows);
     } else {
       place_ = source_.in_place();

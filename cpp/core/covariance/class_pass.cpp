@@ -6,6 +6,7 @@
 #include "core/covariance/shrinkage.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/simd.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/fill_values.hpp"
@@ -104,6 +105,7 @@ Totals add_classes(const Sample& sample, Statistics& s, Vector& amounts) {
 }  // namespace
 
 std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const CovarianceRule& rule) {
+  note_taken(Path::class_pass);
   const Subsample present = Subsample::nonzero_weight(all);
   const Sample& sample = *present;
   Statistics s;
@@ -113,7 +115,7 @@ std::pair<Statistics, Covariance> ledoit_wolf_pass(const Sample& all, const Cova
 
   Vector amounts = Vector::Zero(sample.classes);
   std::optional<Totals> totals;
-  if (worth_trying_single(sample)) {
+  if (plan_float32_products(sample)) {
     totals = add_classes<float>(sample, s, amounts);
     const bool settled =
         totals->fits_single && accept_single(s, Vector(s.scatters[0].diagonal()), sample) &&

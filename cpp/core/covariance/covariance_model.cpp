@@ -44,7 +44,7 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   const RankRule rule(c, inverse_std_, tol);
   const bool has_rows = s.spanning_rows() - double(s.present_classes()) >= double(s.features());
   if (may_iterate && (rule.regularised || (has_rows && s.features() > kWidestSparseSquare)) &&
-      prefers_iteration(c.scatter, s.classes())) {
+      plan_iteration(c.scatter, s.classes())) {
     solve_for_means(s, rule);
   } else if (std::optional<Factor> z = c.scatter.factor()) {
     factored_ = true;
@@ -94,7 +94,7 @@ std::shared_ptr<const CovarianceModel> CovarianceModel::for_rows(
     std::shared_ptr<const CovarianceModel> model, const Statistics& s, Index rows) {
   const Scatter& scatter = model->covariance_.scatter;
   if (!model->iterative_ || scatter.smaller_order() > kWidestSparseSquare ||
-      prefers_iteration(scatter, rows))
+      plan_iteration(scatter, rows))
     return model;
   return std::make_shared<const CovarianceModel>(s, model->covariance_, model->tol_, false);
 }

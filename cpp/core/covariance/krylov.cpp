@@ -4,6 +4,7 @@
 #include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/simd.hpp"
 
 namespace fisherlda {
@@ -162,13 +163,15 @@ std::vector<Matrix> solve_shifted_columns(const Times& times, Matrix b, const Ve
 
 }  // namespace
 
-bool prefers_iteration(const Scatter& scatter, Index rows) {
+bool plan_iteration(const Scatter& scatter, Index rows) {
   const double order = double(scatter.smaller_order());
   return scatter.is_sparse() &&
-         order * order * order / 3 > double(kUsualSteps * padded(rows)) * scatter.product_cost();
+         chosen(Path::iteration, order * order * order / 3 >
+                                     double(kUsualSteps * padded(rows)) * scatter.product_cost());
 }
 
 Matrix solve_iteratively(const Covariance& c, const Vector& inverse_std, const Matrix& x) {
+  note_taken(Path::iteration);
   const Vector inverses = inverse_std.cwiseAbs2();
   Matrix solved = uninitialized(x.rows(), x.cols());
   in_batches(x, [&](Matrix columns, Span rows) {

@@ -9,7 +9,7 @@ namespace fisherlda {
 constexpr Index kSolvedAtOnce = 24;
 
 // Whether solving for this many rows by iteration is the cheaper way.
-bool prefers_iteration(const Scatter& scatter, Index rows);
+bool plan_iteration(const Scatter& scatter, Index rows);
 
 // x inv(C), on the columns that have `inverse_std`, by conjugate gradients with C's diagonal as the
 // preconditioner. Throws if they do not converge.

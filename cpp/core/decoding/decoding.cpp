@@ -4,6 +4,7 @@
 #include "core/decoding/fold.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 
 namespace fisherlda {
 namespace {
@@ -64,15 +65,21 @@ struct Steps {
   Index tasks = 1, folds, labellings = 1;
 };
 
+// `squares` is how many scatters the parts of the trials have in all; 0 if there are no parts.
+bool plan_shared_shifts(const Matrix& x, Index squares) {
+  const Index width = x.cols();
+  return squares > 0 &&
+         chosen(Path::shared_shifts,
+                3 * width <= 2 * x.rows() && squares * width * width <= kMostPartNumbers);
+}
+
 // Calls add(labelling, fold, score) for the task whose trials are x.
 template <class Add>
 void slide(const Decoding& d, const Labellings& labels, Span labellings,
            const std::vector<const Indices*>& parts, std::vector<Fold>& folds, Matrix x,
            const Add& add) {
   const bool per_class = needs(d.spec).prefers_class_scatters;
-  const Index width = x.cols(), squares = Index(parts.size()) * (per_class ? d.scorer.classes : 1);
-  const bool is_tall = 3 * width <= 2 * x.rows();
-  if (parts.empty() || !is_tall || squares * width * width > kMostPartNumbers) {
+  if (!plan_shared_shifts(x, Index(parts.size()) * (per_class ? d.scorer.classes : 1))) {
     Scoreboard board(d, labellings.size(), [&](Index fold, Index first, const Vector& scores) {
       for (Index p = first; p < std::min(first + scores.size(), labellings.size()); ++p)
         add(labellings.begin + p, fold, scores[p - first]);

@@ -3,6 +3,7 @@
 #include "core/algebra/eigensolver.hpp"
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/simd.hpp"
 #include "core/statistics/accumulate.hpp"
 
@@ -20,7 +21,7 @@ bool plan_shared_decomposition(const Spec& spec, Index n, Index d, Index classes
   const CovarianceRule& rule = spec.covariance;
   return spec.uses_only(option::kPlainLinear) && n > classes &&
          rule.shrinkage_for(double(n), classes, d) == Shrinkage::fixed &&
-         (rule.ridged() || n - classes >= d);
+         (rule.ridged() || n - classes >= d) && chosen(Path::shared_decomposition);
 }
 
 }  // namespace
@@ -76,6 +77,7 @@ bool PermutationSolver::solve(const Vector& counts, Matrix& means, Vector& bias)
   const double keep = scale * (1 - rule.intensity),
                shift = scale * rule.intensity * trace / double(features_) + rule.ridge;
   if (rule.ridged() && !(shift > kLeastRidgeOfTrace * scale * values_.sum())) return false;
+  note_taken(Path::shared_decomposition);
   const Vector inverses = (keep * values_.array() + shift).inverse();
   Matrix weights = means * inverses.asDiagonal(), system(classes_, classes_);
   for (Index i = 0; i < classes_; ++i) {

@@ -1,5 +1,6 @@
 #include "core/heldout/folds.hpp"
 
+#include "core/machine/plans.hpp"
 #include "core/statistics/accumulate.hpp"
 
 namespace fisherlda {
@@ -46,6 +47,7 @@ std::vector<Split> stratified_splits(const Label* labels, Index n, Index count, 
 // The rows that are never tested, if each split trains on all but its own and none tests a row
 // twice.
 std::optional<Indices> plan_merged_folds(const std::vector<Split>& splits, Index n) {
+  if (!chosen(Path::merged_folds)) return std::nullopt;
   std::vector<bool> tested(n);
   for (const Split& split : splits) {
     if (split.train) return std::nullopt;
@@ -95,6 +97,7 @@ void for_each_training_set(const Sample& sample, const std::vector<Split>& split
     for (Index s = 0; s < count; ++s) visit(s, of(splits[s].training_rows(n)));
     return;
   }
+  note_taken(Path::merged_folds);
   std::vector<Statistics> kept;
   for (Index s = 0; s < count && count <= kMostKeptFolds; ++s) kept.push_back(of(splits[s].test));
   const auto plus = [&](Statistics sum, Span some) {

@@ -75,6 +75,17 @@ FISHERLDA_INLINE bool any_above(V a, V b) {
   return eigen::predux_any(eigen::pcmp_lt(b, a));
 }
 
+// A bit for each lane in which a equals b, from the lowest.
+FISHERLDA_INLINE unsigned equal_lanes(Vec<double> a, Vec<double> b) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ);
+#elif defined(__AVX2__)
+  return unsigned(_mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_EQ_OQ)));
+#else
+  return unsigned(a[0] == b[0]) | unsigned(a[1] == b[1]) << 1;
+#endif
+}
+
 template <class T>
 FISHERLDA_INLINE Vec<T> broadcast(T value) {
   return eigen::pset1<Vec<T>>(value);

@@ -1,4 +1,5 @@
 // What a block's scores become: labels, probabilities, decisions, distances and the likeliest few.
+#include "core/machine/plans.hpp"
 #include "core/predict/labels.hpp"
 #include "core/predict/predictor.hpp"
 #include "core/predict/row_functions.hpp"
@@ -246,11 +247,13 @@ void Predictor::for_blocks(Target target, const Rows& source, Index kept, bool s
   const auto mapped = map_ ? std::make_unique<MappedRows>(source, *map_) : nullptr;
   const Rows& rows = mapped ? *mapped : source;
   const Layouts& layouts = target.layouts;
-  ScoringJob job{
-      target.functions, nullptr, rows, kept, rows.sparse() ? layouts.sparse->get() : nullptr,
-      nullptr};
+  const bool is_sparse = rows.sparse() && chosen(Path::sparse_weights);
+  ScoringJob job{target.functions, nullptr, rows, kept, is_sparse ? layouts.sparse->get() : nullptr,
+                 nullptr};
+  if (job.sparse) note_taken(Path::sparse_weights);
   if constexpr (MayScreen) {
     if (screened && !map_ && !job.sparse && *layouts.screen) {
+      note_taken(Path::float32_screen);
       job.screen = layouts.screen->get();
       return BlockScorer<float>::for_blocks(job, use);
     }
@@ -263,8 +266,15 @@ bool Predictor::plan_screen(const Rows& rows, Output output) const {
   const bool suits =
       output == Output::probabilities || output == Output::distances || output == Output::novelty;
   return suits && !map_ && program_.scores.has_weights() && !rows.sparse() &&
-         rows.count >= kFewestScreenedRows &&
-         f.functions.multiplications() >= kFewestScreenedWeights && *f.layouts.screen;
+         chosen(Path::float32_screen,
+                rows.count >= kFewestScreenedRows &&
+                    f.functions.multiplications() >= kFewestScreenedWeights) &&
+         *f.layouts.screen;
+}
+
+bool Predictor::plan_screened_labels(const Rows& rows) const {
+  const Index fewest = scores_.screen.ready() ? kLanes<double> + 1 : kFewestScreenedRows;
+  return chosen(Path::float32_screen, rows.count >= fewest);
 }
 
 void Predictor::classify(const Rows& rows, const char* labels, Index size, char* out) const {
@@ -276,8 +286,7 @@ void Predictor::classify(const Rows& rows, const char* labels, Index size, char*
       write_labels(b, cheapest_by_matrix(b, costs.matrix), labels, size, out);
     });
   }
-  const bool screened =
-      rows.count >= (scores_.screen.ready() ? kLanes<double> + 1 : kFewestScreenedRows);
+  const bool screened = plan_screened_labels(rows);
   if (costs) {
     const bool suits = program_.scores.has_weights() &&
                        costs.pairs.col(2).cwiseAbs().maxCoeff() <= kLargestScreenedCost;

@@ -58,7 +58,8 @@ Predictor::Predictor(Model model) : Predictor(lower(std::make_shared<Model>(std:
 Predictor::Predictor(Program program)
     : program_(std::move(program)),
       map_(program_.expansion ? make_map(*program_.expansion) : nullptr),
-      inputs_(program_.inputs()) {
+      inputs_(program_.inputs()),
+      few_classes_(plan_few_classes<float>(program_), plan_few_classes<double>(program_)) {
   const Program& p = program_;
   require(!map_ || map_->outputs == p.scores.width, "The feature map does not match the model.");
   const auto lay_out = [](const auto& functions) {
@@ -68,7 +69,7 @@ Predictor::Predictor(Program program)
   if (p.projection) projection_ = lay_out([&p]() -> auto& { return *p.projection; });
   if (p.distances) distances_ = lay_out([&p]() -> auto& { return p.distances->halves; });
   if (p.distances) departure_ = lay_out([&p]() -> auto& { return *p.distances->departure; });
-  if (RowScreen::pays(p.scores) && p.costs.matrix.size() == 0)
+  if (plan_row_screen(p.scores) && p.costs.matrix.size() == 0)
     row_screen_ = lazy_layout<RowScreen>([&p]() -> auto& { return p.scores; });
 
   // The row if there is a map, the features, the scores, and a row for the RowScreen.
@@ -161,7 +162,7 @@ Index Predictor::classify_features(double* u) const {
 }
 
 template <class In>
-Index Predictor::classify_one(const In* x, double* scratch) const {
+Index Predictor::classify_in_scratch(const In* x, double* scratch) const {
   double* const u = features_one(x, scratch);
   return u ? classify_features(u) : -1;
 }
@@ -199,8 +200,8 @@ double Predictor::novelty_one(const In* x, double* scratch) const {
   return std::isfinite(departure) ? least + departure : kNaN;
 }
 
-template Index Predictor::classify_one(const float*, double*) const;
-template Index Predictor::classify_one(const double*, double*) const;
+template Index Predictor::classify_in_scratch(const float*, double*) const;
+template Index Predictor::classify_in_scratch(const double*, double*) const;
 template bool Predictor::probabilities_one(const float*, double*, float*) const;
 template bool Predictor::probabilities_one(const float*, double*, double*) const;
 template bool Predictor::probabilities_one(const double*, double*, float*) const;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/maps/feature_map.hpp"
-#include "core/predict/program.hpp"
+#include "core/predict/few_classes.hpp"
 
 namespace fisherlda {
 
@@ -45,7 +45,11 @@ class Predictor {
   // numbers, which may hold anything. Each fails if the scores are not finite.
   Index scratch_size() const { return scratch_size_; }
   template <class In>
-  Index classify_one(const In* x, double* scratch) const;  // -1 on failure
+  Index classify_one(const In* x, double* scratch) const {  // -1 on failure
+    const auto kernel = std::get<FewClassesKernel<In>>(few_classes_);
+    return kernel ? kernel(program_.scores, x) : classify_in_scratch(x, scratch);
+  }
+  bool classifies_without_scratch() const { return std::get<0>(few_classes_); }
   template <class In, class Out>
   bool probabilities_one(const In* x, double* scratch, Out* out) const;  // false on failure
   template <class In>
@@ -66,17 +70,21 @@ class Predictor {
 
   Target target(Output output) const;
   bool plan_screen(const Rows& rows, Output output) const;
+  bool plan_screened_labels(const Rows& rows) const;
   template <bool MayScreen, class Use>
   void for_blocks(Target target, const Rows& rows, Index kept, bool screened, const Use& use) const;
 
   template <class In>
   double* features_one(const In* x, double* scratch) const;
+  template <class In>
+  Index classify_in_scratch(const In* x, double* scratch) const;
   Index classify_features(double* u) const;
   Index cheapest_one(double* u) const;
 
   const Program program_;
   const SharedMap map_;
   const Index inputs_;
+  const std::pair<FewClassesKernel<float>, FewClassesKernel<double>> few_classes_;
   Index scratch_size_;
   Layouts scores_, projection_, distances_, departure_;
   Lazy<std::shared_ptr<const RowScreen>> row_screen_;

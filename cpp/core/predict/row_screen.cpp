@@ -1,6 +1,7 @@
 #include "core/predict/row_screen.hpp"
 
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 
 namespace fisherlda {
 namespace {
@@ -67,9 +68,10 @@ FISHERLDA_INLINE void RowScreen::WeightBytes::multiply(const std::int16_t* x, In
   for (int r = 0; r < Count; ++r) products[r] = sum(totals[r]);
 }
 
-bool RowScreen::pays(const Functions<double>& f) {
-  return f.forms.group == 0 && f.count >= kLeastClasses && f.width >= 2 * kShorts &&
-         f.linear.weights.size() >= kLeastWeights;
+bool plan_row_screen(const Functions<double>& f) {
+  return f.forms.group == 0 && f.width >= 2 * kShorts &&
+         chosen(Path::row_screen,
+                f.count >= kLeastClasses && f.linear.weights.size() >= kLeastWeights);
 }
 
 std::optional<RowScreen> RowScreen::of(const Functions<double>& f) {
@@ -99,6 +101,7 @@ std::optional<RowScreen> RowScreen::of(const Functions<double>& f) {
 }
 
 Index RowScreen::classify(const Functions<double>& f, const double* u, double* scores) const {
+  note_taken(Path::row_screen);
   const Index size = f.centre.size(), count = f.count;
   Index best = -1;
   double top = -kInfinity;

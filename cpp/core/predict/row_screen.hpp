@@ -7,12 +7,12 @@
 
 namespace fisherlda {
 
+bool plan_row_screen(const Functions<double>& f);
+
 class RowScreen {
  public:
   // Numbers of scratch beyond a row and the scores.
   static constexpr Index kSlack = 48;
-
-  static bool pays(const Functions<double>& f);
 
   // Nothing if the columns' scales cannot be inverted.
   static std::optional<RowScreen> of(const Functions<double>& f);

@@ -3,6 +3,7 @@
 #include "core/heldout/downdates.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/sparse_statistics.hpp"
 
@@ -143,7 +144,7 @@ void quadratic_scores(const Problem& p, Index k, bool own, const Scatter& within
 
 // About the columns' medians, or for sparse rows their means.
 Matrix inner_products(const Rows& rows) {
-  if (suits_sparse(rows) && rows.count < rows.width) {
+  if (plan_sparse_statistics(rows) && rows.count < rows.width) {
     if (const auto z = accumulate({rows}).scatters[0].factor())
       return z->products(Vector::Ones(rows.width));
   }
@@ -186,7 +187,9 @@ bool plan_leave_one_out(const Sample& sample, const Spec& spec) {
   using namespace option;
   const double size = double(sample.rows.count - 1);
   return spec.uses_only(kPlainLinear | quadratic | pooling | pool_by_priors) &&
-         spec.covariance.shrinkage_for(size, sample.classes, sample.rows.width) == Shrinkage::fixed;
+         spec.covariance.shrinkage_for(size, sample.classes, sample.rows.width) ==
+             Shrinkage::fixed &&
+         chosen(Path::leave_one_out);
 }
 
 // Leaves `out` empty if every row needs a refit.
@@ -194,6 +197,7 @@ void score_if_possible(const Sample& sample, const Spec& spec, Results& out) {
   const Index n = sample.rows.count, d = sample.rows.width;
   const CovarianceRule& rule = spec.covariance;
   if (!plan_leave_one_out(sample, spec)) return;
+  note_taken(Path::leave_one_out);
   if (n > d) return score(sample, spec, {d}, out);
   if (!rule.ridged() || (out.decisions && spec.linear() && spec.linear()->axes.uncentred)) return;
   // Shrinkage towards the identity commutes with rotation, so wide rows can be replaced by their

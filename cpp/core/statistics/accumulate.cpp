@@ -4,6 +4,7 @@
 #include "core/algebra/moments.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/simd.hpp"
 #include "core/statistics/fill_values.hpp"
 #include "core/statistics/single_precision.hpp"
@@ -43,9 +44,14 @@ constexpr double kMostCancellation = 1e4;
 // The products of smaller numbers than the root of this lose digits in float32.
 constexpr double kLeastSingleSquare = 1e-24;
 
+bool plan_factored_statistics(const Rows& rows, Index classes) {
+  return rows.count - classes < rows.width && chosen(Path::factored_statistics);
+}
+
 // A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
 // scatter: the others' offsets from a point between the mean and the first row.
 Statistics factored_statistics(const Sample& sample, const FirstRows& first_rows, bool per_class) {
+  note_taken(Path::factored_statistics);
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
   require_memory(2, n, d, "Keeping the centred rows of wide data",
                  "Reduce the number of features first, for example with TruncatedSVD.");
@@ -149,7 +155,7 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
   require_square_memory(per_class ? 2 * double(sample.classes) + 4 : 5, d);
   Matrix shifts = first_rows.read(sample.rows);
 
-  if (!per_class && suits_bytes(sample)) {
+  if (!per_class && plan_integer_products(sample)) {
     // Whole numbers near the means are exact shifts that leave nothing to cancel.
     Pass pass = dense_pass(byte_moments(sample, shifts), sample, shifts, false);
     if (pass.cancellation > kMostCancellation) {
@@ -159,11 +165,13 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
     pass.statistics.arithmetic = Arithmetic::integer;
     return std::move(pass.statistics);
   }
-  if (allow_single && !per_class && worth_trying_single(sample)) {
+  if (allow_single && !per_class && plan_float32_products(sample)) {
     Pass pass = dense_pass(moments<float>(sample, shifts, false), sample, shifts, false);
     if (pass.finite && !pass.underflows_single &&
-        accept_single(pass.statistics, pass.shifted_squares, sample))
+        accept_single(pass.statistics, pass.shifted_squares, sample)) {
+      note_taken(Path::float32_products);
       return std::move(pass.statistics);
+    }
   }
   Pass pass = dense_pass(moments<double>(sample, shifts, per_class), sample, shifts, per_class);
   if (!pass.finite) sample.rows.reject();
@@ -199,8 +207,8 @@ Statistics accumulate(const Sample& sample, const Gathering& options) {
   }
   const FirstRows first_rows(sample);
   Statistics s =
-      suits_sparse(sample.rows) ? sparse_statistics(sample, options.per_class)
-      : n - first_rows.present < sample.rows.width
+      plan_sparse_statistics(sample.rows) ? sparse_statistics(sample, options.per_class)
+      : plan_factored_statistics(sample.rows, first_rows.present)
           ? factored_statistics(sample, first_rows, options.per_class)
           : dense_statistics(sample, first_rows, options.per_class, options.allow_single);
   s.per_class = options.per_class;
@@ -224,6 +232,7 @@ std::optional<Statistics> SharedShifts::statistics_of(Moments total, const Sampl
   s.per_class = per_class_;
   describe_rows(rows, s);
   if (!far_rows(s, rows).empty()) return std::nullopt;
+  note_taken(Path::shared_shifts);
   return std::move(s);
 }
 

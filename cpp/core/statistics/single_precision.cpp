@@ -4,6 +4,7 @@
 #include "core/algebra/multiply.hpp"
 #include "core/algebra/probes.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/machine/simd.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
@@ -124,9 +125,11 @@ void correct_weak_directions(Statistics& s, const Vector& squares, const Matrix&
 
 }  // namespace
 
-bool worth_trying_single(const Sample& sample) {
+bool plan_float32_products(const Sample& sample) {
   const Index n = sample.rows.count, d = sample.rows.width;
-  if (!sample.rows.fits_single() || d < kNarrowest || n < kFewestRowsToAColumn * d) return false;
+  if (!sample.rows.fits_single() || d < kNarrowest || n < kFewestRowsToAColumn * d ||
+      !chosen(Path::float32_products))
+    return false;
   // Rows from few enough classes that most of them show a spread.
   const Index classes = std::min(sample.classes, d / 8);
   Indices rows;

@@ -15,7 +15,7 @@ namespace fisherlda {
 
 // Whether the rows are of a type and shape for which float32 is worth it, and a few of them show
 // that it is likely to do.
-bool worth_trying_single(const Sample& sample);
+bool plan_float32_products(const Sample& sample);
 
 // Given the pooled statistics of `sample` from float32 products, whose columns had these sums of
 // squares, returns whether probabilities will be within their limit. It may first recompute the

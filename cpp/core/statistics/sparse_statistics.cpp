@@ -4,6 +4,7 @@
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 #include "core/statistics/column_moments.hpp"
 
 namespace fisherlda {
@@ -39,13 +40,15 @@ std::shared_ptr<const SparseGroup::Rows> copy_of(const Sample& own) {
 
 }  // namespace
 
-bool suits_sparse(const Rows& rows) {
-  return rows.sparse() && rows.width >= kNarrowestSparse &&
-         double(stored_cells(rows, *rows.sparse())) <
-             kFullest * double(rows.count) * double(rows.width);
+bool plan_sparse_statistics(const Rows& rows) {
+  return rows.sparse() && chosen(Path::sparse_statistics,
+                                 rows.width >= kNarrowestSparse &&
+                                     double(stored_cells(rows, *rows.sparse())) <
+                                         kFullest * double(rows.count) * double(rows.width));
 }
 
 Statistics sparse_statistics(const Sample& sample, bool per_class) {
+  note_taken(Path::sparse_statistics);
   const Index classes = sample.classes, d = sample.rows.width;
   require_memory(8, classes, d, "The class means", "Use fewer features or classes.");
   Statistics s;

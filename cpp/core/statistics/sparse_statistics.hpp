@@ -7,7 +7,7 @@
 namespace fisherlda {
 
 // Narrow or well-filled rows go faster through the dense kernel.
-bool suits_sparse(const Rows& rows);
+bool plan_sparse_statistics(const Rows& rows);
 
 // The counts, the means and the scatters.
 Statistics sparse_statistics(const Sample& sample, bool per_class);

@@ -2,6 +2,7 @@
 
 #include "core/heldout/temperature.hpp"
 #include "core/machine/memory.hpp"
+#include "core/machine/plans.hpp"
 #include "core/predict/predictor.hpp"
 #include "core/rows/copies.hpp"
 
@@ -16,7 +17,8 @@ constexpr Index kCalibrationFolds = 10;
 bool plan_calibration_formula(const Spec& spec) {
   using namespace option;
   return spec.uses_only(kPlainLinear | quadratic | pooling | pool_by_priors | diagonal_shrinkage |
-                        oas | ledoit_wolf | tuned | penalty | calibrate);
+                        oas | ledoit_wolf | tuned | penalty | calibrate) &&
+         chosen(Path::calibration_formula);
 }
 
 }  // namespace
@@ -29,6 +31,7 @@ Subsample calibration_rows(const Sample& distinct, const Statistics& s) {
 bool temper_by_formula(Solution& solution, const Statistics& s, const Spec& spec,
                        const Sample& rows) {
   if (!plan_calibration_formula(spec)) return false;
+  note_taken(Path::calibration_formula);
   const HeldOut scores = held_out(rows, s, solution);
   const Index scored = rows.rows.count - scores.likelihoods.col(0).array().isNaN().count();
   const Calibration found = best_temperature(scores.likelihoods, rows, s.shares());

@@ -2,6 +2,7 @@
 
 #include "core/covariance/class_pass.hpp"
 #include "core/machine/memory.hpp"
+#include "core/machine/plans.hpp"
 #include "core/rows/copies.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/sparse_statistics.hpp"
@@ -17,13 +18,14 @@ constexpr double kMostForClasses = 1 << 23;
 bool can_afford_class_scatters(const Sample& sample) {
   const double d = double(sample.rows.width);
   return double(sample.classes) * d * d <= kMostForClasses ||
-         sample.rows.count - sample.classes < sample.rows.width || suits_sparse(sample.rows);
+         sample.rows.count - sample.classes < sample.rows.width ||
+         plan_sparse_statistics(sample.rows);
 }
 
 // Whether Ledoit and Wolf's estimate forms and drops the scatter of one class after another.
 bool plan_class_pass(const Sample& sample, const Spec& spec) {
   return spec.covariance.shrinkage == Shrinkage::ledoit_wolf && !needs(spec).class_scatters &&
-         !can_afford_class_scatters(sample);
+         chosen(Path::class_pass, !can_afford_class_scatters(sample));
 }
 
 GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec) {

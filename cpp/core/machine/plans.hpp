@@ -1,0 +1,58 @@
+// The fast paths, and the switches with which tests force and watch them.
+//
+// A function named plan_... says whether to take a path. It first rules out the inputs for which
+// the path would be wrong, and then hands its judgement of the cost to `chosen`. The code of the
+// path itself calls `note_taken`.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace fisherlda {
+
+// clang-format off
+#define FISHERLDA_EACH_PATH(X) \
+  X(sparse_statistics)    /* the scatter is kept as the sparse rows themselves */ \
+  X(factored_statistics)  /* the scatter of wide data is kept as its centred rows */ \
+  X(integer_products)     /* of rows of bytes */ \
+  X(float32_products)     /* of float32 rows, where that cannot show in the probabilities */ \
+  X(short_rows)           /* the whole scatter stays in registers */ \
+  X(column_prefetch)      /* for columns that lie apart */ \
+  X(class_pass)           /* Ledoit and Wolf's estimate, with one class's scatter at a time */ \
+  X(iteration)            /* conjugate gradients, in place of a factorisation */ \
+  X(own_eigensolver)      /* threaded, in place of Eigen's */ \
+  X(float32_screen)       /* a batch is scored in float32, and close calls again in float64 */ \
+  X(row_screen)           /* one row is scored against 8-bit weights first */ \
+  X(few_classes)          /* one row is scored in registers */ \
+  X(sparse_weights)       /* sparse rows meet only the weights of their cells */ \
+  X(merged_folds)         /* training sets are merged from the statistics of the folds */ \
+  X(shared_shifts)        /* the same by plain sums, for small decoding tasks */ \
+  X(shared_decomposition) /* permutations of the labels share one eigenproblem */ \
+  X(leave_one_out)        /* by downdating, in place of refits */ \
+  X(calibration_formula)  /* held-out scores by downdating, in place of ten refits */
+// clang-format on
+
+#define FISHERLDA_PATH_NAME(name) name,
+enum class Path { FISHERLDA_EACH_PATH(FISHERLDA_PATH_NAME) };
+#undef FISHERLDA_PATH_NAME
+
+// A bit for each Path.
+struct PathSwitches {
+  std::atomic<std::uint32_t> forced_on{0}, forced_off{0}, taken{0};
+};
+inline PathSwitches path_switches;
+
+constexpr std::uint32_t bit_of(Path path) { return std::uint32_t(1) << int(path); }
+
+inline bool chosen(Path path, bool pays = true) {
+  const auto& forced = pays ? path_switches.forced_off : path_switches.forced_on;
+  return pays != bool(forced.load(std::memory_order_relaxed) & bit_of(path));
+}
+
+// Only the first call writes, so threads do not contend.
+inline void note_taken(Path path) {
+  if (!(path_switches.taken.load(std::memory_order_relaxed) & bit_of(path)))
+    path_switches.taken |= bit_of(path);
+}
+
+}  // namespace fisherlda

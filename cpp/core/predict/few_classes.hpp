@@ -1,0 +1,17 @@
+// One row against a linear model of a few classes. Such a call is over in a few dozen cycles, so
+// the row is centred, scored and decided without leaving the registers.
+#pragma once
+
+#include "core/predict/program.hpp"
+
+namespace fisherlda {
+
+// The class with the highest of f's functions of x; -1 if those are not finite.
+template <class In>
+using FewClassesKernel = Index (*)(const Functions<double>& f, const In* x);
+
+// Null unless the program is linear in its columns, has few classes, and has no costs.
+template <class In>
+FewClassesKernel<In> plan_few_classes(const Program& p);
+
+}  // namespace fisherlda
