@@ -51,7 +51,7 @@ if(NOT FISHERLDA_VARIANTS)
 endif()
 
 add_library(settings INTERFACE)
-target_include_directories(settings INTERFACE cpp)
+target_include_directories(settings INTERFACE cpp cpp/include)
 target_include_directories(settings SYSTEM INTERFACE "${eigen}")
 target_link_libraries(settings INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 # Eigen's own AVX-512 product kernels would quadruple the time to compile.

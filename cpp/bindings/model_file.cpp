@@ -1,45 +1,43 @@
-// Model files, through the parser that C programs use.
+// Saving and loading.
 #include "common.hpp"
-#include "include/fisherlda.h"
+#include "core/model/file.hpp"
 
 namespace fisherlda::bindings {
 namespace {
 
-void check(int status) {
-  if (status != FISHERLDA_OK) throw std::invalid_argument(fisherlda_message(status));
+// Runs work(the path's bytes) without the GIL. A FileError becomes an OSError that names the path.
+template <class Work>
+auto on_file(const py::object& path, const Work& work) {
+  const py::module_ os = py::module_::import("os");
+  const std::string bytes = py::bytes(os.attr("fsencode")(path));
+  try {
+    return released([&] { return work(bytes); });
+  } catch (const FileError& error) {
+    py::set_error(PyExc_OSError,
+                  py::make_tuple(error.number, error.what(), os.attr("fspath")(path)));
+    throw py::error_already_set();
+  }
 }
 
-// The version, kind, features and classes, and by its tag each section's offset, rows and columns.
-py::tuple parse(const py::bytes& file) {
-  const std::string_view bytes = file;
-  fisherlda_model model;
-  const int status = released([&] { return fisherlda_parse(&model, bytes.data(), bytes.size()); });
-  if (*model.unknown) {
-    throw std::invalid_argument(std::string(fisherlda_message(status)) + ", for its section '" +
-                                model.unknown + "'");
-  }
-  check(status);
-  py::dict sections;
-  for (int s = 0; s < FISHERLDA_SECTIONS; ++s) {
-    const fisherlda_array& a = model.sections[s];
-    if (a.rows == 0) continue;
-    sections[fisherlda_tag(s)] =
-        py::make_tuple(reinterpret_cast<const char*>(a.data) - bytes.data(), a.rows, a.cols);
-  }
-  return py::make_tuple(model.version, model.kind, model.n_features, model.n_classes, sections);
+template <class Contents>
+void save_file(const py::object& path, const Contents& contents, const py::bytes& metadata,
+               const py::bytes& labels) {
+  const StoredNames names{metadata, labels};
+  on_file(path, [&](const std::string& bytes) { save(bytes, contents, names); });
+}
+
+py::tuple load_file(const py::object& path) {
+  Stored stored = on_file(path, [](const std::string& bytes) { return load(bytes); });
+  return py::make_tuple(std::move(stored.contents), py::bytes(stored.names.metadata),
+                        py::bytes(stored.names.labels));
 }
 
 }  // namespace
 
 void register_model_file(py::module_& m) {
-  m.attr("FORMAT_VERSION") = FISHERLDA_FORMAT_VERSION;
-  m.attr("HEADER_SIZE") = FISHERLDA_HEADER_SIZE;
-  m.def("check_header", [](const py::bytes& start, std::uint64_t size) {
-    const std::string_view bytes = start;
-    check(fisherlda_check_header(bytes.data(),
-                                 bytes.size() < FISHERLDA_HEADER_SIZE ? bytes.size() : size));
-  });
-  m.def("parse_file", &parse);
+  m.def("save", &save_file<Model>);
+  m.def("save", &save_file<Statistics>);
+  m.def("load", &load_file);
 }
 
 }  // namespace fisherlda::bindings

@@ -111,6 +111,8 @@ void register_models(py::module_& m) {
       .def("fields", &model_fields, "with_report"_a)
       .def_property_readonly("kind", &kind_of)
       .def_property_readonly("width", &Model::width)
+      .def_property_readonly("features", &Model::inputs)
+      .def_property_readonly("classes", &Model::classes)
       .def_property_readonly("axes",
                              [](const Model& model) {
                                require(bool(model.axes), "This model has no axes.");

@@ -58,6 +58,7 @@ void register_statistics(py::module_& m) {
       .def_property_readonly(
           "sizes", [](const Statistics& s) { return to_array(s.relative ? s.kish : s.counts); })
       .def_property_readonly("features", &Statistics::features)
+      .def_property_readonly("classes", &Statistics::classes)
       .def_property_readonly("present_classes", &Statistics::present_classes)
       .def_property_readonly("counts", [](const Statistics& s) { return to_array(s.counts); })
       .def_property_readonly(

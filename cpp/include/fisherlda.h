@@ -20,6 +20,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#define FISHERLDA_MAGIC "\211FLDA\r\n\032"
 #define FISHERLDA_FORMAT_VERSION 2
 #define FISHERLDA_HEADER_SIZE 152 /* enough of any version's start to judge the file by */
 #define FISHERLDA_TAG_SIZE 12
@@ -141,7 +142,9 @@ static inline const char* fisherlda_tag(int section) {
   return tags[section];
 }
 
-/* The CRC-32 of zlib. */
+/* The CRC-32 of zlib. A program that has a faster one may define this as its name. */
+#ifndef FISHERLDA_CHECKSUM
+#define FISHERLDA_CHECKSUM fisherlda_checksum_
 static inline uint32_t fisherlda_checksum_(const unsigned char* data, size_t size) {
   uint32_t table[256], crc = 0xFFFFFFFFu;
   for (uint32_t byte = 0; byte < 256; ++byte) {
@@ -152,6 +155,7 @@ static inline uint32_t fisherlda_checksum_(const unsigned char* data, size_t siz
   for (size_t i = 0; i < size; ++i) crc = (crc >> 8) ^ table[(crc ^ data[i]) & 0xFF];
   return ~crc;
 }
+#endif
 
 /* The padded size of a section whose rows and columns are at `shape`; beyond any file if absurd. */
 static inline uint64_t fisherlda_section_size_(const unsigned char* shape, int holds_bytes) {
@@ -164,7 +168,7 @@ static inline uint64_t fisherlda_section_size_(const unsigned char* shape, int h
 static inline int fisherlda_check_header(const void* start, uint64_t size) {
   const unsigned char* bytes = (const unsigned char*)start;
   if (size == 0) return FISHERLDA_TRUNCATED;
-  if (memcmp(bytes, "\211FLDA\r\n\032", size < 8 ? (size_t)size : 8)) return FISHERLDA_FOREIGN;
+  if (memcmp(bytes, FISHERLDA_MAGIC, size < 8 ? (size_t)size : 8)) return FISHERLDA_FOREIGN;
   if (size < 12) return FISHERLDA_TRUNCATED;
   const uint32_t version = fisherlda_u32_(bytes + 8);
   if (version > FISHERLDA_FORMAT_VERSION) return FISHERLDA_NEWER;
@@ -175,7 +179,7 @@ static inline int fisherlda_check_header(const void* start, uint64_t size) {
     for (int s = 0; s <= FISHERLDA_OWNERS; ++s)
       needed += fisherlda_section_size_(bytes + 32 + 8 * s, s < FISHERLDA_CENTRE);
     if (stated != needed) return FISHERLDA_DAMAGED;
-  } else if (version == 0 || fisherlda_checksum_(bytes, 36) != fisherlda_u32_(bytes + 36)) {
+  } else if (version == 0 || FISHERLDA_CHECKSUM(bytes, 36) != fisherlda_u32_(bytes + 36)) {
     return FISHERLDA_DAMAGED;
   }
   return size > stated ? FISHERLDA_DAMAGED : size < stated ? FISHERLDA_TRUNCATED : FISHERLDA_OK;
@@ -334,13 +338,13 @@ static inline int fisherlda_pairs_fit_(const fisherlda_model* m) {
   return 1;
 }
 
-/* Validates a file of any kind and finds its sections. Python's loader calls this too. */
+/* Validates a file of any kind and finds its sections. The library's loader calls this too. */
 static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t size) {
   const unsigned char* bytes = (const unsigned char*)buffer;
   int status = fisherlda_check_header(buffer, size);
   memset(m, 0, sizeof *m);
   if (status != FISHERLDA_OK) return status;
-  if (fisherlda_checksum_(bytes, size - 4) != fisherlda_u32_(bytes + size - 4))
+  if (FISHERLDA_CHECKSUM(bytes, size - 4) != fisherlda_u32_(bytes + size - 4))
     return FISHERLDA_DAMAGED;
   fisherlda_model found = *m;
   found.version = fisherlda_u32_(bytes + 8);

@@ -7,7 +7,6 @@ import numpy as np
 
 from ._input import parameters as check
 from ._input.rows import Inputs, check_columns, read_inputs, read_row
-from ._io import format as _format
 from ._io import migration
 from ._runtime.native import core
 from ._runtime.util import Array, own_copy
@@ -97,14 +96,9 @@ class Predictor(core.Scorer):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `fisherlda.load` and ``fisherlda.h`` read. The write is atomic."""
-        contents = (
-            self._model.kind,
-            self.n_features,
-            self.classes,
-            self.feature_names,
-            self._model.fields(with_report=False),
-        )
-        _format.write(path, _format.Contents(*contents))
+        from ._io.names import encode_names
+
+        core.save(path, self._model, *encode_names(self.classes, self.feature_names))
 
     def _check(self, inputs: Inputs) -> Inputs:
         check_columns(

@@ -8,8 +8,8 @@ import numpy as np
 from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as _parameters
 from ._input.data import read_data
-from ._io import format as _format
 from ._io import migration
+from ._io.names import encode_names
 from ._runtime.native import core
 from ._runtime.util import Array, CopiesWhole, replace_with
 
@@ -147,22 +147,9 @@ class ClassStatistics(CopiesWhole):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the statistics to a file that `fisherlda.load` reads. The write is atomic."""
-        named, kind = self._named, core.Kind.STATISTICS
-        if named is None:
-            contents = _format.Contents(kind, 0, self.classes, None, {"per_class": self._per_class})
-        else:
-            contents = _format.Contents(
-                kind, named.native.features, named.classes, named.names, named.native.fields()
-            )
-        _format.write(path, contents)
-
-    @classmethod
-    def _from_file(cls, contents: _format.Contents) -> "ClassStatistics":
-        if not len(contents.classes):
-            return cls(bool(contents.fields["per_class"]))
-        return cls._of(
-            NamedStatistics(core.Statistics(contents.fields), contents.classes, contents.names)
-        )
+        empty = core.Statistics({"per_class": self._per_class})
+        native, classes, names = self._named or (empty, self.classes, None)
+        core.save(path, native, *encode_names(classes, names))
 
     def __getstate__(self) -> dict[str, Any]:
         named = self._named and self._named.state()

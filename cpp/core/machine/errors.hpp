@@ -1,6 +1,8 @@
 // The errors that a caller may tell apart. Any other bad input throws std::invalid_argument.
 #pragma once
 
+#include <system_error>
+
 #include "core/machine/types.hpp"
 
 namespace fisherlda {
@@ -8,6 +10,18 @@ namespace fisherlda {
 // The job is past a stated limit, or cannot fit in memory.
 struct TooLarge : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+// The system could not read or write a file. The message does not name it.
+struct FileError : std::runtime_error {
+  explicit FileError(int number) : FileError(number, std::generic_category().message(number)) {}
+  FileError(int number, const std::string& reason) : std::runtime_error(reason), number(number) {}
+  int number;  // as errno has them
+};
+
+// The bytes are not a file that this release can read. The message says why.
+struct BadFile : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
 };
 
 // An error about one class. Its message calls that by its number, and a caller who knows the labels

@@ -10,6 +10,7 @@ namespace {
 // The first of a map's "parameters".
 enum MapCode { kRbfCode = 1, kPolynomialKernelCode, kSplinesCode, kMonomialsCode };
 
+constexpr const char* kStatisticsMisfit = "The statistics' arrays do not fit together.";
 constexpr const char* kInvalidMap = "The feature map is not valid.";
 
 Matrix as_rows(const Standardisation& s) {
@@ -96,6 +97,35 @@ Index count_from(const Fields& f, const char* tag, Index absent) {
   const double number = f.number(tag, double(absent));
   require(std::abs(number) < 0x1p53, "A stored number is not valid.");
   return Index(number);
+}
+
+// Statistics as version 1 stored them. Their weights were frequencies, whole or not, and so they
+// stay.
+Statistics first_version_statistics(const Fields& f) {
+  const Vector parameters = f.vector("parameters"), owners = f.vector("owners");
+  require(parameters.size() == 3, kStatisticsMisfit);
+  Statistics s;
+  s.rows = parameters[0];
+  s.per_class = parameters[1] != 0;
+  if (!f.has("counts")) return s;
+  s.counts = f.vector("counts");
+  s.means = f.matrix("means");
+  s.kish = (s.counts.array() > 0).select(s.counts.cwiseMax(1.0), 0.0);
+  const Index d = s.features(), count = s.per_class ? s.classes() : 1;
+  const Matrix numbers = f.has("factors") ? f.matrix("factors") : Matrix(0, d);
+  const bool factored = parameters[2] != 0;
+  require(factored ? !s.per_class || owners.size() == numbers.rows() : numbers.rows() == count * d,
+          kStatisticsMisfit);
+  std::vector<Indices> members(count);
+  for (Index r = 0; r < numbers.rows(); ++r) {
+    const double owner = !s.per_class ? 0 : factored ? owners[r] : double(r / d);
+    require(owner >= 0 && owner < double(count), kStatisticsMisfit);
+    members[Index(owner)].push_back(r);
+  }
+  for (const Indices& rows : members)
+    s.scatters.push_back(Scatter::restored(numbers(rows, Eigen::placeholders::all)));
+  s.check();
+  return s;
 }
 
 }  // namespace
@@ -206,6 +236,7 @@ Fields fields_of(const Statistics& s, bool with_scatters) {
   f.view("counts", s.counts);
   f.view("means", s.means);
   f.own("per_class", s.per_class);
+  if (s.classes() == 0) return f;
   f.own("rows", s.rows);
   f.own("relative", s.relative);
   f.view("kish", s.kish);
@@ -227,10 +258,12 @@ Fields fields_of(const Statistics& s, bool with_scatters) {
 }
 
 Statistics statistics_from(const Fields& f) {
+  if (f.has("parameters")) return first_version_statistics(f);
   Statistics s;
+  s.per_class = count_from(f, "per_class", 0) != 0;
+  if (!f.has("counts")) return s;
   s.counts = f.vector("counts");
   s.means = f.matrix("means");
-  s.per_class = count_from(f, "per_class", 0) != 0;
   s.rows = f.number("rows", 0);
   s.relative = count_from(f, "relative", 0) != 0;
   s.kish = f.vector("kish");
@@ -241,11 +274,11 @@ Statistics statistics_from(const Fields& f) {
   Index first = 0;
   for (const double height : heights) {
     require(height >= 0 && height == std::floor(height) && height <= double(stack.rows() - first),
-            "The statistics' arrays do not fit together.");
+            kStatisticsMisfit);
     s.scatters.push_back(Scatter::restored(stack.middleRows(first, Index(height))));
     first += Index(height);
   }
-  require(first == stack.rows(), "The statistics' arrays do not fit together.");
+  require(first == stack.rows(), kStatisticsMisfit);
   s.check();
   return s;
 }

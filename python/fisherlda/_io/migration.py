@@ -49,38 +49,14 @@ def class_statistics(state: State) -> State:
     return {**state, "tally": _statistics_with_names(state["tally"])}
 
 
-def statistics_file(version: int, fields: State, d: int) -> State:
-    if version > 1:
-        return fields
-    rows, per_class, factored = fields["parameters"][0]
-    if "counts" not in fields:
-        return {"per_class": per_class}
-    numbers = fields.get("factors", np.empty((0, d)))
-    return _statistics(
-        {
-            **fields,
-            "rows": rows,
-            "per_class": bool(per_class),
-            "scatters": [] if factored else list(numbers.reshape(-1, d, d)),
-            "factor": numbers if factored else None,
-            "owners": np.ravel(fields.get("owners", [])),
-        }
-    )
-
-
 def _statistics(old: State) -> State:
-    """Its weights were frequencies, whole or not, and so they stay."""
-    counts, factor, d = np.ravel(old["counts"]), old["factor"], old["means"].shape[1]
-    if factor is None:
-        parts = [np.empty((0, d)) if m is None else m for m in old["scatters"]]
-    elif old["per_class"]:
-        parts = [factor[np.equal(old["owners"], k)] for k in range(len(counts))]
-    else:
-        parts = [factor]
-    return {name: old[name] for name in ("counts", "means", "rows", "per_class")} | {
-        "kish": np.where(counts > 0, np.maximum(counts, 1), 0),
-        "scatters": np.concatenate(parts),
-        "heights": [len(part) for part in parts],
+    """As the sections of a file of version 1, which the core brings up to date."""
+    d, factored = old["means"].shape[1], old["factor"] is not None
+    squares = [] if factored else [np.zeros((d, d)) if m is None else m for m in old["scatters"]]
+    return {name: old[name] for name in ("counts", "means")} | {
+        "parameters": [old["rows"], old["per_class"], factored],
+        "factors": old["factor"] if factored else np.concatenate(squares),
+        "owners": old["owners"] if factored else None,
     }
 
 
