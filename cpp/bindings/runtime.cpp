@@ -6,11 +6,12 @@
 #include "common.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/plans.hpp"
+#include "core/machine/resources.hpp"
 
 // threadpoolctl finds these two by name.
 extern "C" PYBIND11_EXPORT int fisherlda_get_num_threads() { return fisherlda::thread_count(); }
 extern "C" PYBIND11_EXPORT void fisherlda_set_num_threads(int threads) {
-  fisherlda::set_thread_count(std::min(threads, 1024));
+  fisherlda::set_thread_count(threads);
 }
 
 namespace fisherlda::bindings {
@@ -92,6 +93,7 @@ void set_python_error() {
 }
 
 void register_runtime(py::module_& m) {
+  adopt_system_limits();
   main_thread =
       py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
   const py::tuple bases =
@@ -103,8 +105,8 @@ void register_runtime(py::module_& m) {
   m.def("thread_count", &thread_count);
   m.def("chosen_thread_count", &chosen_thread_count);
   m.def("set_thread_count", &fisherlda_set_num_threads);
-  m.def("set_thread_quota", &set_thread_quota);
-  m.def("set_memory_limit", &set_memory_limit);
+  m.def("system_memory", &system_memory);
+  m.def("processor_quota", &processor_quota);
   m.def("require_memory", &require_memory);
   register_plans(m);
 }

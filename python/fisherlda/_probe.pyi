@@ -1,2 +1,2 @@
-level: int
+isa: str
 built: str

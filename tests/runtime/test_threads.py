@@ -14,7 +14,7 @@ import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import decoding
-from fisherlda._runtime.resources import memory_limit, thread_quota
+from fisherlda._runtime.native import core
 from support import blobs, run_python
 from threadpoolctl import threadpool_limits
 
@@ -104,7 +104,7 @@ def test_control_groups_set_the_limits(files, tmp_path):
         path = tmp_path / ("proc/self/cgroup" if name == "/proc" else f"sys/fs/cgroup/{name}")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content)
-    assert (thread_quota(tmp_path), memory_limit(tmp_path)) == (3, 4096)
+    assert (core.processor_quota(f"{tmp_path}/"), core.system_memory(f"{tmp_path}/")) == (3, 4096)
 
 
 def endless(n, d):
@@ -219,6 +219,6 @@ def test_openmp_s_pin_takes_no_core_away(first, given):
         assert all(sorted(os.sched_getaffinity(int(h))) == {cores} for h in helpers)
         print(len(os.sched_getaffinity(0)), fisherlda.build_info()["threads"], bool(helpers))
     """
-    usable = min(len(cores), thread_quota())
+    usable = min(len(cores), core.processor_quota("/"))
     output = run_python(code, OMP_PROC_BIND="true", OMP_NUM_THREADS="")
     assert output.split() == ["1", str(usable), str(usable > 1)]

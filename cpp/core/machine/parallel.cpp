@@ -6,6 +6,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "core/machine/processors.hpp"
 
@@ -45,6 +46,7 @@ struct Job {
 };
 
 thread_local Job* current_job = nullptr;
+thread_local bool is_serial = false;
 thread_local void (*current_poll)() = nullptr;
 thread_local Clock::time_point last_poll;
 
@@ -147,12 +149,17 @@ class Pool {
 };
 
 // Never destroyed: its threads outlive main. A forked child has none of them, and starts afresh.
-Pool* pool = [] {
+// It is made on first use, as no code may run while a library for another processor is loading.
+Pool& shared_pool() {
+  static std::atomic<Pool*> pool{nullptr};
+  if (Pool* const made = pool) return *made;
 #ifndef _WIN32
-  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+  pthread_atfork(nullptr, nullptr, [] { pool = nullptr; });
 #endif
-  return new Pool;
-}();
+  auto made = std::make_unique<Pool>();
+  Pool* first = nullptr;
+  return pool.compare_exchange_strong(first, made.get()) ? *made.release() : *first;
+}
 
 }  // namespace
 
@@ -162,7 +169,7 @@ int thread_count() {
 }
 
 int chosen_thread_count() { return chosen_threads; }
-void set_thread_count(int threads) { chosen_threads = threads; }
+void set_thread_count(int threads) { chosen_threads = std::clamp(threads, 0, kMostThreads); }
 void set_thread_quota(int threads) { thread_quota = std::max(threads, 1); }
 
 InterruptScope::InterruptScope(void (*poll)()) : outer_(current_poll) {
@@ -171,6 +178,9 @@ InterruptScope::InterruptScope(void (*poll)()) : outer_(current_poll) {
 }
 
 InterruptScope::~InterruptScope() { current_poll = outer_; }
+
+SerialScope::SerialScope() : outer_(std::exchange(is_serial, true)) {}
+SerialScope::~SerialScope() { is_serial = outer_; }
 
 void checkpoint() {
   if (current_job && current_job->failed) throw Cancelled{};
@@ -181,9 +191,10 @@ void checkpoint() {
 }
 
 void run_tasks(Index count, const std::function<void(Index)>& task) {
-  const int threads = current_job ? 1 : static_cast<int>(std::min<Index>(thread_count(), count));
+  const int threads =
+      current_job || is_serial ? 1 : static_cast<int>(std::min<Index>(thread_count(), count));
   Job job(task, count);
-  if (threads > 1 && pool->try_run(job, threads - 1)) {
+  if (threads > 1 && shared_pool().try_run(job, threads - 1)) {
     if (job.error) std::rethrow_exception(job.error);
     return;
   }

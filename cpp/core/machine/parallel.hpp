@@ -10,6 +10,8 @@
 
 namespace fisherlda {
 
+constexpr int kMostThreads = 1024;
+
 int thread_count();
 int chosen_thread_count();
 void set_thread_count(int threads);  // 0 follows the processor affinity, up to the quota
@@ -25,6 +27,17 @@ class InterruptScope {
 
  private:
   void (*outer_)();
+};
+
+// While one lives, this thread does all of its own work, and starts no other.
+class SerialScope {
+ public:
+  SerialScope();
+  ~SerialScope();
+  SerialScope(const SerialScope&) = delete;
+
+ private:
+  bool outer_;
 };
 
 // Throws if the work has been interrupted, or if another task of the same loop has failed.

@@ -1,39 +1,22 @@
-"""Chooses and loads the extension module for this processor."""
+"""Loads the extension module for this processor."""
 
 import os
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .. import _probe
-from . import resources
+from .threadpools import register_with_threadpoolctl
 
 __all__ = ["TooLargeError", "__version__", "build_info", "core", "get_include"]
 __version__ = "0.2.0"
 
-_X86_VARIANTS = ("baseline", "avx2", "avx512")
-
-
-def _choose_isa() -> str:
-    ceiling = os.environ.get("FISHERLDA_ISA") or "avx512"
-    if ceiling not in (*_X86_VARIANTS, "neon"):
-        raise ImportError(f"FISHERLDA_ISA must be baseline, avx2 or avx512; got {ceiling!r}.")
-    built = _probe.built.split()
-    level = min(_probe.level, _X86_VARIANTS.index(ceiling) if ceiling != "neon" else 0)
-    usable = [isa for isa in ("neon", *_X86_VARIANTS[: level + 1]) if isa in built]
-    if not usable:
-        raise ImportError(
-            f"This build of fisherlda has only {_probe.built}, and the processor and "
-            f"FISHERLDA_ISA allow at most {_X86_VARIANTS[level]}."
-        )
-    return usable[-1]
-
-
-_ISA = _choose_isa()
 if TYPE_CHECKING:
     from .. import _core as core
 else:
-    core = import_module(f".._fisherlda_{_ISA}", __package__)
-resources.configure(core, __version__)
+    core = import_module(f".._fisherlda_{_probe.isa}", __package__)
+with suppress(ImportError):
+    register_with_threadpoolctl(core, __version__)
 
 TooLargeError = core.TooLargeError
 
@@ -42,7 +25,7 @@ def build_info() -> dict[str, Any]:
     """The ``"version"``, the instruction set (``"isa"``), ``"threads"`` and ``"eigen"`` in use."""
     return {
         "version": __version__,
-        "isa": _ISA,
+        "isa": _probe.isa,
         "threads": core.thread_count(),
         "eigen": core.eigen_version,
     }
