@@ -365,6 +365,18 @@ static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t
   return FISHERLDA_OK;
 }
 
+/* ---- Rows. ---- */
+
+/* One of the two is NULL. */
+typedef struct {
+  const double* doubles;
+  const float* floats;
+} fisherlda_row_;
+
+static inline double fisherlda_cell_(fisherlda_row_ x, size_t j) {
+  return x.doubles ? x.doubles[j] : (double)x.floats[j];
+}
+
 /* ---- Feature maps. ---- */
 
 enum { FISHERLDA_RBF_ = 1, FISHERLDA_POLYNOMIAL_, FISHERLDA_SPLINES_, FISHERLDA_MONOMIALS_ };
@@ -385,7 +397,7 @@ static inline void fisherlda_add_feature_(const fisherlda_sums_* s, size_t featu
     s->sums[k] += u * fisherlda_at_(s->weights, (s->first + k) * s->weights->cols + feature);
 }
 
-static inline void fisherlda_add_kernels_(const fisherlda_model* m, const double* x,
+static inline void fisherlda_add_kernels_(const fisherlda_model* m, fisherlda_row_ x,
                                           const fisherlda_sums_* s) {
   const fisherlda_array *p = &m->sections[FISHERLDA_PARAMETERS],
                         *points = &m->sections[FISHERLDA_TABLE],
@@ -398,8 +410,8 @@ static inline void fisherlda_add_kernels_(const fisherlda_model* m, const double
       const double z = fisherlda_at_(points, l * d + j),
                    centre = standard->rows ? fisherlda_at_(standard, j) : 0;
       const double scale = standard->rows ? fisherlda_at_(standard, d + j) : 1,
-                   gap = (x[j] - z) * scale;
-      sum += rbf ? gap * gap : ((x[j] - centre) * scale) * ((z - centre) * scale);
+                   cell = fisherlda_cell_(x, j), gap = (cell - z) * scale;
+      sum += rbf ? gap * gap : ((cell - centre) * scale) * ((z - centre) * scale);
     }
     sum *= fisherlda_at_(p, 1);
     for (int i = 0; i < degree && !rbf; ++i) value *= sum + fisherlda_at_(p, 3);
@@ -422,7 +434,7 @@ static inline size_t fisherlda_spline_features_(size_t intervals, size_t degree)
 
 /* The Cox-de Boor recurrence, with the end knots repeated. Beyond them a spline goes straight on.
  */
-static inline void fisherlda_add_splines_(const fisherlda_model* m, const double* x, size_t degree,
+static inline void fisherlda_add_splines_(const fisherlda_model* m, fisherlda_row_ x, size_t degree,
                                           const fisherlda_sums_* s) {
   const fisherlda_array* knots = &m->sections[FISHERLDA_TABLE];
   size_t first = 0;
@@ -431,7 +443,9 @@ static inline void fisherlda_add_splines_(const fisherlda_model* m, const double
                  size = fisherlda_spline_features_(last, degree);
 #define FISHERLDA_KNOT_(i) fisherlda_at_(knots, j * knots->cols + ((i) < last ? (i) : last))
     const double low = fisherlda_at_(knots, j * knots->cols), high = FISHERLDA_KNOT_(last);
-    const double within = x[j] < low ? low : x[j] > high ? high : x[j];
+    const double cell = fisherlda_cell_(x, j), within = cell < low    ? low
+                                                        : cell > high ? high
+                                                                      : cell;
     double b[6] = {1, 0, 0, 0, 0, 0};
     size_t i = 0;
     if (last == 0) continue;
@@ -446,11 +460,11 @@ static inline void fisherlda_add_splines_(const fisherlda_model* m, const double
       }
       b[q] = carried;
     }
-    if (x[j] < low) b[1] += (double)degree * (x[j] - low) / (FISHERLDA_KNOT_(1) - low);
-    if (x[j] > high)
-      b[degree - 1] -= (double)degree * (x[j] - high) / (high - FISHERLDA_KNOT_(last - 1));
+    if (cell < low) b[1] += (double)degree * (cell - low) / (FISHERLDA_KNOT_(1) - low);
+    if (cell > high)
+      b[degree - 1] -= (double)degree * (cell - high) / (high - FISHERLDA_KNOT_(last - 1));
 #undef FISHERLDA_KNOT_
-    fisherlda_add_feature_(s, first, (x[j] - low) / (high - low));
+    fisherlda_add_feature_(s, first, (cell - low) / (high - low));
     for (size_t f = 1; f < size; ++f)
       fisherlda_add_feature_(s, first + f, f >= i && f <= i + degree ? b[f - i] : 0);
     first += size;
@@ -464,7 +478,7 @@ static inline size_t fisherlda_scaled_column_(const fisherlda_array* table, size
 }
 
 /* The columns of each monomial count up like the digits of a number that never descend. */
-static inline void fisherlda_add_monomials_(const fisherlda_model* m, const double* x,
+static inline void fisherlda_add_monomials_(const fisherlda_model* m, fisherlda_row_ x,
                                             size_t degree, const fisherlda_sums_* s) {
   const fisherlda_array* table = &m->sections[FISHERLDA_TABLE];
   const size_t d = m->n_features;
@@ -475,7 +489,7 @@ static inline void fisherlda_add_monomials_(const fisherlda_model* m, const doub
       double value = 1;
       for (; place < order; ++place) columns[place] = column;
       for (size_t i = 0; i < order; ++i)
-        value *= (x[columns[i]] - fisherlda_at_(table, columns[i])) *
+        value *= (fisherlda_cell_(x, columns[i]) - fisherlda_at_(table, columns[i])) *
                  fisherlda_at_(table, d + columns[i]);
       fisherlda_add_feature_(s, feature++, value);
       for (column = d; column == d && place > 0;)
@@ -516,28 +530,36 @@ static inline int fisherlda_open(fisherlda_model* m, const void* buffer, size_t 
   return status;
 }
 
-/* ---- Prediction. `x` holds n_features numbers. ---- */
+/* ---- Scores. ---- */
 
 /* Four rows of `a`, or fewer, times x less a row of `origin`. Sixteen sums hide the latency of
  * addition, and pair up in vector registers. */
 static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t count,
-                                   const double* x, size_t d, const fisherlda_array* origin,
+                                   fisherlda_row_ x, size_t d, const fisherlda_array* origin,
                                    size_t origin_row, double* out) {
   const size_t r0 = row * a->cols, r1 = r0 + (count > 1) * a->cols, r2 = r1 + (count > 2) * a->cols,
                r3 = r2 + (count > 3) * a->cols, o = origin_row * d;
   double s0[4] = {0}, s1[4] = {0}, s2[4] = {0}, s3[4] = {0};
   size_t j = 0;
-#define FISHERLDA_TERMS_(i, lane)                                                               \
+#define FISHERLDA_TERMS_(cells, i, lane)                                                        \
   {                                                                                             \
-    const double u = x[j + i] - fisherlda_at_(origin, o + j + i);                               \
+    const double u = (double)cells[j + i] - fisherlda_at_(origin, o + j + i);                   \
     s0[lane] += u * fisherlda_at_(a, r0 + j + i), s1[lane] += u * fisherlda_at_(a, r1 + j + i); \
     s2[lane] += u * fisherlda_at_(a, r2 + j + i), s3[lane] += u * fisherlda_at_(a, r3 + j + i); \
   }
-  for (; j + 4 <= d; j += 4) {
-    for (size_t i = 0; i < 2; ++i) FISHERLDA_TERMS_(i, i)
-    for (size_t i = 2; i < 4; ++i) FISHERLDA_TERMS_(i, i)
+#define FISHERLDA_ALL_TERMS_(cells)                                \
+  {                                                                \
+    for (; j + 4 <= d; j += 4) {                                   \
+      for (size_t i = 0; i < 2; ++i) FISHERLDA_TERMS_(cells, i, i) \
+      for (size_t i = 2; i < 4; ++i) FISHERLDA_TERMS_(cells, i, i) \
+    }                                                              \
+    for (; j < d; ++j) FISHERLDA_TERMS_(cells, 0, 0)               \
   }
-  for (; j < d; ++j) FISHERLDA_TERMS_(0, 0)
+  if (x.doubles)
+    FISHERLDA_ALL_TERMS_(x.doubles)
+  else
+    FISHERLDA_ALL_TERMS_(x.floats)
+#undef FISHERLDA_ALL_TERMS_
 #undef FISHERLDA_TERMS_
 #define FISHERLDA_SUM_(s) ((s[0] + s[2]) + (s[1] + s[3]))
   out[0] = FISHERLDA_SUM_(s0);
@@ -550,7 +572,7 @@ static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t 
 static inline size_t fisherlda_least_(size_t a, size_t b) { return a < b ? a : b; }
 
 /* Up to a block of rows of a section times the centred features. `out` has room for a block. */
-static inline void fisherlda_products_(const fisherlda_model* m, const double* x, int section,
+static inline void fisherlda_products_(const fisherlda_model* m, fisherlda_row_ x, int section,
                                        size_t first, size_t count, double* out) {
   const fisherlda_array *weights = &m->sections[section], *centre = &m->sections[FISHERLDA_CENTRE];
   if (m->kind != FISHERLDA_MAPPED) {
@@ -572,7 +594,7 @@ static inline void fisherlda_products_(const fisherlda_model* m, const double* x
 }
 
 /* The sum of the squares of some rows of a section times x less row k of the section `origin`. */
-static inline double fisherlda_squares_(const fisherlda_model* m, const double* x, int origin,
+static inline double fisherlda_squares_(const fisherlda_model* m, fisherlda_row_ x, int origin,
                                         size_t k, int section, size_t first, size_t count) {
   double sum = 0, z[4];
   for (size_t r = 0; r < count; r += 4) {
@@ -584,7 +606,7 @@ static inline double fisherlda_squares_(const fisherlda_model* m, const double* 
 }
 
 /* The quadratic form of x less the mean of class k. */
-static inline double fisherlda_form_(const fisherlda_model* m, const double* x, size_t k) {
+static inline double fisherlda_form_(const fisherlda_model* m, fisherlda_row_ x, size_t k) {
   const fisherlda_array* s = m->sections;
   const int own = m->kind == FISHERLDA_QUADRATIC;
   const size_t rows = s[FISHERLDA_FACTORS].rows / (own ? m->n_classes : 1), d = m->n_features,
@@ -593,7 +615,7 @@ static inline double fisherlda_form_(const fisherlda_model* m, const double* x, 
   if (s[FISHERLDA_PRECISIONS].rows) {
     q = -q;
     for (size_t j = 0; j < d; ++j) {
-      const double u = x[j] - fisherlda_at_(&s[FISHERLDA_MEANS], k * d + j);
+      const double u = fisherlda_cell_(x, j) - fisherlda_at_(&s[FISHERLDA_MEANS], k * d + j);
       q += fisherlda_at_(&s[FISHERLDA_PRECISIONS], group * d + j) * u * u;
     }
   }
@@ -602,12 +624,12 @@ static inline double fisherlda_form_(const fisherlda_model* m, const double* x, 
 }
 
 /* What every distance gains where x departs from what never varied in training. */
-static inline double fisherlda_departure_(const fisherlda_model* m, const double* x) {
+static inline double fisherlda_departure_(const fisherlda_model* m, fisherlda_row_ x) {
   const fisherlda_array* s = m->sections;
   double q = fisherlda_squares_(m, x, FISHERLDA_CENTRE, 0, FISHERLDA_NULL_AXES, 0,
                                 s[FISHERLDA_NULL_AXES].rows);
   for (size_t j = 0; j < s[FISHERLDA_NULL_WEIGHTS].cols; ++j) {
-    const double u = x[j] - fisherlda_at_(&s[FISHERLDA_CENTRE], j);
+    const double u = fisherlda_cell_(x, j) - fisherlda_at_(&s[FISHERLDA_CENTRE], j);
     q += fisherlda_at_(&s[FISHERLDA_NULL_WEIGHTS], j) * u * u;
   }
   return q;
@@ -618,7 +640,7 @@ static inline double fisherlda_departure_(const fisherlda_model* m, const double
 
 /* The scores of up to `most` classes from `first`; `scores` has room for a block. Returns their
  * number, or 0 if one is not finite. */
-static inline size_t fisherlda_scores_(const fisherlda_model* m, const double* x, size_t first,
+static inline size_t fisherlda_scores_(const fisherlda_model* m, fisherlda_row_ x, size_t first,
                                        size_t most, double* scores) {
   const fisherlda_array* const bias = &m->sections[FISHERLDA_BIAS];
   const size_t count = fisherlda_least_(most, m->n_classes - first);
@@ -638,16 +660,16 @@ static inline size_t fisherlda_scores_(const fisherlda_model* m, const double* x
 }
 
 /* A feature map can hide a value that is not finite, so there the row itself is looked at. */
-static inline int fisherlda_check_(const fisherlda_model* m, const double* x) {
+static inline int fisherlda_check_(const fisherlda_model* m, fisherlda_row_ x) {
   if (m->kind < FISHERLDA_LINEAR || m->kind > FISHERLDA_MAPPED) return FISHERLDA_UNSUPPORTED;
   for (size_t j = 0; m->kind == FISHERLDA_MAPPED && j < m->n_features; ++j) {
-    if (!fisherlda_is_finite_(x[j])) return FISHERLDA_NOT_FINITE;
+    if (!fisherlda_is_finite_(fisherlda_cell_(x, j))) return FISHERLDA_NOT_FINITE;
   }
   return FISHERLDA_OK;
 }
 
 /* The class of least expected cost. Without `probabilities` they are worked out again as needed. */
-static inline int fisherlda_cheapest_(const fisherlda_model* m, const double* x, double top,
+static inline int fisherlda_cheapest_(const fisherlda_model* m, fisherlda_row_ x, double top,
                                       const double* probabilities) {
   const size_t classes = m->n_classes;
   double scores[FISHERLDA_BLOCK_], expected[FISHERLDA_BLOCK_], least = 0;
@@ -675,7 +697,7 @@ static inline int fisherlda_cheapest_(const fisherlda_model* m, const double* x,
 
 /* The same where only some pairs have costs of their own. An answer's expected cost is 1 less its
  * gain: its probability, less those of its pairs' true classes times their excess cost. */
-static inline int fisherlda_cheapest_by_pairs_(const fisherlda_model* m, const double* x,
+static inline int fisherlda_cheapest_by_pairs_(const fisherlda_model* m, fisherlda_row_ x,
                                                double top, const double* probabilities) {
   const fisherlda_array* const pairs = &m->sections[FISHERLDA_COST_PAIRS];
   double scores[FISHERLDA_BLOCK_], other[FISHERLDA_BLOCK_], most = 0;
@@ -698,38 +720,43 @@ static inline int fisherlda_cheapest_by_pairs_(const fisherlda_model* m, const d
   return (int)best;
 }
 
-/* Writes n_classes probabilities, unless `probabilities` is NULL. Returns the index into classes_
- * of the most probable class, or with costs of the cheapest, or a negative status. */
-static inline int fisherlda_predict_proba(const fisherlda_model* m, const double* x,
-                                          double* probabilities) {
+/* The class of x. It also writes the probabilities to `probabilities` or `narrow`, if one is not
+ * NULL. */
+static inline int fisherlda_decide_(const fisherlda_model* m, fisherlda_row_ x,
+                                    double* probabilities, float* narrow) {
   double scores[FISHERLDA_BLOCK_], top = FISHERLDA_IMPOSSIBLE_, total = 0;
   int best = fisherlda_check_(m, x);
   if (best != FISHERLDA_OK) return best;
   for (size_t first = 0; first < m->n_classes; first += FISHERLDA_BLOCK_) {
     const size_t count = fisherlda_scores_(m, x, first, FISHERLDA_BLOCK_, scores);
+    const double old_top = top;
     if (count == 0) return FISHERLDA_NOT_FINITE;
     for (size_t k = 0; k < count; ++k) {
       best = scores[k] > top ? (int)(first + k) : best;
       top = scores[k] > top ? scores[k] : top;
     }
     if (probabilities) memcpy(probabilities + first, scores, count * sizeof *scores);
+    if (!narrow) continue;
+    /* A float would round a score's digits away, so it holds the odds against the top so far. */
+    const double fall = first > 0 && top > old_top ? exp(old_top - top) : 1;
+    for (size_t k = 0; fall < 1 && k < first; ++k) narrow[k] = (float)((double)narrow[k] * fall);
+    for (size_t k = 0; k < count; ++k) narrow[first + k] = (float)exp(scores[k] - top);
   }
   if (!(top > FISHERLDA_IMPOSSIBLE_ && top < -FISHERLDA_IMPOSSIBLE_)) return FISHERLDA_NOT_FINITE;
   for (size_t k = 0; probabilities && k < m->n_classes; ++k)
     total += probabilities[k] = exp(probabilities[k] - top);
   for (size_t k = 0; probabilities && k < m->n_classes; ++k) probabilities[k] /= total;
+  for (size_t k = 0; narrow && k < m->n_classes; ++k) total += (double)narrow[k];
+  for (size_t k = 0; narrow && k < m->n_classes; ++k)
+    narrow[k] = (float)((double)narrow[k] / total);
   if (m->sections[FISHERLDA_COST_PAIRS].rows)
     return fisherlda_cheapest_by_pairs_(m, x, top, probabilities);
   return m->sections[FISHERLDA_COSTS].rows ? fisherlda_cheapest_(m, x, top, probabilities) : best;
 }
 
-/* Returns the index into classes_ of the predicted class, or a negative status. */
-static inline int fisherlda_predict(const fisherlda_model* m, const double* x) {
-  return fisherlda_predict_proba(m, x, NULL);
-}
-
-/* Writes the n_axes coordinates of the projection, which QDA lacks. Returns a status. */
-static inline int fisherlda_transform(const fisherlda_model* m, const double* x, double* out) {
+/* Writes the projection to `out`, or else to `narrow`. */
+static inline int fisherlda_project_(const fisherlda_model* m, fisherlda_row_ x, double* out,
+                                     float* narrow) {
   double block[FISHERLDA_BLOCK_];
   const int status = m->n_axes ? fisherlda_check_(m, x) : FISHERLDA_UNSUPPORTED;
   if (status != FISHERLDA_OK) return status;
@@ -737,15 +764,19 @@ static inline int fisherlda_transform(const fisherlda_model* m, const double* x,
     if (a % FISHERLDA_BLOCK_ == 0)
       fisherlda_products_(m, x, FISHERLDA_AXES, a,
                           fisherlda_least_(FISHERLDA_BLOCK_, m->n_axes - a), block);
-    out[a] = block[a % FISHERLDA_BLOCK_] + fisherlda_at_(&m->sections[FISHERLDA_ORIGIN], a);
-    if (!fisherlda_is_finite_(out[a])) return FISHERLDA_NOT_FINITE;
+    const double value =
+        block[a % FISHERLDA_BLOCK_] + fisherlda_at_(&m->sections[FISHERLDA_ORIGIN], a);
+    if (!fisherlda_is_finite_(value)) return FISHERLDA_NOT_FINITE;
+    if (out) {
+      out[a] = value;
+    } else {
+      narrow[a] = (float)value;
+    }
   }
   return FISHERLDA_OK;
 }
 
-/* Returns the squared Mahalanobis distance to the nearest class mean, or a negative status. The
- * model must have been saved with distances=True. */
-static inline double fisherlda_novelty(const fisherlda_model* m, const double* x) {
+static inline double fisherlda_nearest_(const fisherlda_model* m, fisherlda_row_ x) {
   const fisherlda_array *scales = &m->sections[FISHERLDA_SCALES],
                         *pulls = &m->sections[FISHERLDA_PULLS];
   double block[FISHERLDA_BLOCK_], least = 0;
@@ -770,6 +801,55 @@ static inline double fisherlda_novelty(const fisherlda_model* m, const double* x
   if (pulls->rows) least = fisherlda_at_(scales, nearest) * fisherlda_form_(m, x, nearest);
   least += fisherlda_departure_(m, x);
   return !fisherlda_is_finite_(least) ? (double)FISHERLDA_NOT_FINITE : least > 0 ? least : 0;
+}
+
+/* ---- Prediction. `x` holds n_features numbers. The arithmetic is double for float rows too. ----
+ */
+
+/* Writes n_classes probabilities, unless `probabilities` is NULL. Returns the index into classes_
+ * of the most probable class, or with costs of the cheapest, or a negative status. */
+static inline int fisherlda_predict_proba(const fisherlda_model* m, const double* x,
+                                          double* probabilities) {
+  const fisherlda_row_ row = {x, NULL};
+  return fisherlda_decide_(m, row, probabilities, NULL);
+}
+
+static inline int fisherlda_predict_proba_f32(const fisherlda_model* m, const float* x,
+                                              float* probabilities) {
+  const fisherlda_row_ row = {NULL, x};
+  return fisherlda_decide_(m, row, NULL, probabilities);
+}
+
+/* Returns the index into classes_ of the predicted class, or a negative status. */
+static inline int fisherlda_predict(const fisherlda_model* m, const double* x) {
+  return fisherlda_predict_proba(m, x, NULL);
+}
+
+static inline int fisherlda_predict_f32(const fisherlda_model* m, const float* x) {
+  return fisherlda_predict_proba_f32(m, x, NULL);
+}
+
+/* Writes the n_axes coordinates of the projection, which QDA lacks. Returns a status. */
+static inline int fisherlda_transform(const fisherlda_model* m, const double* x, double* out) {
+  const fisherlda_row_ row = {x, NULL};
+  return fisherlda_project_(m, row, out, NULL);
+}
+
+static inline int fisherlda_transform_f32(const fisherlda_model* m, const float* x, float* out) {
+  const fisherlda_row_ row = {NULL, x};
+  return fisherlda_project_(m, row, NULL, out);
+}
+
+/* Returns the squared Mahalanobis distance to the nearest class mean, or a negative status. The
+ * model must have been saved with distances=True. */
+static inline double fisherlda_novelty(const fisherlda_model* m, const double* x) {
+  const fisherlda_row_ row = {x, NULL};
+  return fisherlda_nearest_(m, row);
+}
+
+static inline double fisherlda_novelty_f32(const fisherlda_model* m, const float* x) {
+  const fisherlda_row_ row = {NULL, x};
+  return fisherlda_nearest_(m, row);
 }
 
 #endif /* FISHERLDA_H */

@@ -5,6 +5,23 @@
 
 #include "model.h"
 
+/* Whether the calls for float rows give what those for doubles do, which the caller checks. */
+static int floats_agree(const fisherlda_model* model, const float* single) {
+  double x[m_N_FEATURES], exact[m_N_CLASSES];
+  float narrow[m_N_CLASSES];
+  for (int j = 0; j < m_N_FEATURES; ++j) x[j] = single[j];
+  const int label = fisherlda_predict_proba(model, x, exact);
+  int same = fisherlda_predict_proba_f32(model, single, narrow) == label &&
+             fisherlda_predict_f32(model, single) == label &&
+             fabs(fisherlda_novelty_f32(model, single) / fisherlda_novelty(model, x) - 1) < 1e-12;
+  for (int k = 0; k < m_N_CLASSES; ++k)
+    same &= fabs(narrow[k] - exact[k]) <= 1e-6 * exact[k] + 1e-37;
+  same &= fisherlda_transform_f32(model, single, narrow) == fisherlda_transform(model, x, exact);
+  for (size_t a = 0; a < model->n_axes; ++a)
+    same &= fabs(narrow[a] - exact[a]) <= 1e-6 * fabs(exact[a]);
+  return same;
+}
+
 int main(int argc, char** argv) {
   static unsigned char file[1 << 20];
   double x[m_N_FEATURES], out[m_N_CLASSES];
@@ -23,6 +40,7 @@ int main(int argc, char** argv) {
     printf("\n%d %d", fisherlda_predict(&model, x), m_predict(single));
     if (fisherlda_predict_proba(&model, x, out) < 0 || m_predict_proba(single, probabilities) < 0)
       continue;
+    if (!floats_agree(&model, single)) return 3;
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.17g", out[k]);
     for (int k = 0; k < m_N_CLASSES; ++k) printf(" %.9g", probabilities[k]);
 #ifdef DISTANCES
