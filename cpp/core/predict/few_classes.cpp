@@ -18,15 +18,15 @@ Index classify_in_registers(const Functions<double>& f, const In* x) {
   const Index width = f.width, step = f.centre.size();
   const double *const centre = f.centre.data(), *const weights = f.linear.weights.data();
 
-  // Class k has a vector of partial sums, which is row k % kW of a square.
-  Square<double> partial[kGroups] = {};
+  // Each class has a vector of partial sums. An initialiser would clear them through memory.
+  Vec<double> partial[Count];
+  FISHERLDA_UNROLL
+  for (Index k = 0; k < Count; ++k) partial[k] = Vec<double>{};
   const auto add = [&](Vec<double> cells, Index j) {
     const Vec<double> u = cells - load(centre + j);
     FISHERLDA_UNROLL
-    for (Index k = 0; k < Count; ++k) {
-      Vec<double>& total = partial[k / kW].packet[k % kW];
-      total = simd::fma(u, load(weights + k * step + j), total);
-    }
+    for (Index k = 0; k < Count; ++k)
+      partial[k] = simd::fma(u, load(weights + k * step + j), partial[k]);
   };
   Index j = 0;
   for (; j + kW <= width; j += kW) add(load_as<double>(x + j), j);
@@ -35,8 +35,11 @@ Index classify_in_registers(const Functions<double>& f, const In* x) {
   Vec<double> scores[kGroups], top = broadcast(-kInfinity), zero_if_finite = {};
   FISHERLDA_UNROLL
   for (Index g = 0; g < kGroups; ++g) {
-    transpose(partial[g]);
-    Vec<double>* const terms = partial[g].packet;
+    Square<double> square;
+    auto& terms = square.packet;
+    FISHERLDA_UNROLL
+    for (Index i = 0; i < kW; ++i) terms[i] = partial[std::min(g * kW + i, Count - 1)];
+    transpose(square);
     FISHERLDA_UNROLL
     for (Index half = kW / 2; half > 0; half /= 2) {
       FISHERLDA_UNROLL

@@ -30,16 +30,22 @@ FISHERLDA_INLINE V load_shorts(const std::int16_t* from) {
   return v;
 }
 
+// Adding this number leaves no bits for a fraction. They must be below 2^51.
+FISHERLDA_INLINE Vec<double> nearest_integers(Vec<double> v) { return (v + 0x1.8p52) - 0x1.8p52; }
+
 }  // namespace
 
 void RowScreen::WeightBytes::take(Index k, Vector& w) {
   const double step = steps[k] = std::max(w.cwiseAbs().maxCoeff(), kEpsilon) / kLargestWeight;
-  for (Index j = 0; j < pairs; ++j) {
-    const long second = std::lrint(w[pairs + j] / step / 256), low = second & 255;
-    const long pair = 256 * std::lrint((w[j] / step - double(low)) / 256) + low;
-    packed[k * pairs + j] = std::int16_t(pair);
-    w[j] -= step * double(pair);
-    w[pairs + j] -= step * 256 * double(second);
+  const double per_step = 1 / step;
+  for (Index j = 0; j < pairs; j += kW) {
+    const Vec<double> a = load(&w[j]), b = load(&w[pairs + j]);
+    const Vec<double> second = nearest_integers(b * (per_step / 256));
+    const Vec<double> low = second < 0 ? second + 256 : second;  // its byte, without a sign
+    const Vec<double> pair = 256 * nearest_integers((a * per_step - low) / 256) + low;
+    for (Index i = 0; i < kW; ++i) packed[k * pairs + j + i] = std::int16_t(pair[i]);
+    store(&w[j], a - step * pair);
+    store(&w[pairs + j], b - step * 256 * second);
   }
   left[k] = w.norm();
 }
