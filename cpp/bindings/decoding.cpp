@@ -3,7 +3,6 @@
 
 #include "common.hpp"
 #include "core/decoding/crossnobis.hpp"
-#include "core/machine/simd.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -71,19 +70,12 @@ py::array run(const Decoding& d, const py::array& labels, Index first, Index end
   return writable_array(released([&] { return d.run(all, {first, end}, averaged); }));
 }
 
-// `decisions` are as a ColumnScorer takes them, but not padded, and all of the same labels.
 py::array score_columns(Scoring scoring, py::handle decisions, const py::array& codes,
                         Index classes, bool single) {
   const Matrix given = to_matrix(decisions);
-  Matrix scores = Matrix::Zero(given.rows(), simd::padded(given.cols()));
-  scores.leftCols(given.cols()) = given;
-  const Matrix labels = to_labellings(codes, codes.size(), classes)
-                            .transpose()
-                            .cast<double>()
-                            .replicate(1, scores.cols());
-  return to_array(Vector(released([&] {
-                           return ColumnScorer{scoring, classes, {}, single}(scores, labels);
-                         }).head(given.cols())));
+  const Vector labels = to_labellings(codes, codes.size(), classes).cast<double>();
+  const ColumnScorer scorer{scoring, classes, {}, single};
+  return to_array(released([&] { return scorer.against(given, labels); }));
 }
 
 py::array distances(const py::array& x, const py::array& cells, Index classes, Index partitions,

@@ -185,7 +185,7 @@ HeldSample::HeldSample(py::handle x, const py::array& codes, Index classes,
       owner(py::make_tuple(codes, weights)),
       sample{*held.rows, elements<Label>(codes, held.rows->count),
              weights ? elements<double>(*weights, held.rows->count) : nullptr, classes, is_fold} {
-  require_below(sample.labels, sample.rows.count, classes);
+  sample.check();
 }
 
 void register_rows(py::module_& m) {

@@ -77,6 +77,7 @@ void register_kinds(py::module_& m) {
 void register_spec(py::module_& m) {
   register_choices(m);
   register_kinds(m);
+  m.def("shrinks_by_default", &shrinks_by_default);
   py::class_<CovarianceRule>(m, "CovarianceRule", py::module_local())
       .def(py::init<bool, Shrinkage, double, double, double, bool>(), py::kw_only(), "unbiased"_a,
            "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a, "estimated"_a);

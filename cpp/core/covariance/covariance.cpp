@@ -30,7 +30,7 @@ Shrinkage CovarianceRule::shrinkage_for(double size, Index classes, Index featur
 double CovarianceRule::divisor(double count, double size, Index means) const {
   if (!unbiased) return count;
   require(size > double(means),
-          "unbiased=True needs more rows than class means are fitted to them.");
+          "The unbiased covariance needs more rows than class means are fitted to them.");
   return (size - double(means)) * (count / size);
 }
 

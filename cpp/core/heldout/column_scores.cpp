@@ -143,4 +143,10 @@ Vector ColumnScorer::operator()(Matrix& scores, const Matrix& labels) const {
   return figures;
 }
 
+Vector ColumnScorer::against(const Matrix& scores, const Vector& labels) const {
+  Matrix wide = Matrix::Zero(scores.rows(), padded(scores.cols()));
+  wide.leftCols(scores.cols()) = scores;
+  return (*this)(wide, labels.transpose().replicate(1, wide.cols())).head(scores.cols());
+}
+
 }  // namespace fisherlda

@@ -18,6 +18,9 @@ struct ColumnScorer {
   // `scores` has the test rows of one plane below those of another. `labels` has a row for each
   // test row. Both are padded to whole vectors. ROC AUC is NaN without both classes.
   Vector operator()(Matrix& scores, const Matrix& labels) const;
+
+  // The same for scores that are not padded, and that all have these labels.
+  Vector against(const Matrix& scores, const Vector& labels) const;
 };
 
 }  // namespace fisherlda

@@ -82,10 +82,11 @@ void require_memory(double copies, Index rows, Index cols, const char* what, con
 }
 
 void require_square_memory(double copies, Index d) {
-  require_memory(copies, d, d, "Working with scatter matrices of features by features",
-                 "Reduce the number of features first, for example with PCA or TruncatedSVD. "
-                 "QDA keeps one such matrix for each class: check that y holds classes and not "
-                 "a continuous target, or use LDA.");
+  require_memory(
+      copies, d, d, "Working with scatter matrices of features by features",
+      "Reduce the number of features first, for example with PCA. "
+      "QDA keeps one such matrix for each class: check that the labels are classes and not "
+      "a continuous target, or use LDA.");
 }
 
 Matrix uninitialized(Index rows, Index cols) {

@@ -113,10 +113,12 @@ Stored load(const std::string& path) {
   const std::size_t head = file.read(start, sizeof start);
   const std::size_t size = head < sizeof start ? head : std::max<std::size_t>(file.size(), head);
   require_ok(fisherlda_check_header(start, size));
-  require_memory(2, 1, Index(size / sizeof(double)), "The file's contents", "");
-  const std::unique_ptr<char[]> bytes(new char[size]);
-  std::memcpy(bytes.get(), start, head);
-  return load(bytes.get(), head + file.read(bytes.get() + head, size - head));
+  const Index numbers = ceil_div(Index(size), sizeof(double));
+  require_memory(2, 1, numbers, "Opening this file", "It needs a larger machine.");
+  Matrix buffer = uninitialized(1, numbers);
+  char* const bytes = reinterpret_cast<char*>(buffer.data());
+  std::memcpy(bytes, start, head);
+  return load(bytes, head + file.read(bytes + head, size - head));
 }
 
 Stored load(const void* bytes, std::size_t size) {

@@ -81,14 +81,20 @@ Predictor::~Predictor() = default;
 
 Predictor::Target Predictor::target(Output output) const {
   if (output == Output::projection) {
-    require(bool(program_.projection),
+    require(gives(output),
             "This model has no axes, so it cannot transform. A quadratic one never has.");
     return {*program_.projection, projection_};
   }
   if (output != Output::distances && output != Output::novelty) return {program_.scores, scores_};
-  require(bool(program_.distances),
-          "This Predictor has no distances. Make or save it with distances=True.");
+  require(
+      gives(output),
+      "This model has no distances. Make or save it with that option: in Python, distances=True.");
   return {program_.distances->halves, distances_};
+}
+
+bool Predictor::gives(Output output) const {
+  if (output == Output::projection) return bool(program_.projection);
+  return (output != Output::distances && output != Output::novelty) || program_.distances;
 }
 
 bool Predictor::is_prepared(Output output) const {

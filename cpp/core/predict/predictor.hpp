@@ -23,6 +23,8 @@ class Predictor {
   Index inputs() const { return inputs_; }
   Index classes() const { return program_.scores.count; }
 
+  bool gives(Output output) const;
+
   // Throws if the model has no such output. Until that is prepared, this may take long.
   Index columns(Output output) const;
   bool is_prepared(Output output) const;

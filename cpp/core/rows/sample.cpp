@@ -2,6 +2,24 @@
 
 namespace fisherlda {
 
+void Sample::check() const {
+  const auto refuse = [](Index row, const std::string& reason) {
+    throw std::invalid_argument("Row " + std::to_string(row) + " has " + reason + ".");
+  };
+  std::uint32_t largest = 0;
+  for (Index i = 0; labels && i < rows.count; ++i)
+    largest = std::max(largest, std::uint32_t(labels[i]));
+  for (Index i = 0; Index(largest) >= classes && i < rows.count; ++i) {
+    if (label(i) >= 0 && label(i) < classes) continue;
+    refuse(i, "the label " + std::to_string(label(i)) +
+                  ", but the classes are numbered from 0 to " + std::to_string(classes - 1));
+  }
+  for (Index i = 0; weights && i < rows.count; ++i) {
+    if (!(weights[i] >= 0 && weights[i] < kInfinity))
+      refuse(i, "a weight that is negative or not finite");
+  }
+}
+
 Vector Sample::counts() const {
   Vector counts = Vector::Zero(classes);
   for (Index i = 0; i < rows.count; ++i) counts[label(i)] += weight(i);

@@ -16,6 +16,9 @@ struct Sample {
   Label label(Index i) const { return labels ? labels[i] : 0; }
   double weight(Index i) const { return weights ? weights[i] : 1.0; }
 
+  // Throws unless each label is a class number, and each weight is finite and not negative.
+  void check() const;
+
   // The total weight of each class.
   Vector counts() const;
 

@@ -54,7 +54,7 @@ Statistics factored_statistics(const Sample& sample, const FirstRows& first_rows
   note_taken(Path::factored_statistics);
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
   require_memory(2, n, d, "Keeping the centred rows of wide data",
-                 "Reduce the number of features first, for example with TruncatedSVD.");
+                 "Reduce the number of features first, for example with a truncated SVD.");
   Statistics s;
   s.counts = Vector::Zero(classes);
   s.means = zeros(classes, d);

@@ -119,6 +119,12 @@ struct Spec {
   void require_components(Index classes, Index features) const;
 };
 
+// Whether a model that is given no shrinkage gets Shrinkage::automatic, and not none. `regularised`
+// says that it has a ridge or a covariance estimator.
+constexpr bool shrinks_by_default(bool quadratic, bool regularised) {
+  return !quadratic && !regularised;
+}
+
 // What a Spec must be given.
 struct Needs {
   bool rows;            // statistics are not enough

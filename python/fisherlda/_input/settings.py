@@ -155,7 +155,9 @@ def _checked(*values: Any) -> Settings:
     solvers = ("svd", "eigen") if s.quadratic else ("svd", "eigen", "lsqr")
     reg_param = check.number("reg_param", s.reg_param, 0, 1)
     if shrinkage is None:
-        shrinkage = 0.0 if s.quadratic or s.estimated or reg_param else None
+        shrinkage = (
+            None if core.shrinks_by_default(s.quadratic, s.estimated or reg_param > 0) else 0.0
+        )
     elif not (isinstance(shrinkage, str) and shrinkage in names):
         shrinkage = check.number(
             "shrinkage", shrinkage, 0, 1, f"None, {', '.join(map(repr, names))} or "
