@@ -9,10 +9,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._load import load
 from ._predictor import Predictor
 from ._runtime.native import TooLargeError, __version__, build_info, get_include
-from ._statistics import ClassStatistics
 
 if TYPE_CHECKING:
     from . import dask as dask
@@ -26,8 +24,10 @@ if TYPE_CHECKING:
     from ._kernel import KernelDiscriminantAnalysis
     from ._linear import LinearDiscriminantAnalysis
     from ._linear_cv import LinearDiscriminantAnalysisCV
+    from ._load import load
     from ._permutation_test import permutation_test_score
     from ._quadratic import QuadraticDiscriminantAnalysis
+    from ._statistics import ClassStatistics
     from ._stepwise import StepwiseSelector
     from ._summary import Summary
 
@@ -51,8 +51,9 @@ __all__ = [
     "permutation_test_score",
 ]
 
-# These import scikit-learn where it is installed, which takes a second, so they load on first use.
+# These load on first use. Most import scikit-learn where it is installed, which takes a second.
 _LAZY = {
+    "ClassStatistics": "._statistics",
     "FlexibleDiscriminantAnalysis": "._flexible",
     "KernelDiscriminantAnalysis": "._kernel",
     "LinearDiscriminantAnalysis": "._linear",
@@ -60,6 +61,7 @@ _LAZY = {
     "NotFittedError": "._estimator.sklearn",
     "QuadraticDiscriminantAnalysis": "._quadratic",
     "StepwiseSelector": "._stepwise",
+    "load": "._load",
     "permutation_test_score": "._permutation_test",
     "Summary": "._summary",
     "cross_val_predict": "._cross_validation",

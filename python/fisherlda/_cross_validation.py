@@ -11,8 +11,9 @@ from ._estimator.gaussian_fit import GaussianFit
 from ._estimator.named_statistics import NamedStatistics
 from ._input import parameters as check
 from ._input.arrays import take_rows
+from ._input.class_sets import join_classes
 from ._input.data import Data, check_classes, read_data
-from ._input.labels import encode_labels, join_classes
+from ._input.labels import encode_labels
 from ._input.splits import (
     Split,
     is_leave_one_out,

@@ -4,8 +4,8 @@ from typing import Any
 
 from ._estimator.base import Discriminant
 from ._estimator.fit import MappedFit
+from ._estimator.mapped import mapped_fit, mapped_settings
 from ._estimator.projection import ProjectionMixin
-from ._estimator.training import mapped_fit, mapped_settings
 from ._input import parameters as check
 from ._input.data import Data
 from ._runtime.native import core

@@ -8,8 +8,9 @@ import numpy as np
 
 from ._estimator.sklearn import their_permutation_test
 from ._input import parameters as check
+from ._input.class_sets import class_members
 from ._input.data import check_classes
-from ._input.labels import class_members, encode_labels
+from ._input.labels import encode_labels
 from ._input.rows import not_two_dimensional
 from ._input.splits import is_stratified, read_splits, training_rows, uses_groups
 from ._input.trials import number_values, read_trials

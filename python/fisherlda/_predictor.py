@@ -7,7 +7,6 @@ import numpy as np
 
 from ._input import parameters as check
 from ._input.rows import Inputs, check_columns, read_inputs, read_row
-from ._io import migration
 from ._runtime.native import core
 from ._runtime.util import Array, own_copy
 
@@ -42,6 +41,8 @@ class Predictor(core.Scorer):
     def __new__(cls, model: Any, classes: Array, names: Array | None) -> "Predictor":
         if not isinstance(model, dict):
             return core.Scorer.__new__(cls, model, classes, names)
+        from ._io import migration
+
         return cls(
             restore_model(migration.predictor(model)), own_copy(classes), own_copy(names)
         )._prepared()
@@ -52,6 +53,8 @@ class Predictor(core.Scorer):
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
+        from ._io import migration
+
         state = model_state(self._model, with_report=False) | {"_version": migration.PICKLE_VERSION}
         return Predictor, (state, self.classes, self.feature_names)
 

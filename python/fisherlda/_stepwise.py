@@ -8,8 +8,9 @@ import numpy as np
 from ._estimator.named_statistics import NamedStatistics
 from ._estimator.sklearn import BaseEstimator, NotFittedError, selector_mixin
 from ._input import parameters as check
+from ._input.containers import is_sparse_type
 from ._input.data import check_classes, read_data
-from ._input.rows import check_columns, has_own_columns, read_inputs
+from ._input.rows import check_columns, read_inputs
 from ._report.printout import Printout
 from ._runtime.native import core
 from ._runtime.util import Array
@@ -153,7 +154,7 @@ class StepwiseSelector(Selector, BaseEstimator):
         """
         chosen, inputs = self.get_support(indices=True), read_inputs(X)
         (n, d), known = inputs.rows.shape, getattr(self, "feature_names_in_", None)
-        if len(chosen) and has_own_columns(X, d):
+        if len(chosen) and _has_own_columns(X, d):
             return super().transform(X)  # which keeps their types, and sparse rows sparse
         check_columns(inputs.names, d, known, self.n_features_in_, type(self).__name__)
         core.require_finite(inputs.rows)
@@ -181,3 +182,15 @@ class StepwiseSelector(Selector, BaseEstimator):
         tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _has_own_columns(X: Any, width: int) -> bool:
+    """Whether X is a plain matrix or pandas frame whose columns are the features, one for one."""
+    if hasattr(X, "iloc") and X.ndim == 2:
+        kinds = set(X.dtypes)
+        is_plain = all(
+            k.kind in "fiub" and (is_sparse_type(k) or not hasattr(k, "subtype")) for k in kinds
+        )
+    else:
+        is_plain = type(X) is np.ndarray or hasattr(X, "tocsr")
+    return is_plain and X.shape[1:] == (width,)

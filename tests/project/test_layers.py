@@ -4,7 +4,8 @@ import ast
 import graphlib
 import re
 
-from support import ROOT
+import pytest
+from support import ROOT, run_python
 
 LAYERS = [
     "machine",
@@ -56,3 +57,21 @@ def test_python_has_no_import_cycle():
 def test_one_file_goes_beyond_eigen_s_public_interface():
     ours = [p for p in (ROOT / "cpp").rglob("*.?pp") if "third_party" not in p.parts]
     assert [p.name for p in ours if "internal::" in p.read_text()] == ["eigen.hpp"]
+
+
+@pytest.mark.parametrize("rows", ["X", "X.tolist()", "pandas.DataFrame(X)"])
+def test_a_fit_and_a_prediction_load_little(rows):
+    loaded = run_python(f"""
+        import sys, numpy, pandas
+        from fisherlda import LinearDiscriminantAnalysis
+        X = numpy.random.default_rng(0).normal(size=(50, 3))
+        m = LinearDiscriminantAnalysis().fit({rows}, numpy.arange(50) % 2)
+        m.predict({rows}), m.predict_proba({rows}), m.transform({rows})
+        for name, module in list(sys.modules.items()):
+            if name.startswith("fisherlda") and module.__file__.endswith(".py"):
+                print(name, len(open(module.__file__, "rb").readlines()))
+    """)
+    lines = dict(line.split() for line in loaded.splitlines())
+    extras = r"fisherlda\.(_report|_summary|_selection|_io|decoding|export|plot|dask|diagnostics)"
+    assert [name for name in lines if re.match(extras, name)] == []
+    assert 1000 < sum(map(int, lines.values())) <= 2600

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .._input import parameters as check
-from .._input.by_class import costs_by_label, limit_components, priors_by_label
 from .._input.data import Data
 from .._input.rows import read_inputs
 from .._input.settings import Settings
@@ -50,6 +49,8 @@ class GaussianMixin(Mixin):
 
     def _as_fitted(self: _Self) -> _Self:
         """An estimator that fits as this one did, to the classes that it has now."""
+        from .._input.by_class import costs_by_label, limit_components, priors_by_label
+
         fit, twin = self._gaussian(), copy.copy(self)
         parameters = vars(twin)
         parameters.update(fit.parameters)
@@ -129,8 +130,10 @@ class GaussianMixin(Mixin):
         Otherwise their means and weights go, and the pooled covariance stays as it was. A
         temperature that held-out rows chose stays, and so do assigned coefficients.
         """
+        from .dropping import fit_without
+
         labels = list(labels) if isinstance(labels, Iterator) else labels
-        replace_with(self, "_fit", lambda _: self._gaussian().without(labels))
+        replace_with(self, "_fit", lambda _: fit_without(self._gaussian(), labels))
         return self
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from .._input.rows import Inputs
 from .._input.settings import Settings
 from .._predictor import Output, Predictor
 from .._runtime.native import core
-from .._runtime.util import Array, frozen, lazy
-from .fit import Assigned, Fit
-from .named_statistics import NamedStatistics
+from .._runtime.util import Array, lazy
+from .fit import Fit
 from .sklearn import NotFittedError
+
+if TYPE_CHECKING:
+    from .named_statistics import NamedStatistics
 
 
 class _NoScatterError(ValueError, AttributeError):
@@ -46,7 +48,9 @@ class GaussianFit(Fit):
     patterns: Array | None = None  # kept by a pickle that has no scatter to work them out from
 
     @classmethod
-    def of(cls, named: NamedStatistics, settings: Settings, **parts: Any) -> "GaussianFit":
+    def of(
+        cls, named: tuple[core.Statistics, Array, Array | None], settings: Settings, **parts: Any
+    ) -> "GaussianFit":
         statistics, classes, names = named
         return cls(
             classes=classes,
@@ -58,7 +62,9 @@ class GaussianFit(Fit):
         )
 
     @property
-    def named(self) -> NamedStatistics:
+    def named(self) -> "NamedStatistics":
+        from .named_statistics import NamedStatistics
+
         if not self.has_scatter:
             raise _NoScatterError(
                 "This model was pickled without its scatter, as one is after a fit to large "
@@ -134,7 +140,7 @@ class GaussianFit(Fit):
     def background(self) -> "GaussianFit":
         """One Gaussian for all the rows."""
         solution, s = core.background(self.statistics, self.spec, self.solution)
-        named = NamedStatistics(s, self.classes[:1], self.names)
+        named = s, self.classes[:1], self.names
         return _Background.of(named, Settings(tol=self.settings.tol), solved=solution)
 
     @property
@@ -147,46 +153,6 @@ class GaussianFit(Fit):
         """Release 0.1.0 did not store the amounts."""
         stored = self.model.report.shrinkage
         return np.asarray(self.solution.report.shrinkage if stored is None else stored)
-
-    def without(self, labels: Any) -> "GaussianFit":
-        settings = self.settings
-        named, kept = self.named.without(labels)
-        if named is None:
-            raise ValueError("That would drop every class.")
-        if settings.by_position:
-            raise ValueError(
-                "Priors and costs that go by position cannot follow the classes. Give them "
-                "by label, or use priors='equal'."
-            )
-        fixed = self.row_covariances
-        if settings.quadratic:
-            fixed = fixed and tuple(fixed[k] for k in np.flatnonzero(kept))
-        elif not named.native.per_class and self.statistics.present_classes > 1:
-            fixed = fixed or tuple(self.solution.covariances)  # the covariance stays as it is
-        is_solvable = min(self.statistics.present_classes, named.native.present_classes) > 1
-        fit = GaussianFit.of(
-            named,
-            settings,
-            assigned=self._coefficients_of(kept) if self.assigned and is_solvable else Assigned(),
-            parameters=self.parameters,
-            row_covariances=fixed,
-            reported_covariance=self.reported_covariance,
-            declared=None if self.declared is None else named.classes,
-            trained_classes=None if self.trained_classes is None else self.trained_classes[kept],
-            search=self.search,
-        )
-        # Only tuning finds a temperature from the statistics, so any other must be handed on.
-        tunes = settings.shrinkage in (None, "tuned") and not (fixed or settings.calibrate)
-        if tunes or not is_solvable:
-            return fit
-        temperature = self.model.report.temperature if fixed or self.model_if_solved else 1
-        return fit.tempered(temperature) if fixed or temperature != 1 else fit
-
-    def _coefficients_of(self, kept: Array) -> Assigned:
-        """Those that decide among the kept classes as the assigned ones do."""
-        self.predictor  # noqa: B018  # refuses an assignment that does not fit
-        parts = (each[kept] for each in self.coefficients)
-        return Assigned(*(frozen(np.diff(v, axis=0) if len(v) == 2 else v) for v in parts))
 
     @lazy
     def covariances(self) -> list[Array]:

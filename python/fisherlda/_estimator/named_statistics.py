@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.by_class import place_labels
+from .._input.class_sets import join_classes
 from .._input.data import Data
-from .._input.labels import join_classes
 from .._input.rows import Inputs, check_columns
 from .._runtime.native import core
 from .._runtime.util import Array, frozen, own_copy

@@ -12,11 +12,11 @@ from .._input.labels import encode_labels
 from .._input.settings import Settings
 from .._runtime.util import replace_with
 from .gaussian_fit import GaussianFit
-from .named_statistics import NamedStatistics
 
 if TYPE_CHECKING:
     from .._statistics import ClassStatistics
     from .gaussian import GaussianMixin as _Gaussian
+    from .named_statistics import NamedStatistics
 else:
     _Gaussian = object
 
@@ -41,7 +41,7 @@ class StreamingMixin(_Gaussian):
             )
         return settings
 
-    def _check_statistics(self, named: NamedStatistics, settings: Settings) -> None:
+    def _check_statistics(self, named: "NamedStatistics", settings: Settings) -> None:
         if settings.needs.class_scatters and not named.native.per_class:
             raise ValueError(
                 f"{self!r} needs the scatter of each class, which these statistics do not keep. "
@@ -88,6 +88,8 @@ class StreamingMixin(_Gaussian):
             First multiplies the weight of all the earlier rows, so that the model forgets. The
             weights are then relative.
         """
+        from .named_statistics import NamedStatistics
+
         settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
         data = read_data(X, y, sample_weight, allow_empty=True)
         if data.inputs.is_blank:

@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._input import parameters as check
 from .._input.data import Data, class_error
 from .._input.settings import Settings
 from .._runtime.native import core
 from .._runtime.util import Array
-from .fit import MappedFit
 from .gaussian_fit import GaussianFit, SearchScores
-from .named_statistics import NamedStatistics
 
 
 @dataclass
@@ -43,38 +40,11 @@ def gaussian_fit(
 ) -> GaussianFit:
     search = trained.search
     return GaussianFit.of(
-        NamedStatistics(trained.statistics, data.classes, data.inputs.names),
+        (trained.statistics, data.classes, data.inputs.names),
         settings,
         parameters=parameters,
         solved=trained.solution,
         row_covariances=trained.covariances,
         reported_covariance=trained.reported,
         search=search and SearchScores(search.shrinkages, search.fold_scores, search.mean_scores),
-    )
-
-
-def mapped_settings(m: Any, shrinkage: float | str = 0.0) -> Settings:
-    """The parameters that kernel and flexible models share."""
-    return Settings(
-        shrinkage=shrinkage,
-        n_components=check.components(m.n_components),
-        calibrate=check.flag("calibrate", m.calibrate),
-    ).with_classes(m)
-
-
-def mapped_fit(
-    data: Data,
-    kind: core.KernelSpec | core.FlexibleSpec,
-    settings: Settings,
-    callbacks: object = None,
-) -> MappedFit:
-    spec = core.Spec(kind, settings.covariance(), settings.decision(data.classes))
-    trained = train(data, spec, callbacks)
-    return MappedFit(
-        classes=data.classes,
-        names=data.inputs.names,
-        n_features=data.inputs.rows.shape[1],
-        solved=trained.solution,
-        gamma=trained.gamma,
-        smoothing=trained.smoothing,
     )

@@ -10,7 +10,8 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.util import Array, frozen
 from .arrays import to_numbers
-from .labels import encode_labels, positions_of
+from .class_sets import positions_of
+from .labels import encode_labels
 from .parameters import invalid
 
 # "equal"; an array by position; a dict by label; or a tuple, for a Series with a plain range index.

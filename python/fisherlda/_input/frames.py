@@ -6,18 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._runtime.native import core
-from .._runtime.util import Array, frozen
+from .._runtime.util import Array
 from .arrays import to_numbers
-from .embeddings import embedded_blocks
-from .sparse import is_sparse_type, rows_of_columns, stored_cells
+from .containers import column_names, is_sparse_type
 
 _FLOAT32 = np.dtype(np.float32)
 # Visiting a column or a chunk costs as much as copying this many of its cells.
 _WORTH_A_VISIT = 4096
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "column_names") or (hasattr(X, "columns") and hasattr(type(X), "dtypes"))
 
 
 def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":
@@ -50,18 +45,6 @@ def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":
     if n == 0 and any(chunks[0].shape == (0, 0) for chunks in columns):  # no row shows their width
         return np.empty((0, 0)), None, False
     return joined(columns), _feature_names(names, columns), _are_single(columns)
-
-
-def column_names(columns: Any) -> Array | None:
-    names = columns.tolist() if hasattr(columns, "tolist") else list(columns)
-    text = [isinstance(name, str) for name in names]
-    if not any(text):
-        return None
-    if not all(text):
-        raise TypeError(
-            "Feature names must be all strings or none: use X.columns = X.columns.astype(str)."
-        )
-    return frozen(np.array(names, dtype=object))
 
 
 def joined(columns: list[list[Array]]) -> "Array | core.Rows":
@@ -100,6 +83,8 @@ def _from_column(column: Any, what: str) -> list[Array]:
         return [to_numbers(chunk.to_numpy(), what) for chunk in _chunks(column)]
     if own is None and type(getattr(column, "type", None)).__name__ == "DataType":  # a plain one
         return [to_numbers(chunk.to_numpy(zero_copy_only=False), what) for chunk in _chunks(column)]
+    from .embeddings import embedded_blocks
+
     if (blocks := embedded_blocks(column, what)) is not None:
         if blocks[0].ndim != 2:
             raise ValueError(f"{what} holds arrays of shape {blocks[0].shape[1:]}. Flatten them.")
@@ -124,6 +109,8 @@ def _from_sparse_columns(
     described: list[tuple[Any, str]], sparse: list[bool], names: Array | None, n: int
 ) -> tuple[core.Rows, Array | None, bool]:
     """Any other columns, such as numbers beside one-hot ones, store all that is not zero."""
+    from .sparse import rows_of_columns, stored_cells
+
     cells, columns = [], []
     for each, is_sparse in zip(described, sparse, strict=True):
         if is_sparse:

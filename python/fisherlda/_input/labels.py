@@ -1,7 +1,6 @@
 """Turns labels of any type into sorted classes and class numbers."""
 
 import warnings
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -142,7 +141,7 @@ def _check_values(values: Array, rows: Array | None) -> None:
         )
 
 
-def _distinct(values: Array) -> tuple[Array, Array]:
+def distinct(values: Array) -> tuple[Array, Array]:
     try:
         return np.unique(values, return_inverse=True)
     except TypeError as error:
@@ -151,37 +150,6 @@ def _distinct(values: Array) -> tuple[Array, Array]:
 
 
 def _sort(values: Array, codes: Array) -> tuple[Array, Array]:
-    classes, ranks = _distinct(values)
+    classes, ranks = distinct(values)
     core.renumber(codes, ranks.astype(np.int32))
     return frozen(classes.astype(classes.dtype.newbyteorder("="))), codes
-
-
-def class_members(codes: Array, count: int) -> list[Array]:
-    """The row numbers of each class."""
-    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")  # by radix if small
-    return np.split(order, np.bincount(codes, minlength=count).cumsum()[:-1])
-
-
-def join_classes(a: Array, b: Array) -> tuple[Array, list[int], list[int]]:
-    """The union of two sets of classes, and where each set's classes stand in it."""
-    kinds = {a.dtype.kind, b.dtype.kind}
-    if len(kinds) == 1 or "O" in kinds:
-        both = np.concatenate([a, b])
-    elif kinds <= set("biuf"):
-        values = a.tolist() + b.tolist()
-        both = np.array(values)
-        if both.tolist() != values:  # NumPy has made floats of large integers
-            both = np.array(values, dtype=object)
-    else:
-        raise ValueError(f"Labels of type {b.dtype} cannot join classes of type {a.dtype}.")
-    classes, positions = _distinct(both)
-    return frozen(classes), positions[: len(a)].tolist(), positions[len(a) :].tolist()
-
-
-def positions_of(labels: list[Any], classes: Array) -> list[int | None]:
-    """Where each label stands among the classes; None for one that is not there."""
-    places = {label: k for k, label in enumerate(classes.tolist())}
-    if classes.dtype.kind in "mM":
-        with suppress(TypeError, ValueError):
-            labels = np.array(labels, dtype=classes.dtype).tolist()
-    return [places.get(label) for label in labels]

@@ -8,9 +8,7 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.util import Array
 from .arrays import IN_PLACE, bfloat16_bits, to_numbers, unwrapped
-from .embeddings import embedded_blocks
-from .frames import column_names, is_frame, joined, read_frame
-from .sparse import is_sparse_type, rows_of_matrix
+from .containers import column_names, is_frame
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -50,34 +48,37 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     return inputs
 
 
-def has_own_columns(X: Any, width: int) -> bool:
-    """Whether X is a plain matrix or pandas frame whose columns are the features, one for one."""
-    if hasattr(X, "iloc") and X.ndim == 2:
-        kinds = set(X.dtypes)
-        is_plain = all(
-            k.kind in "fiub" and (is_sparse_type(k) or not hasattr(k, "subtype")) for k in kinds
-        )
-    else:
-        is_plain = type(X) is np.ndarray or hasattr(X, "tocsr")
-    return is_plain and X.shape[1:] == (width,)
-
-
 def _from_container(X: Any) -> Inputs:
+    """Each kind's reader is loaded when it is first met."""
     if hasattr(X, "tocsr"):
+        from .sparse import rows_of_matrix
+
         if len(X.shape) != 2:
             raise not_two_dimensional(X.shape)
         return Inputs(rows_of_matrix(X), None, X.dtype == _FLOAT32)
     if is_frame(X):
+        from .frames import read_frame
+
         return Inputs(*read_frame(X))
-    if (blocks := embedded_blocks(X, "X")) is not None:
-        if blocks[0].ndim != 2:
-            raise not_two_dimensional((len(X), *blocks[0].shape[1:]))
-        return Inputs(joined([blocks]), None, blocks[0].dtype == _FLOAT32)
+    if not isinstance(X, list) and (embedded := _from_embeddings(X)) is not None:
+        return embedded
     if (bits := bfloat16_bits(X)) is not None and bits.ndim == 2:
         return Inputs(core.bfloat16_rows(bits), None, True)
     rows, titles = to_numbers(X, "X"), getattr(X, "columns", None)
     has_names = isinstance(titles, Sized) and rows.shape[1:] == (len(titles),)
     return Inputs(rows, column_names(titles) if has_names else None, rows.dtype == _FLOAT32)
+
+
+def _from_embeddings(X: Any) -> Inputs | None:
+    from .embeddings import embedded_blocks
+
+    if (blocks := embedded_blocks(X, "X")) is None:
+        return None
+    from .frames import joined
+
+    if blocks[0].ndim != 2:
+        raise not_two_dimensional((len(X), *blocks[0].shape[1:]))
+    return Inputs(joined([blocks]), None, blocks[0].dtype == _FLOAT32)
 
 
 def not_two_dimensional(shape: tuple[int, ...]) -> ValueError:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._runtime.native import core
 from .._runtime.util import Array
 from . import parameters as check
-from .by_class import Costs, Priors, class_costs, class_priors, read_costs, read_priors
+
+if TYPE_CHECKING:
+    from .by_class import Costs, Priors
 
 _NAMED: dict[float | str | None, core.Shrinkage] = {
     "auto": core.Shrinkage.LEDOIT_WOLF,
@@ -34,8 +36,8 @@ class Settings(NamedTuple):
     n_components: float | None = None
     reduced_rank: bool = False
     calibrate: bool = False
-    priors: Priors = None
-    costs: Costs = None
+    priors: "Priors" = None
+    costs: "Costs" = None
 
     @property
     def needs(self) -> core.Needs:
@@ -54,6 +56,8 @@ class Settings(NamedTuple):
         """With the model's parameters that go by class."""
         if model.priors is None and model.costs is None:
             return self
+        from .by_class import read_costs, read_priors
+
         return self._replace(priors=read_priors(model.priors), costs=read_costs(model.costs))
 
     def spec(self, classes: Array, open_ended: bool = False) -> core.Spec:
@@ -96,6 +100,8 @@ class Settings(NamedTuple):
         )
 
     def decision(self, classes: Array, open_ended: bool = False) -> core.Decision:
+        from .by_class import class_costs, class_priors
+
         return core.Decision(
             priors=class_priors(self.priors, classes, open_ended),
             costs=class_costs(self.costs, classes, open_ended),

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._runtime.native import core
 from .._runtime.util import Array
-from .arrays import is_missing, to_numbers
+from .arrays import to_numbers
 
 
 def _compressed(values: Array, columns: Array, starts: Array, width: int) -> core.Rows | None:
@@ -31,12 +31,6 @@ def rows_of_matrix(matrix: Any) -> core.Rows:
     ordered = type(csr)((csr.data, csr.indices, csr.indptr), csr.shape, copy=True)
     ordered.sum_duplicates()
     return rows_of_matrix(ordered)
-
-
-def is_sparse_type(kind: Any) -> bool:
-    """Whether this is a pandas type that leaves out zeros."""
-    fill = getattr(kind, "fill_value", None)
-    return hasattr(kind, "subtype") and not is_missing(fill) and fill == 0
 
 
 def stored_cells(column: Any, what: str) -> tuple[Array, Array]:

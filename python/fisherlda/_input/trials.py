@@ -8,8 +8,8 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.util import Array
 from .arrays import as_array, is_missing, to_numbers, unwrapped
+from .containers import is_frame
 from .embeddings import embedded_blocks
-from .frames import is_frame
 from .rows import read_inputs
 
 # Where each centre's features start in the second array, with one more for the end.

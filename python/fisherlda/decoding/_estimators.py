@@ -7,8 +7,9 @@ import numpy as np
 
 from .._estimator.gaussian import GaussianMixin
 from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
-from .._input.frames import column_names
-from .._input.labels import encode_labels, positions_of
+from .._input.class_sets import positions_of
+from .._input.containers import column_names
+from .._input.labels import encode_labels
 from .._input.rows import check_columns
 from .._input.trials import not_finite, read_trials
 from .._runtime.native import core

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input import parameters as check
-from .._input.labels import class_members
+from .._input.class_sets import class_members
 from .._input.splits import is_partition
 from .._runtime.native import core
 from .._runtime.util import Array

@@ -8,8 +8,8 @@ import numpy as np
 from .._estimator.base import Discriminant
 from .._estimator.fit import Fit
 from .._input.by_class import class_numbers
+from .._input.class_sets import class_members
 from .._input.data import read_data
-from .._input.labels import class_members
 from .._input.rows import Inputs
 from .._predictor import Output, Predictor
 from .._runtime.native import core
