@@ -1,8 +1,11 @@
-// The extension module, built once for each instruction set.
+// The extension module. The bindings do no numerics, so they are compiled once, with no special
+// flags, and linked to the core of each instruction set. Python calls the entry that has the file's
+// name.
 #include "common.hpp"
 
-PYBIND11_MODULE(FISHERLDA_MODULE, m) {
-  using namespace fisherlda::bindings;
+namespace fisherlda::bindings {
+
+static void register_all(py::module_& m) {
   register_runtime(m);
   register_rows(m);
   register_interchange(m);
@@ -18,3 +21,10 @@ PYBIND11_MODULE(FISHERLDA_MODULE, m) {
   register_predictor(m);
   register_model_file(m);
 }
+
+}  // namespace fisherlda::bindings
+
+PYBIND11_MODULE(_fisherlda_baseline, m) { fisherlda::bindings::register_all(m); }
+PYBIND11_MODULE(_fisherlda_avx2, m) { fisherlda::bindings::register_all(m); }
+PYBIND11_MODULE(_fisherlda_avx512, m) { fisherlda::bindings::register_all(m); }
+PYBIND11_MODULE(_fisherlda_neon, m) { fisherlda::bindings::register_all(m); }

@@ -1,0 +1,25 @@
+# An extension module for each instruction set, and the probe that chooses among them.
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(FILTER binding_sources EXCLUDE REGEX "probe\\.cpp$")
+add_library(fisherlda_bindings OBJECT ${binding_sources})
+target_link_libraries(fisherlda_bindings PRIVATE fisherlda_settings pybind11::module)
+set_target_properties(fisherlda_bindings PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+# Of an inline function that both have, the linker keeps the first, which must be the core's.
+foreach(variant IN LISTS variants)
+  pybind11_add_module(_fisherlda_${variant}
+    $<TARGET_OBJECTS:fisherlda_core_${variant}> $<TARGET_OBJECTS:fisherlda_bindings>)
+  target_link_libraries(_fisherlda_${variant} PRIVATE fisherlda_settings)
+  install(TARGETS _fisherlda_${variant} DESTINATION fisherlda COMPONENT python)
+endforeach()
+
+Python_add_library(_probe MODULE WITH_SOABI cpp/bindings/probe.cpp)
+target_link_libraries(_probe PRIVATE fisherlda_settings)
+target_compile_definitions(_probe PRIVATE FISHERLDA_BUILT="${variant_names}")
+install(TARGETS _probe DESTINATION fisherlda COMPONENT python)
+install(FILES cpp/include/fisherlda.h DESTINATION fisherlda/include COMPONENT python)
+file(GLOB eigen_licences "${eigen}/COPYING.*")
+install(FILES ${eigen_licences} DESTINATION fisherlda/licenses/eigen COMPONENT python)
