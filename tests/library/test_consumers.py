@@ -1,0 +1,60 @@
+"""Real projects find the installed package with CMake, and link it."""
+
+import re
+import subprocess
+import sys
+
+import fisherlda
+import pytest
+from c_library import FOUND, PREFIX, needs_library
+from support import ROOT, run
+
+pytestmark = needs_library
+linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads ELF files")
+
+
+def build(source, folder, *options):
+    run("cmake", "-S", ROOT / source, "-B", folder, f"-DCMAKE_PREFIX_PATH={PREFIX}", *options)
+    run("cmake", "--build", folder)
+
+
+def test_a_host_with_its_own_eigen_and_flags(tmp_path):
+    build("tests/library/consumer", tmp_path, f"-DHOST_EIGEN={ROOT}/cpp/third_party/eigen")
+    for program in ("from_c", "from_cpp"):
+        assert run(tmp_path / program, cwd=tmp_path) == f"ok {fisherlda.build_info()['isa']}\n"
+    misled = subprocess.run(
+        [tmp_path / "from_c"], env={"FISHERLDA_ISA": "z80"}, capture_output=True
+    )
+    assert (misled.returncode, b"FISHERLDA_ISA must be" in misled.stdout) == (1, True)
+
+
+def test_the_example_follows_its_stream(tmp_path):
+    build("examples/stream", tmp_path)
+    output = run(tmp_path / "stream", cwd=tmp_path)
+    adapting, frozen = map(float, re.search("adapting (.*), frozen (.*)", output).groups())
+    assert adapting > 0.9 > 0.2 > frozen
+    assert fisherlda.load(tmp_path / "stream.flda").n_features == 16
+
+
+@linux
+def test_it_exports_only_its_own_names():
+    header = (PREFIX / "include/fisherlda/api.h").read_text()
+    for path in FOUND[0].parent.glob("libfisherlda*.so"):
+        names = {line.split()[-1] for line in run("nm", "-D", "--defined-only", path).splitlines()}
+        variant = path.stem.partition("_")[2]
+        expected = (
+            {f"fisherlda_calls_{variant}"}
+            if variant
+            else set(re.findall(r"(fisherlda_\w+)\(", header))
+        )
+        assert names == expected
+
+
+@linux
+def test_loading_a_variant_runs_none_of_its_code():
+    """They are all loaded, whatever the processor. The one entry is the C run-time's own."""
+    variants = list(FOUND[0].parent.glob("libfisherlda_*.so"))
+    sizes = [
+        re.search(r"INIT_ARRAYSZ\) +(\d+)", run("readelf", "-d", path))[1] for path in variants
+    ]
+    assert set(sizes) == {"8"}
