@@ -10,6 +10,7 @@ SUITES = (
     "fit",
     "models",
     "predict",
+    "library",
     "validation",
     "eigensolver",
     "quality",
