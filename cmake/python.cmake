@@ -7,6 +7,8 @@ list(FILTER binding_sources EXCLUDE REGEX "probe\\.cpp$")
 add_library(fisherlda_bindings OBJECT ${binding_sources})
 target_link_libraries(fisherlda_bindings PRIVATE fisherlda_settings pybind11::module)
 set_target_properties(fisherlda_bindings PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+# A large unit uses up the compiler's allowance for inlining, and the one-row calls need that.
+set_source_files_properties(cpp/bindings/predictor.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Of an inline function that both have, the linker keeps the first, which must be the core's.
 foreach(variant IN LISTS variants)

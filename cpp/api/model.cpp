@@ -67,7 +67,7 @@ fisherlda_Model* loaded_model(const Load& load) {
       std::make_shared<const Names>(std::move(stored.names), model->classes(), model->inputs());
   auto made = std::make_unique<fisherlda_Model>(std::move(*model), std::move(names));
   try {
-    *made->predictor;
+    if (made->model->map) *made->predictor;  // which checks the map against the weights
   } catch (const std::invalid_argument& error) {
     throw damaged_file(error.what());
   }

@@ -56,7 +56,7 @@ PyObject* guarded(const Body& body) noexcept {
 
 // The last dimension of an ndarray of native floats. `size` is 0 for any other object.
 struct Floats {
-  Floats(PyObject* object, int dimensions, bool subclasses = false) {
+  __attribute__((flatten)) Floats(PyObject* object, int dimensions, bool subclasses = false) {
     if (Py_TYPE(object) != array_type && !(subclasses && PyObject_TypeCheck(object, array_type)))
       return;
     const auto a = py::reinterpret_borrow<py::array>(object);
@@ -82,7 +82,7 @@ struct Floats {
 
 // Returns use(x) for a contiguous row of float or double.
 template <class Use>
-auto with_row(State& s, const Floats& x, const Use& use) {
+__attribute__((always_inline)) inline auto with_row(State& s, const Floats& x, const Use& use) {
   const auto as = [&](auto type) {
     using T = decltype(type);
     if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data));
@@ -101,12 +101,17 @@ bool suits(const State& s, const Floats& x) {
 
 // Any row but an array of native floats is converted, or refused, by Python. `holder` then keeps
 // it.
-Floats read_row(PyObject* self, PyObject* x, py::object& holder) {
-  if (const Floats row(x, 1); suits(state_of(self), row)) return row;
+Floats converted_row(PyObject* self, PyObject* x, py::object& holder) {
   holder = py::handle(self).attr("_as_row")(py::handle(x));
   const Floats row(holder.ptr(), 1);
   require(suits(state_of(self), row), "The row does not match the model.");
   return row;
+}
+
+__attribute__((always_inline)) inline Floats read_row(PyObject* self, PyObject* x,
+                                                      py::object& holder) {
+  if (const Floats row(x, 1); suits(state_of(self), row)) return row;
+  return converted_row(self, x, holder);
 }
 
 Index classify_row(State& s, const Floats& row) {

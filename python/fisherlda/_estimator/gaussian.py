@@ -53,7 +53,7 @@ class GaussianMixin(Mixin):
 
         fit, twin = self._gaussian(), copy.copy(self)
         parameters = vars(twin)
-        parameters.update(fit.parameters)
+        parameters.update(fit.parameters or {})
         del parameters["_fit"]
         parameters["priors"] = priors_by_label(fit.settings.priors, fit.named_classes, fit.classes)
         parameters["costs"] = costs_by_label(fit.settings.costs, fit.named_classes, fit.classes)
@@ -67,7 +67,7 @@ class GaussianMixin(Mixin):
             state["_fit"]["parameters"] = {
                 name: old
                 for name, value in self.get_params(deep=False).items()
-                if (old := fit.parameters.get(name, value)) is not value
+                if (old := (fit.parameters or {}).get(name, value)) is not value
                 and not (callable(old) or isinstance(old, Iterator))
             }
         return state

@@ -1,7 +1,7 @@
 """The fit of LDA or QDA: statistics and settings, solved when a result is first asked for."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,14 @@ from .._input.rows import Inputs
 from .._input.settings import Settings
 from .._predictor import Output, Predictor
 from .._runtime.native import core
-from .._runtime.util import Array, lazy
+from .._runtime.util import Array, LazyModule, lazy
 from .fit import Fit
 from .sklearn import NotFittedError
 
 if TYPE_CHECKING:
-    from .named_statistics import NamedStatistics
+    from . import named_statistics
+else:
+    named_statistics = LazyModule("._estimator.named_statistics")
 
 
 class _NoScatterError(ValueError, AttributeError):
@@ -34,7 +36,7 @@ class GaussianFit(Fit):
     statistics: core.Statistics
     settings: Settings
     # The estimator's parameters when it made this fit, whatever has been set since.
-    parameters: Mapping[str, object] = field(default_factory=dict)
+    parameters: Mapping[str, object] | None = None
     # The model, if it came from training or from a pickle.
     solved: core.Model | None = None
     # Covariances that took the rows to work out: the model's, and LDA's to report if that differs.
@@ -51,20 +53,21 @@ class GaussianFit(Fit):
     def of(
         cls, named: tuple[core.Statistics, Array, Array | None], settings: Settings, **parts: Any
     ) -> "GaussianFit":
+        """It goes round ``__init__``, which would add a tenth to the time of a small fit."""
         statistics, classes, names = named
-        return cls(
+        fit = object.__new__(cls)
+        vars(fit).update(
+            parts,
             classes=classes,
             names=names,
             n_features=statistics.features,
             statistics=statistics,
             settings=settings,
-            **parts,
         )
+        return fit
 
     @property
-    def named(self) -> "NamedStatistics":
-        from .named_statistics import NamedStatistics
-
+    def named(self) -> "named_statistics.NamedStatistics":
         if not self.has_scatter:
             raise _NoScatterError(
                 "This model was pickled without its scatter, as one is after a fit to large "
@@ -73,7 +76,7 @@ class GaussianFit(Fit):
             )
         if len(self.classes) != len(self.statistics.counts):
             raise ValueError("classes_ does not have a label for each class of the statistics.")
-        return NamedStatistics(self.statistics, self.classes, self.names)
+        return named_statistics.NamedStatistics(self.statistics, self.classes, self.names)
 
     @lazy
     def spec(self) -> core.Spec:

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .._runtime.native import core
-from .._runtime.util import Array
+from .._runtime.util import Array, LazyModule
 from . import parameters as check
 
 if TYPE_CHECKING:
-    from .by_class import Costs, Priors
+    from . import by_class
+else:
+    by_class = LazyModule("._input.by_class")
 
 _NAMED: dict[float | str | None, core.Shrinkage] = {
     "auto": core.Shrinkage.LEDOIT_WOLF,
@@ -36,8 +38,8 @@ class Settings(NamedTuple):
     n_components: float | None = None
     reduced_rank: bool = False
     calibrate: bool = False
-    priors: "Priors" = None
-    costs: "Costs" = None
+    priors: "by_class.Priors" = None
+    costs: "by_class.Costs" = None
 
     @property
     def needs(self) -> core.Needs:
@@ -56,9 +58,9 @@ class Settings(NamedTuple):
         """With the model's parameters that go by class."""
         if model.priors is None and model.costs is None:
             return self
-        from .by_class import read_costs, read_priors
-
-        return self._replace(priors=read_priors(model.priors), costs=read_costs(model.costs))
+        return self._replace(
+            priors=by_class.read_priors(model.priors), costs=by_class.read_costs(model.costs)
+        )
 
     def spec(self, classes: Array, open_ended: bool = False) -> core.Spec:
         """With `open_ended` the priors and costs may name labels that are not among the classes."""
@@ -100,11 +102,9 @@ class Settings(NamedTuple):
         )
 
     def decision(self, classes: Array, open_ended: bool = False) -> core.Decision:
-        from .by_class import class_costs, class_priors
-
         return core.Decision(
-            priors=class_priors(self.priors, classes, open_ended),
-            costs=class_costs(self.costs, classes, open_ended),
+            priors=by_class.class_priors(self.priors, classes, open_ended),
+            costs=by_class.class_costs(self.costs, classes, open_ended),
             calibrate=self.calibrate,
         )
 

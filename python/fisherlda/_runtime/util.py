@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, Generic, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -30,6 +31,17 @@ class lazy(Generic[_T]):
         if instance is None:
             return self
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value
+
+
+class LazyModule:
+    """A module of ours that loads on first use. An import inside a function costs microseconds."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> Any:
+        value = vars(self)[name] = getattr(import_module(self._name, "fisherlda"), name)
         return value
 
 
