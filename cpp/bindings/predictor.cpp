@@ -82,7 +82,7 @@ struct Floats {
 
 // Returns use(x) for a contiguous row of float or double.
 template <class Use>
-__attribute__((always_inline)) inline auto with_row(State& s, const Floats& x, const Use& use) {
+FISHERLDA_INLINE auto with_row(State& s, const Floats& x, const Use& use) {
   const auto as = [&](auto type) {
     using T = decltype(type);
     if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data));
@@ -108,13 +108,12 @@ Floats converted_row(PyObject* self, PyObject* x, py::object& holder) {
   return row;
 }
 
-__attribute__((always_inline)) inline Floats read_row(PyObject* self, PyObject* x,
-                                                      py::object& holder) {
+FISHERLDA_INLINE Floats read_row(PyObject* self, PyObject* x, py::object& holder) {
   if (const Floats row(x, 1); suits(state_of(self), row)) return row;
   return converted_row(self, x, holder);
 }
 
-Index classify_row(State& s, const Floats& row) {
+FISHERLDA_INLINE Index classify_row(State& s, const Floats& row) {
   return with_row(s, row, [&](auto* x) { return s.predictor.classify_one(x, s.scratch.data()); });
 }
 

@@ -136,6 +136,7 @@ def test_one_row_of_a_few_classes(classes, d):
     scores = X @ m.coef_.T + m.intercept_
     expected = scores.argmax(axis=1) if classes > 2 else scores[:, 0] > 0
     assert list(map(m.predictor().predict_one, X)) == expected.tolist()
+    close(list(map(m.predictor().predict_proba_one, X)), m.predict_proba(X))
     for bad in (np.nan, np.inf):
         with pytest.raises(ValueError, match=r"NaN|infinity"):
             m.predictor().predict_one(np.append(X[0, 1:], bad))

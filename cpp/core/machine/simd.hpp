@@ -7,7 +7,6 @@
 
 #include "core/machine/types.hpp"
 
-#define FISHERLDA_INLINE inline __attribute__((always_inline))
 #define FISHERLDA_UNROLL _Pragma("GCC unroll 16")
 
 namespace fisherlda::simd {

@@ -12,6 +12,8 @@
 
 #include "core/machine/eigen.hpp"
 
+#define FISHERLDA_INLINE inline __attribute__((always_inline))
+
 namespace fisherlda {
 
 using Index = Eigen::Index;

@@ -12,7 +12,7 @@ using namespace simd;
 constexpr Index kMostInRegisters = 12;
 
 template <Index Count, class In>
-Index classify_in_registers(const Functions<double>& f, const In* x) {
+Index classify_in_registers(const Functions<double>& f, const In* x, double* out) {
   note_taken(Path::few_classes);
   constexpr Index kGroups = ceil_div(Count, kW);
   const Index width = f.width, step = f.centre.size();
@@ -52,6 +52,7 @@ Index classify_in_registers(const Functions<double>& f, const In* x) {
       if (g * kW + i < Count) constants[i] = f.linear.constants[g * kW + i];
     }
     scores[g] = terms[0] + constants;
+    if (out) store(out + g * kW, scores[g]);
     top = max(top, scores[g]);
   }
   if (equal_lanes(zero_if_finite, Vec<double>{}) != (1u << kW) - 1) return -1;

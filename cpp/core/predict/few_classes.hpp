@@ -6,9 +6,10 @@
 
 namespace fisherlda {
 
-// The class with the highest of f's functions of x; -1 if those are not finite.
+// The class with the highest of f's functions of x; -1 if those are not finite. Unless `out` is
+// null it gets them too, in whole vectors.
 template <class In>
-using FewClassesKernel = Index (*)(const Functions<double>& f, const In* x);
+using FewClassesKernel = Index (*)(const Functions<double>& f, const In* x, double* out);
 
 // Null unless the program is linear in its columns, has few classes, and has no costs.
 template <class In>

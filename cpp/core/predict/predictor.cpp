@@ -176,10 +176,13 @@ Index Predictor::classify_in_scratch(const In* x, double* scratch) const {
 template <class In, class Out>
 bool Predictor::probabilities_one(const In* x, double* scratch, Out* out) const {
   const Functions<double>& f = program_.scores;
-  double* const u = features_one(x, scratch);
-  if (!u) return false;
-  double *const scores = u + f.centre.size(), form = 0;
-  if (!evaluate_one(f, u, scores, form)) return false;
+  double *scores = scratch, form = 0;
+  if (const auto kernel = std::get<FewClassesKernel<In>>(few_classes_)) {
+    if (kernel(f, x, scores) < 0) return false;
+  } else {
+    double* const u = features_one(x, scratch);
+    if (!u || !evaluate_one(f, u, scores = u + f.centre.size(), form)) return false;
+  }
   softmax_row(scores, f.count, kLeastGap<Out>, false);
   for (Index k = 0; k < f.count; ++k) out[k] = static_cast<Out>(scores[k]);
   return true;

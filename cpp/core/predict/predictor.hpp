@@ -49,7 +49,7 @@ class Predictor {
   template <class In>
   Index classify_one(const In* x, double* scratch) const {  // -1 on failure
     const auto kernel = std::get<FewClassesKernel<In>>(few_classes_);
-    return kernel ? kernel(program_.scores, x) : classify_in_scratch(x, scratch);
+    return kernel ? kernel(program_.scores, x, nullptr) : classify_in_scratch(x, scratch);
   }
   bool classifies_without_scratch() const { return std::get<0>(few_classes_); }
   template <class In, class Out>
