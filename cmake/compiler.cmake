@@ -12,27 +12,42 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "MSVC")
 endif()
 
 # A host project's settings must not reach the core. It needs its own Eigen, IEEE arithmetic and
-# exceptions, and it chooses among instruction sets at run time.
-set_directory_properties(PROPERTIES COMPILE_DEFINITIONS "" COMPILE_OPTIONS "" INCLUDE_DIRECTORIES "")
+# exceptions, and it chooses among instruction sets at run time. The flags' other include folders
+# become system ones, which are searched after ours.
+foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_LIBRARIES LINK_OPTIONS)
+  set_directory_properties(PROPERTIES ${property} "")
+endforeach()
 string(JOIN "|" foreign_flags
   "march=" mavx msse mssse mfma mf16c mbmi mlzcnt mpopcnt mmovbe
   Ofast ffast-math ffinite-math funsafe-math fassociative-math freciprocal-math fno-signed-zeros
-  ffp-model fno-exceptions fno-rtti Werror DEIGEN "I[^ ]*[Ee]igen")
-foreach(suffix "" _DEBUG _RELEASE _RELWITHDEBINFO _MINSIZEREL)
-  string(REGEX REPLACE " -(${foreign_flags})[^ ]*" "" CMAKE_CXX_FLAGS${suffix}
-    " ${CMAKE_CXX_FLAGS${suffix}}")
+  ffp-model fno-exceptions fno-rtti Werror "D *EIGEN")
+foreach(configuration "" _${CMAKE_BUILD_TYPE} _Debug _Release _RelWithDebInfo _MinSizeRel)
+  foreach(kind CXX SHARED_LINKER)
+    string(TOUPPER CMAKE_${kind}_FLAGS${configuration} flags)
+    string(REGEX REPLACE " -(${foreign_flags})[^ ]*" "" ${flags} " ${${flags}}")
+    string(REGEX REPLACE " -I *" " -isystem " ${flags} "${${flags}}")
+  endforeach()
 endforeach()
 
 find_package(Threads REQUIRED)
+
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" FISHERLDA_TARGETS_X86_64)
+check_cxx_symbol_exists(__aarch64__ "" FISHERLDA_TARGETS_ARM64)
+
+# Flags from a host's add_definitions cannot be listed or cleared, so these follow and undo them.
+if(NOT MSVC)
+  add_compile_options(-fno-fast-math -fexceptions -frtti)
+  if(FISHERLDA_TARGETS_X86_64)
+    add_compile_options(-march=x86-64 -mno-sse3)
+  endif()
+endif()
 
 # cpp/api/instruction_set.hpp must test every feature named here.
 set(flags_avx2 -mavx2 -mfma -mf16c)
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 set(variants ${FISHERLDA_VARIANTS})
 if(NOT variants)
-  include(CheckCXXSymbolExists)
-  check_cxx_symbol_exists(__x86_64__ "" FISHERLDA_TARGETS_X86_64)
-  check_cxx_symbol_exists(__aarch64__ "" FISHERLDA_TARGETS_ARM64)
   if(FISHERLDA_TARGETS_X86_64)
     set(variants baseline avx2 avx512)
   elseif(FISHERLDA_TARGETS_ARM64)

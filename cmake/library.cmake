@@ -25,7 +25,12 @@ endfunction()
 
 fisherlda_shared_library(fisherlda cpp/api/front.cpp)
 add_library(fisherlda::fisherlda ALIAS fisherlda)
-target_compile_features(fisherlda INTERFACE cxx_std_17)
+# A host that builds us as a part of itself, and has no C++ of its own, cannot be asked for C++17.
+target_compile_features(fisherlda INTERFACE $<INSTALL_INTERFACE:cxx_std_17>)
+get_directory_property(host_has_cxx DIRECTORY "${CMAKE_SOURCE_DIR}" DEFINITION CMAKE_CXX_COMPILER_LOADED)
+if(host_has_cxx)
+  target_compile_features(fisherlda INTERFACE $<BUILD_INTERFACE:cxx_std_17>)
+endif()
 target_include_directories(fisherlda INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 

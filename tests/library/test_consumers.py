@@ -28,6 +28,17 @@ def test_a_host_with_its_own_eigen_and_flags(tmp_path):
     assert (misled.returncode, b"FISHERLDA_ISA must be" in misled.stdout) == (1, True)
 
 
+def test_a_host_in_c_alone_can_build_it_as_a_part(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(host C)
+        add_subdirectory("{ROOT.as_posix()}" fisherlda)
+        add_executable(host "{ROOT.as_posix()}/tests/library/consumer/from_c.c")
+        target_link_libraries(host PRIVATE fisherlda::fisherlda)
+    """)
+    assert "Generating done" in run("cmake", "-S", tmp_path, "-B", tmp_path / "build")
+
+
 def test_the_example_follows_its_stream(tmp_path):
     build("examples/stream", tmp_path)
     output = run(tmp_path / "stream", cwd=tmp_path)
@@ -52,9 +63,6 @@ def test_it_exports_only_its_own_names():
 
 @linux
 def test_loading_a_variant_runs_none_of_its_code():
-    """They are all loaded, whatever the processor. The one entry is the C run-time's own."""
-    variants = list(FOUND[0].parent.glob("libfisherlda_*.so"))
-    sizes = [
-        re.search(r"INIT_ARRAYSZ\) +(\d+)", run("readelf", "-d", path))[1] for path in variants
-    ]
-    assert set(sizes) == {"8"}
+    """They are all loaded, whatever the processor, so none may have a static initialiser."""
+    symbols = run("nm", *FOUND[0].parent.glob("libfisherlda_*.so"))
+    assert ("fisherlda_calls_" in symbols, "_GLOBAL__sub_I" in symbols) == (True, False)

@@ -12,6 +12,10 @@
 
 #include "core/machine/eigen.hpp"
 
+#if __FINITE_MATH_ONLY__
+#error "-ffast-math and -ffinite-math-only would delete the checks for NaN."
+#endif
+
 #define FISHERLDA_INLINE inline __attribute__((always_inline))
 
 namespace fisherlda {
