@@ -27,8 +27,7 @@ class _RandomLandmarks:
 
     def __init__(self, seed: Any) -> None:
         self._seed = seed
-        if not isinstance(seed, np.random.RandomState):
-            self._generator()  # a bad one is refused whether or not any landmarks are drawn
+        self._unused = [self._generator()]  # every fit checks the seed, and advances a RandomState
 
     def _generator(self) -> np.random.Generator:
         seed = self._seed
@@ -41,7 +40,8 @@ class _RandomLandmarks:
 
     def draw_landmarks(self, n: int, count: int, weights: Array | None) -> Array:
         chances = None if weights is None or not np.ptp(weights) else weights / weights.sum()
-        return np.sort(self._generator().choice(n, count, replace=False, p=chances))
+        random = self._unused.pop() if self._unused else self._generator()
+        return np.sort(random.choice(n, count, replace=False, p=chances))
 
 
 class KernelDiscriminantAnalysis(ProjectionMixin, Discriminant):
