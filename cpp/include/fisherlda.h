@@ -506,8 +506,8 @@ static inline int fisherlda_map_fits_(const fisherlda_model* m) {
   const double map = fisherlda_at_(p, 0), degree = fisherlda_at_(p, 2);
   uint64_t features = 0, varying = 0;
   if (!(map >= 1 && map < 5 && degree >= 1 && degree <= 64)) return 0;
-  if (map < FISHERLDA_SPLINES_) return table->rows == width && table->cols == d;
-  if (map < FISHERLDA_MONOMIALS_) {
+  if ((int)map < FISHERLDA_SPLINES_) return table->rows == width && table->cols == d;
+  if ((int)map < FISHERLDA_MONOMIALS_) {
     if (degree > 5 || table->rows != d) return 0;
     for (size_t j = 0; j < d; ++j)
       features += fisherlda_spline_features_(fisherlda_intervals_(table, j), (size_t)degree);

@@ -19,8 +19,13 @@ STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_includ
 AWKWARD = np.array(sorted(['"; int x; /* \\', "??/\n#error */", "猫1 %s"]))
 languages = pytest.mark.parametrize(
     "compiler",
-    [["cc", "-std=c99"], ["c++", "-x", "c++", "-std=c++11"], ["cc", "-O3", "-ffast-math"]],
-    ids=["C", "C++", "fast math"],
+    [
+        ["cc", "-std=c99"],
+        ["c++", "-x", "c++", "-std=c++11"],
+        ["c++", "-x", "c++", "-std=c++20"],
+        ["cc", "-O3", "-ffast-math"],
+    ],
+    ids=["C", "C++11", "C++20", "fast math"],
 )
 
 
