@@ -13,15 +13,20 @@ constexpr Index kMostKeptFolds = 16;
 // Lay the classes end to end in order of first appearance, and deal the places to the folds in
 // turn. That says how many rows of each class a fold gets, and it takes them as one run.
 std::vector<Split> stratified_splits(const Label* labels, Index n, Index count, const Warn& warn) {
-  Indices sizes(n ? 1 + *std::max_element(labels, labels + n) : 0), starts(sizes.size(), -1);
-  for (Index i = 0; i < n; ++i) ++sizes[labels[i]];
+  struct Class {
+    Index size = 0, start = -1;  // among the places
+    Index fold = -1, room = 0;   // where its next rows go, and how many of them
+  };
+  std::vector<Class> classes(n ? 1 + *std::max_element(labels, labels + n) : 0);
+  for (Index i = 0; i < n; ++i) ++classes[labels[i]].size;
   Index dealt = 0, least = n, most = 0;
   for (Index i = 0; i < n; ++i) {
-    if (starts[labels[i]] >= 0) continue;
-    starts[labels[i]] = dealt;
-    dealt += sizes[labels[i]];
-    least = std::min(least, sizes[labels[i]]);
-    most = std::max(most, sizes[labels[i]]);
+    Class& c = classes[labels[i]];
+    if (c.start >= 0) continue;
+    c.start = dealt;
+    dealt += c.size;
+    least = std::min(least, c.size);
+    most = std::max(most, c.size);
   }
   const std::string cv = "cv=" + std::to_string(count);
   if (count > most)
@@ -31,15 +36,14 @@ std::vector<Split> stratified_splits(const Label* labels, Index n, Index count, 
          cv + ".");
   }
   std::vector<Split> splits(count);
-  Indices folds(sizes.size(), -1), left(sizes.size());  // each class's fold, and its room there
   for (Index i = 0; i < n; ++i) {
-    const Label k = labels[i];
-    while (left[k] == 0) {
-      const Index first_place = (++folds[k] + count - starts[k] % count) % count;
-      left[k] = ceil_div(sizes[k] - first_place, count);
+    Class& c = classes[labels[i]];
+    while (c.room == 0) {
+      const Index first_place = (++c.fold + count - c.start % count) % count;
+      c.room = ceil_div(c.size - first_place, count);
     }
-    --left[k];
-    splits[folds[k]].test.push_back(i);
+    --c.room;
+    splits[c.fold].test.push_back(i);
   }
   return splits;
 }
