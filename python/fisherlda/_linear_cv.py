@@ -17,7 +17,7 @@ from ._estimator.projection import ProjectionMixin
 from ._estimator.training import gaussian_fit, train
 from ._input import parameters as check
 from ._input.arrays import to_numbers
-from ._input.data import Data, read_data
+from ._input.data import Data, check_classes, read_data
 from ._input.settings import Settings, read_settings
 from ._input.splits import (
     Split,
@@ -117,6 +117,7 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         return request
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
+        check_classes(data.classes, len(data.codes))
         settings = read_settings(self, shrinkage=0.0, n_components=self.n_components)
         scoring = native_scoring(self.scoring)
         scoring = None if scoring is core.Scoring.roc_auc else scoring  # the path has no such score

@@ -25,7 +25,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     except core.TooLargeError:
         raise
     except ValueError as error:
-        raise ValueError(f"Cannot load {os.fspath(path)!r}: {error}.") from None
+        raise ValueError(f"Cannot load {os.fspath(path)!r}: {str(error).rstrip('.')}.") from None
     try:
         classes, names = decode_names(metadata, labels, native.classes, native.features)
         if isinstance(native, core.Model):

@@ -12,7 +12,8 @@ namespace {
 // Means that are within this many of a dropped direction's standard deviations differ by chance.
 constexpr double kChanceSpreads = 8;
 
-// Iteration has no rank rule but a floor, so without a ridge it waits for a square this wide.
+// Conjugate gradients cannot drop weak directions, as the rank rule does, and only add a small
+// ridge. So an unregularised covariance is factorised up to this many features.
 constexpr Index kWidestSparseSquare = 8192;
 
 Matrix scale_columns(Matrix x, const Vector& inverse_std) {

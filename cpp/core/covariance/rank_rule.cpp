@@ -10,7 +10,8 @@ namespace {
 // float32 data comes within a few steps of its last bit, so it gets no such allowance.
 constexpr double kRoundingSpread = 16 * kEpsilon, kFloat32Spread = 0.75 * kSingleEpsilon;
 
-// A variance below the first has lost digits, unless the values are above the second.
+// A variance below kNearUnderflow may have lost its digits to underflow. That cannot be so in a
+// column whose values exceed kSafeValue, where any real difference has a larger square.
 constexpr double kNearUnderflow = 1e-280, kSafeValue = 1e-120;
 
 // A column that was computed in float32 has several roundings in it.

@@ -99,7 +99,8 @@ void Resolvents::by_reduction(const Scatter& scatter, const Vector& inverse_std,
   squared_forms = product(shares, Matrix(sq.cwiseProduct(q)));
 }
 
-// A reduction rounds by a share of the trace. Iteration is held only by the rank rule's threshold.
+// A shift must outweigh the solver's rounding errors. Those of a tridiagonal reduction go with the
+// trace, and those of conjugate gradients with the largest variance.
 double least_shift(const Scatter& scatter) {
   const Vector& variances = scatter.diagonal();
   return iterates(scatter) ? 2 * rounding_variance(variances.size()) * variances.maxCoeff()

@@ -72,8 +72,8 @@ class TriangularWhitener final : public Whitener {
 class SpanWhitener final : public Whitener {
  public:
   SpanWhitener(const Covariance& c, const Vector& inverse_std, const Matrix& solved) {
-    // Of a solution's squared length, what the others leave of it if it differs only by their
-    // error.
+    // A solution is redundant if the earlier ones explain all but this share of its squared length:
+    // the rest is the error of the iteration.
     constexpr double kSameDirection = 1e-13;
     const Matrix products =
         product_nt(Matrix(c.scatter.times(solved) + solved * c.ridge.asDiagonal()), solved);

@@ -101,7 +101,8 @@ HeldOut held_out(const Sample& rows, const Statistics& s, const Covariance& c, c
         singular += r.possible();
         continue;
       }
-      // With g = the own mean less each mean, the row lies e + g from that one.
+      // The row is e from its own class's mean. With g that mean less class k's, it is e + g from
+      // k's.
       const auto along = overlaps(i, r.own) - overlaps.row(i).array();
       const auto gaps = lengths[r.own] - 2 * products.row(i).array() + lengths.array();
       row = without.square_of(square + 2 * along + gaps, square + along);

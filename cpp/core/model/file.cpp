@@ -1,5 +1,6 @@
 #include "core/model/file.hpp"
 
+#include <cerrno>
 #include <deque>
 
 #include "core/machine/checksum.hpp"
@@ -111,7 +112,8 @@ Stored load(const std::string& path) {
   File file(path, File::Mode::read);
   char start[FISHERLDA_HEADER_SIZE];
   const std::size_t head = file.read(start, sizeof start);
-  const std::size_t size = head < sizeof start ? head : std::max<std::size_t>(file.size(), head);
+  const std::size_t size = head < sizeof start ? head : file.size();
+  if (size < head) throw FileError(EINVAL, "It is not a regular file, so its size is not known");
   require_ok(fisherlda_check_header(start, size));
   const Index numbers = ceil_div(Index(size), sizeof(double));
   require_memory(2, 1, numbers, "Opening this file", "It needs a larger machine.");

@@ -9,11 +9,13 @@ namespace {
 
 using namespace simd;
 
-// Fewer rows do not repay making the float32 model, nor fewer weights its errors in probabilities.
+// A batch is scored in float32 only if it has rows enough to repay making the float32 weights.
+// Probabilities then lose digits, so for those the model must also be large enough to gain much.
 constexpr Index kFewestScreenedRows = 256, kFewestScreenedWeights = 1 << 13;
-// Half of what a probability may be off by, since the fit has the other half; and a distance's
-// share.
-constexpr float kProbabilityError = 5e-4f, kDistanceError = 5e-5f;
+// Float32 may move a probability by 1e-3 in all: half of that in the fit, and half here.
+constexpr float kProbabilityError = 5e-4f;
+// It may move a squared distance by this share of itself.
+constexpr float kDistanceError = 5e-5f;
 
 template <class Block>
 void write_labels(Block& b, const typename Block::Scalar* winners, const char* labels, Index size,

@@ -86,9 +86,9 @@ Predictor::Target Predictor::target(Output output) const {
     return {*program_.projection, projection_};
   }
   if (output != Output::distances && output != Output::novelty) return {program_.scores, scores_};
-  require(
-      gives(output),
-      "This model has no distances. Make or save it with that option: in Python, distances=True.");
+  require(gives(output),
+          "This model has no distances. Make or save it with them: distances=True in Python, or "
+          "Options.distances in C and C++.");
   return {program_.distances->halves, distances_};
 }
 

@@ -44,9 +44,9 @@ Matrix farthest_means(const Statistics& s, const Vector& inverse_std) {
   return means(chosen, Eigen::placeholders::all);
 }
 
-// The fewest weak directions, as orthonormal rows, that must be exact for `rows` rows to do;
-// nothing if no few are enough. `bias` is how much too large inv(R) is for having come from a
-// sample.
+// The weak directions of the correlation matrix R, as orthonormal rows, along which the products of
+// so many `rows` must be taken in float64, for float32 to serve along all the others. Nothing if
+// that takes too many. `bias` is how much too large inv(R) is for having come from a sample.
 std::optional<Matrix> weak_directions(const Statistics& s, const Vector& squares, double rows,
                                       double bias) {
   const Index d = s.features();

@@ -19,8 +19,8 @@ namespace {
 // Up to this many the classifier itself is cross-validated.
 constexpr double kMostRowsLeftOut = 2500;
 
-// Losses below the first are none, and errors within the second share of each other are a tie.
-constexpr double kNoLoss = 1e-6, kCriterionTie = 1e-5;
+constexpr double kNoLoss = 1e-6;        // a smaller loss counts as a perfect fit
+constexpr double kCriterionTie = 1e-5;  // errors within this share of each other are a tie
 
 // The regression of the K - 1 orthonormal class scores on the standardised basis.
 class ScoreRegression {

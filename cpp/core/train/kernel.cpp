@@ -40,7 +40,8 @@ class WhitenedRows final : public Rows {
 // ridge would not cover them, each row's basis is changed instead.
 constexpr double kChangeOfBasisError = 1e-12;
 
-// For rows that are costly to read but for all their columns at once.
+// The statistics of rows that cost as much to read in part as in whole. `accumulate` reads blocks
+// of columns, so each chunk of rows is first copied out.
 Statistics in_chunks(const Sample& sample) {
   const Index step = 4096;
   Statistics total;

@@ -89,7 +89,7 @@ void Spec::require_components(Index classes, Index features) const {
   throw std::invalid_argument(
       "n_components cannot be larger than min(n_features, n_classes - 1), which is " +
       std::to_string(most) + "; got " + std::to_string(axes->components) +
-      ". After stepwise selection or another step that may keep few features, leave it unset.");
+      ". Leave it unset to keep as many as there are.");
 }
 
 Needs needs(const Spec& spec) {

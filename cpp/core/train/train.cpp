@@ -40,7 +40,7 @@ void require_mappable(const Rows& rows) {
 
 void require_classes(const Vector& counts, double rows) {
   const Index present = (counts.array() > 0).count();
-  require(present > 0, "There are no rows.");
+  require(present > 0, "There are no rows, or none with any weight.");
   if (present == 1) {
     Index only;
     counts.maxCoeff(&only);

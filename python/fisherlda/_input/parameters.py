@@ -52,7 +52,7 @@ def decay_factor(name: str, value: Any) -> float:
 def components(value: Any) -> int | float | None:
     if value is None:
         return None
-    if isinstance(value, _INTEGERS) and not isinstance(value, bool) and value >= 1:
+    if isinstance(value, _INTEGERS) and not isinstance(value, bool) and 1 <= value < 2**63:
         return int(value)
     if isinstance(value, _NUMBERS) and 0 < value < 1:
         return float(value)
