@@ -9,9 +9,10 @@ from .._input.data import check_classes
 from .._input.labels import encode_labels
 from .._input.splits import is_listed, read_splits, training_rows
 from .._input.trials import Neighbours, read_neighbours, read_trials
+from .._runtime.progress import progress
 from .._runtime.util import Array
 from .._selection.scoring import CannotPool, is_mean_over_rows, lacks_class, refuse_metric
-from ._job import Job, progress
+from ._job import Job
 from ._result import DecodingResult
 from ._shuffles import Folds, Shuffles, moved_folds, read_shuffles
 

@@ -1,9 +1,7 @@
 """The scores of one analysis under any labels: in the core where it can, and else by refits."""
 
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from math import prod
@@ -16,6 +14,7 @@ from .._input.by_class import class_numbers
 from .._input.data import class_error
 from .._input.trials import Neighbours, not_finite
 from .._runtime.native import core
+from .._runtime.progress import is_watched, progress
 from .._runtime.util import Array
 from .._selection.refits import is_ours, refit
 from .._selection.scoring import PooledPredictions, Scorer, native_scoring, scorer_of
@@ -37,20 +36,6 @@ def native_parts(m: Any) -> tuple[StreamingMixin, bool, bool] | None:
     ):
         return last, bool(scaler.with_mean), bool(scaler.with_std)
     return None
-
-
-def _watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-
-
-def progress(steps: Any) -> Any:
-    """A bar appears after a second, where someone is watching."""
-    with suppress(ImportError):
-        if _watched():
-            from tqdm.auto import tqdm
-
-            return tqdm(steps, desc="Decoding", delay=1, leave=False)
-    return steps
 
 
 def _parts(count: int, least: int) -> Iterator[tuple[int, int]]:
@@ -150,7 +135,7 @@ class Job:
 
     def _run(self, native: core.Decoding, labels: Array, averaged: bool) -> Array:
         tasks = self.shape[0] if self.generalizes else prod(self.shape)
-        if not (self.has_bar and _watched()):
+        if not (self.has_bar and is_watched()):
             return native.run(labels, 0, tasks, averaged)
         # In parts, for the bar's sake, that are large enough to keep every thread busy.
         least = 4 * (os.cpu_count() or 1)
