@@ -3,7 +3,6 @@
 #include "core/machine/types.hpp"
 
 namespace fisherlda {
-namespace {
 
 // By Stirling's series. std::lgamma writes a global, so threads may not share it.
 double log_gamma(double x) {
@@ -14,6 +13,8 @@ double log_gamma(double x) {
                    (1. / 12 - r * (1. / 360 - r * (1. / 1260 - r * (1. / 1680 - r / 1188)))) / x;
   return (x - 0.5) * std::log(x) - x + 0.91893853320467274 + series - std::log(product);
 }
+
+namespace {
 
 // The regularised incomplete beta function, for x below the mode, by Lentz's evaluation of its
 // continued fraction. y is 1 - x.

@@ -194,6 +194,18 @@ void Tridiagonal::solve(double scale, double shift, MatrixOut x) const {
   for (Index j = n - 2; j >= 0; --j) x.col(j) -= multipliers[j] * x.col(j + 1);
 }
 
+// By Sylvester's law, as many as T less the threshold has positive pivots.
+Index Tridiagonal::count_above(double threshold) const {
+  Index count = 0;
+  double pivot = 1;
+  for (Index j = 0; j < diagonal.size(); ++j) {
+    const double beta = j ? off_diagonal[j - 1] : 0;
+    pivot = diagonal[j] - threshold - beta * beta / (pivot == 0 ? -kSquareUnderflows : pivot);
+    count += pivot > 0;
+  }
+  return count;
+}
+
 void Tridiagonal::diagonalise() {
   const Index n = diagonal.size();
   if (n < 2) return;

@@ -16,6 +16,9 @@ struct Tridiagonal {
   // x = x inv(scale T + shift I), which must be positive definite.
   void solve(double scale, double shift, MatrixOut x) const;
 
+  // How many eigenvalues are above this.
+  Index count_above(double threshold) const;
+
   // Leaves the eigenvalues on the diagonal, descending, and the eigenvectors in the basis.
   void diagonalise();
 };
