@@ -70,4 +70,21 @@ ColumnMoments column_moments(const Sample& sample) {
   return moments;
 }
 
+Vector two_valued_gaps(const Rows& rows) {
+  const Vector first = rows.copy({0, 1});
+  Vector gaps = Vector::Zero(rows.width);  // NaN once a third value is met
+  const Index step = ceil_div(1 << 14, rows.width);
+  for (Index b = 0; b * step < rows.count && !gaps.array().isNaN().all(); ++b) {
+    checkpoint();
+    const Matrix x = rows.copy(piece(b, step, rows.count));
+    for (Index i = 0; i < x.rows(); ++i) {
+      for (Index j = 0; j < rows.width; ++j) {
+        const double gap = x(i, j) - first[j];
+        gaps[j] = gap == 0 || gap == gaps[j] ? gaps[j] : gaps[j] == 0 ? gap : kNaN;
+      }
+    }
+  }
+  return gaps.array().isNaN().select(0.0, gaps.cwiseAbs());
+}
+
 }  // namespace fisherlda

@@ -92,7 +92,12 @@ double initial_gamma(const Sample& distinct, const KernelSpec& kernel,
   if (rule == KernelSpec::Gamma::by_width) return 1 / d;
   const ColumnMoments c = column_moments(distinct);
   if (rule == KernelSpec::Gamma::tuned) {
+    // By its own spread a rare category would lie so far from all else that nothing else counted.
+    // So a column of two values is scaled as if they were equally common.
     standard = {c.means, inverse_std_about(c.variances, c.means, distinct.rows.float32_columns())};
+    const Vector gaps = two_valued_gaps(distinct.rows);
+    standard->scale =
+        (gaps.array() > 0).select(standard->scale.array().min(2 / gaps.array()), standard->scale);
     return kNaN;
   }
   const double variance = c.variances.mean() + (c.means.array() - c.means.mean()).square().mean();
