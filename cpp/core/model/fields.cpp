@@ -196,6 +196,9 @@ Fields fields_of(const Model& m, bool with_report) {
   f.view("mean", m.report.mean);
   f.view("shrinkage", m.report.shrinkage);
   f.own("temperature", m.report.temperature);
+  f.view("offsets", m.report.offsets);
+  f.view("pooling", m.report.pooling);
+  f.own("diagonal", m.report.target == Target::diagonal);
   f.own("rank", double(m.report.rank));
   if (!m.axes) return f;
   f.view("eigenvalues", m.axes->eigenvalues);
@@ -224,8 +227,11 @@ Model model_from(Kind kind, const Fields& f) {
     a.kept = count_from(f, "kept", a.axes.rows());
     m.axes = Lazy<Axes>::of(std::move(a));
   }
-  m.report = {f.vector("priors"), f.vector("mean"), f.vector("shrinkage"),
-              f.number("temperature", 1), count_from(f, "rank", 0)};
+  m.report = {
+      f.vector("priors"),       f.vector("mean"),
+      f.vector("shrinkage"),    f.number("temperature", 1),
+      count_from(f, "rank", 0), f.vector("offsets"),
+      f.vector("pooling"),      f.number("diagonal", 0) != 0 ? Target::diagonal : Target::identity};
   m.check();
   return m;
 }
@@ -242,6 +248,11 @@ Fields fields_of(const Statistics& s, bool with_scatters) {
   f.view("kish", s.kish);
   f.view("coarse", s.from_float32);
   f.view("ordinary", s.ordinary);
+  if (s.distinct.sizes.size() > 0) {
+    Matrix distinct(1, s.classes() + 1);
+    distinct << s.distinct.sizes, s.distinct.count;
+    f.own("distinct", std::move(distinct));
+  }
   std::vector<Matrix> parts;
   Matrix heights(1, Index(s.scatters.size()));
   for (Index k = 0; k < heights.size(); ++k) {
@@ -269,6 +280,8 @@ Statistics statistics_from(const Fields& f) {
   s.kish = f.vector("kish");
   s.from_float32 = f.vector("coarse");
   s.ordinary = f.vector("ordinary");
+  if (const Vector distinct = f.vector("distinct"); distinct.size() > 0)
+    s.distinct = {nullptr, distinct.head(distinct.size() - 1), distinct[distinct.size() - 1]};
   const Vector heights = f.vector("heights");
   const Matrix stack = f.has("scatters") ? f.matrix("scatters") : Matrix(0, s.features());
   Index first = 0;

@@ -65,7 +65,8 @@ void write_file(const std::string& path, Kind kind, Index features, Index classe
   };
   add("metadata", FISHERLDA_BYTES, 1, Index(names.metadata.size()), names.metadata.data());
   add("labels", FISHERLDA_BYTES, 1, Index(names.labels.size()), names.labels.data());
-  for (const Field& f : fields.all()) add(f.tag, 0, f.rows, f.cols, f.data);
+  for (const Field& f : fields.all())
+    add(f.tag, f.tag == "distinct" ? FISHERLDA_OPTIONAL : 0, f.rows, f.cols, f.data);
 
   std::uint32_t total = 0;
   header.size = sizeof total;

@@ -16,15 +16,17 @@ std::uint64_t cell_hash(double value, Index column) {
   return value == 0 ? 0 : scrambled(bits + std::uint64_t(column) * 0x9E3779B97F4A7C15u);
 }
 
-std::vector<std::uint64_t> row_hashes(const Sample& sample) {
-  const Rows& rows = sample.rows;
+}  // namespace
+
+std::vector<std::uint64_t> row_hashes(const Rows& rows, Span wanted) {
   const SparseRows* const sparse = rows.sparse();
-  std::vector<std::uint64_t> hashes(rows.count);
-  parallel_rows(rows.count, sparse ? 64 : 2 * rows.width, [&](Span span) {
+  std::vector<std::uint64_t> hashes(wanted.size());
+  parallel_rows(wanted.size(), sparse ? 64 : 2 * rows.width, [&](Span part) {
+    const Span span{wanted.begin + part.begin, wanted.begin + part.end};
     Matrix block(sparse ? 0 : span.size(), simd::padded(rows.width));
     if (!sparse) rows.read(span, {0, rows.width}, block.data(), block.cols());
     for (Index i = span.begin; i < span.end; ++i) {
-      std::uint64_t hash = std::uint64_t(sample.label(i));
+      std::uint64_t hash = 0;
       if (sparse) {
         const Index row = rows.number(i);
         for (Index c = sparse->starts[row]; c < sparse->starts[row + 1]; ++c)
@@ -33,16 +35,16 @@ std::vector<std::uint64_t> row_hashes(const Sample& sample) {
         const double* const x = block.row(i - span.begin).data();
         for (Index j = 0; j < rows.width; ++j) hash += cell_hash(x[j], j);
       }
-      hashes[i] = scrambled(hash);
+      hashes[i - wanted.begin] = hash;
     }
   });
   return hashes;
 }
 
-}  // namespace
-
 Subsample distinct_rows(const Sample& sample) {
-  const std::vector<std::uint64_t> hashes = row_hashes(sample);
+  std::vector<std::uint64_t> hashes = row_hashes(sample.rows, {0, sample.rows.count});
+  for (Index i = 0; i < sample.rows.count; ++i)
+    hashes[i] = scrambled(hashes[i] + std::uint64_t(sample.label(i)));
   Indices first, slots(hashes.size() + hashes.size() / 2 + 1, -1);
   std::vector<double> weights;
   for (Index i = 0; i < sample.rows.count; ++i) {

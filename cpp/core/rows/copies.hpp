@@ -6,6 +6,9 @@
 
 namespace fisherlda {
 
+// Equal rows have equal hashes, whatever their type and whether they are sparse or dense.
+std::vector<std::uint64_t> row_hashes(const Rows& rows, Span wanted);
+
 // The first of each set of rows that have the same class and values, with the weight of them all.
 // Rows of weight zero are left out. Rows are compared by a 64-bit hash.
 Subsample distinct_rows(const Sample& sample);

@@ -214,11 +214,13 @@ Statistics accumulate(const Sample& sample, const Gathering& options) {
   s.per_class = options.per_class;
   describe_rows(sample, s);
   const Indices far = options.derived ? Indices() : far_rows(s, sample);
-  return far.empty() ? std::move(s) : with_far_rows_last(sample, far, options.per_class);
+  if (!far.empty()) return with_far_rows_last(sample, far, options.per_class);
+  if (options.finds_copies) s.distinct = distinct_rows_of(sample, s);
+  return s;
 }
 
-SharedShifts::SharedShifts(const Sample& all, bool per_class)
-    : shifts_(FirstRows(all).read(all.rows)), per_class_(per_class) {}
+SharedShifts::SharedShifts(const Sample& all, bool per_class, bool finds_copies)
+    : shifts_(FirstRows(all).read(all.rows)), per_class_(per_class), finds_copies_(finds_copies) {}
 
 Moments SharedShifts::moments_of(const Sample& part) const {
   return moments<double>(part, shifts_, per_class_);
@@ -232,6 +234,7 @@ std::optional<Statistics> SharedShifts::statistics_of(Moments total, const Sampl
   s.per_class = per_class_;
   describe_rows(rows, s);
   if (!far_rows(s, rows).empty()) return std::nullopt;
+  if (finds_copies_) s.distinct = distinct_rows_of(rows, s);
   note_taken(Path::shared_shifts);
   return std::move(s);
 }

@@ -15,9 +15,12 @@ struct Gathering {
 
   // The rows are not searched for fill values, as features or coordinates of ours hold none.
   bool derived = false;
+
+  // Only tuning needs to know about copies, and with few rows the search is a large part of a fit.
+  bool finds_copies = true;
 };
 
-constexpr Gathering kOfFeatures{false, false, true};
+constexpr Gathering kOfFeatures{false, false, true, false};
 
 // Rows of weight zero are not read.
 Statistics accumulate(const Sample& sample, const Gathering& options = {});
@@ -26,7 +29,7 @@ Statistics accumulate(const Sample& sample, const Gathering& options = {});
 // plain addition, which for small parts is much quicker than merging their statistics.
 class SharedShifts {
  public:
-  SharedShifts(const Sample& all, bool per_class);
+  SharedShifts(const Sample& all, bool per_class, bool finds_copies);
 
   Moments moments_of(const Sample& part) const;
 
@@ -35,7 +38,7 @@ class SharedShifts {
 
  private:
   Matrix shifts_;
-  bool per_class_;
+  bool per_class_, finds_copies_;
 };
 
 // Sets the sample sizes, and which columns came from float32, once the counts are known.

@@ -12,20 +12,6 @@ namespace {
 // beside a new row, but keeps its mean and its covariance.
 constexpr double kLeastWeight = 1e-250, kLeastWeightShare = 1e-100;
 
-// Kish's size of two sets of rows together, from the weight and size of each.
-double joint_kish(double weight_a, double kish_a, double weight_b, double kish_b) {
-  if (weight_a == 0 || weight_b == 0) return weight_a == 0 ? kish_b : kish_a;
-  const double a = weight_a / (weight_a + weight_b), b = weight_b / (weight_a + weight_b);
-  return 1 / (a * a / kish_a + b * b / kish_b);
-}
-
-double total_kish(const Statistics& s) {
-  const auto shares = s.counts.array() / s.counts.sum();
-  return s.counts.any()
-             ? 1 / (s.counts.array() > 0).select(shares.square() / s.kish.array(), 0.0).sum()
-             : 0;
-}
-
 // Moves the means of `s`, which are a's, to those of a and b together. Returns a row for each of
 // `shared`, the classes that both have, whose product their scatter gains.
 Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indices& shared) {
@@ -48,20 +34,34 @@ Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indi
 
 }  // namespace
 
+double joint_size(double weight_a, double size_a, double weight_b, double size_b) {
+  if (weight_a == 0 || weight_b == 0) return weight_a == 0 ? size_b : size_a;
+  const double a = weight_a / (weight_a + weight_b), b = weight_b / (weight_a + weight_b);
+  return 1 / (a * a / size_a + b * b / size_b);
+}
+
+double joint_size(const Vector& weights, const Vector& sizes) {
+  if (!weights.any()) return 0;
+  const auto shares = weights.array() / weights.sum();
+  return 1 / (weights.array() > 0).select(shares.square() / sizes.array(), 0.0).sum();
+}
+
 void Statistics::check() const {
-  bool fits = classes() > 0 && features() > 0 && counts.size() == classes() &&
-              kish.size() == classes() && (counts.array() >= 0).all() &&
-              (counts.array() == 0 || kish.array() > 0).all() &&
-              (from_float32.size() == 0 || from_float32.size() == features()) &&
-              (ordinary.size() == 0 || ordinary.size() == features()) &&
-              Index(scatters.size()) == (per_class ? classes() : 1);
+  bool fits =
+      classes() > 0 && features() > 0 && counts.size() == classes() && kish.size() == classes() &&
+      (counts.array() >= 0).all() && (counts.array() == 0 || kish.array() > 0).all() &&
+      (from_float32.size() == 0 || from_float32.size() == features()) &&
+      (ordinary.size() == 0 || ordinary.size() == features()) &&
+      (distinct.sizes.size() == 0 || (distinct.sizes.size() == classes() &&
+                                      (counts.array() == 0 || distinct.sizes.array() > 0).all())) &&
+      Index(scatters.size()) == (per_class ? classes() : 1);
   for (const Scatter& scatter : scatters) fits &= scatter.features() == features();
   require(fits, "The statistics' arrays do not fit together.");
 }
 
 Vector Statistics::shares() const { return counts / (counts.any() ? counts.sum() : 1); }
 
-double Statistics::size() const { return relative ? total_kish(*this) : counts.sum(); }
+double Statistics::size() const { return relative ? joint_size(counts, kish) : counts.sum(); }
 
 Vector Statistics::centre(const Vector& shares) const {
   Index largest;
@@ -123,7 +123,7 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   s.relative = a.relative || b.relative;
   s.arithmetic = b.arithmetic;
   for (Index k = 0; k < s.classes(); ++k)
-    s.kish[k] = joint_kish(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
+    s.kish[k] = joint_size(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
   s.from_float32 = a.from_float32.size() > 0 ? a.from_float32 : b.from_float32;
   if (b.from_float32.size() > 0) s.from_float32 = s.from_float32.cwiseMax(b.from_float32);
 
@@ -152,6 +152,7 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   } else {
     s.scatters[0] = joined(0, a.counts.sum(), b.counts.sum(), {0, gaps->rows()});
   }
+  s.distinct = merged_distinct_rows(a, b, s);
   s.is_fold = a.is_fold || b.is_fold;
   note_swamped_columns(s, a, b, *gaps);
   refuse_hopeless_fill(s, row);
@@ -176,6 +177,7 @@ Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, 
     moved.means.row(to) = s.means.row(k);
     if (s.per_class) moved.scatters[to] = s.scatters[k].relabelled(positions);
   }
+  moved.distinct = relabelled_distinct_rows(s, positions, moved);
   if (s.per_class) return moved;
   moved.scatters[0] = s.scatters[0].relabelled(positions);
   if (moved.rows < s.rows)
@@ -210,7 +212,8 @@ Statistics pooled(Statistics s) {
 Statistics as_one_class(const Statistics& s) {
   Statistics one = pooled(s);
   one.counts = Vector::Constant(1, s.counts.sum());
-  one.kish = Vector::Constant(1, total_kish(s));
+  one.kish = Vector::Constant(1, joint_size(s.counts, s.kish));
+  one.distinct = {};
   one.means = s.centre(s.counts);
   one.scatters = {Scatter::sum({one.scatters[0], s.between_scatter()})};
   return one;

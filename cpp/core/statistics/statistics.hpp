@@ -2,6 +2,7 @@
 // no operation changes one.
 #pragma once
 
+#include "core/statistics/evidence.hpp"
 #include "core/statistics/scatter.hpp"
 
 namespace fisherlda {
@@ -22,6 +23,7 @@ struct Statistics {
   bool relative = false;  // some weight is fractional, so that only their ratios count
   Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
   Vector from_float32;    // see Rows::float32_columns
+  DistinctRows distinct;
 
   // For each column that a fill value swamps, the variance of the other rows, and zero for other
   // columns. It is empty for most data. See fill_values.hpp.
@@ -62,6 +64,10 @@ struct Statistics {
   Scatter between_scatter() const;
   const Scatter& class_scatter(Index k) const;
 };
+
+// Kish's size of sets of rows together, from the weight and the size of each.
+double joint_size(double weight_a, double size_a, double weight_b, double size_b);
+double joint_size(const Vector& weights, const Vector& sizes);
 
 // The statistics of both sets of rows, which number their classes alike. If b's are refused as
 // fill values, the error names `row`, unless that is negative.
