@@ -72,6 +72,11 @@ void register_parts(py::module_& m) {
       .value("STATISTICS", Kind::statistics)
       .finalize();
 
+  py::native_enum<Target>(m, "Target", "enum.Enum")
+      .value("identity", Target::identity)
+      .value("diagonal", Target::diagonal)
+      .finalize();
+
   py::class_<Costs>(m, "Costs", py::module_local())
       .def(py::init([](Index classes, py::handle matrix, py::handle pairs) {
         return Costs(classes, to_matrix(matrix), to_matrix(pairs));
@@ -91,6 +96,9 @@ void register_parts(py::module_& m) {
       .def_property_readonly("priors", array_property(&FitReport::priors))
       .def_property_readonly("mean", array_property(&FitReport::mean))
       .def_property_readonly("shrinkage", array_property(&FitReport::shrinkage))
+      .def_property_readonly("offsets", array_property(&FitReport::offsets))
+      .def_property_readonly("pooling", array_property(&FitReport::pooling))
+      .def_readonly("target", &FitReport::target)
       .def_readonly("temperature", &FitReport::temperature)
       .def_readonly("rank", &FitReport::rank);
 
@@ -149,8 +157,8 @@ void register_models(py::module_& m) {
                                       solution.covariances[0]->is_iterative();
                              })
       .def("tempered",
-           [](Solution solution, double temperature) {
-             solution.temper(temperature);
+           [](Solution solution, double temperature, py::handle offsets) {
+             solution.temper(temperature, to_vector(offsets));
              return solution;
            })
       .def("null_space",

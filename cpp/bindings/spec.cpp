@@ -59,7 +59,7 @@ void register_kinds(py::module_& m) {
       .def(py::init<AxisSpec, bool, bool, bool>(), py::kw_only(), "axes"_a, "reduced_rank"_a,
            "pool_by_priors"_a, "report_by_priors"_a);
   py::class_<QuadraticSpec>(m, "QuadraticSpec", py::module_local())
-      .def(py::init<double>(), py::kw_only(), "pooling"_a);
+      .def(py::init<std::optional<double>>(), py::kw_only(), "pooling"_a);
   py::class_<SearchSpec>(m, "SearchSpec", py::module_local())
       .def(py::init(&make_search), py::kw_only(), "linear"_a, "shrinkages"_a, "folds"_a, "rows"_a,
            "scoring"_a, "single"_a);
@@ -77,10 +77,10 @@ void register_kinds(py::module_& m) {
 void register_spec(py::module_& m) {
   register_choices(m);
   register_kinds(m);
-  m.def("shrinks_by_default", &shrinks_by_default);
   py::class_<CovarianceRule>(m, "CovarianceRule", py::module_local())
-      .def(py::init<bool, Shrinkage, double, double, double, bool>(), py::kw_only(), "unbiased"_a,
-           "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a, "estimated"_a);
+      .def(py::init<bool, Shrinkage, double, double, double, bool, std::optional<Target>>(),
+           py::kw_only(), "unbiased"_a, "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a,
+           "estimated"_a, "target"_a);
   py::class_<Decision>(m, "Decision", py::module_local())
       .def(py::init([](py::handle priors, const Costs* costs, bool calibrate) {
              return Decision{to_vector(priors), costs ? *costs : Costs(), calibrate};

@@ -58,8 +58,8 @@ Callbacks callbacks_of(py::handle own) {
     return with_gil([&] {
       const py::cpp_function for_each_fold(
           [&c](const py::function& visit) { visit_folds(c, visit); });
-      return to_matrix(own.attr("score")(to_array(c.shrinkages), to_array(c.temperatures), c.pooled,
-                                         for_each_fold));
+      return to_matrix(own.attr("score")(to_array(c.shrinkages), to_array(c.temperatures), c.target,
+                                         c.pooled, for_each_fold));
     });
   };
   const auto warn = [own](const std::string& message) {

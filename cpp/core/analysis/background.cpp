@@ -9,7 +9,8 @@ std::pair<Solution, Statistics> background(const Statistics& s, const Spec& spec
   Spec alike;
   CovarianceRule& rule = alike.covariance = spec.covariance;
   rule.intensity = amounts.size() == 1 ? amounts[0] : amounts.dot(s.shares());
-  if (rule.shrinkage != Shrinkage::fixed) rule.shrinkage = Shrinkage::diagonal;
+  rule.shrinkage = Shrinkage::fixed;
+  rule.target = solution.report.target;
   return {fit(all, alike), all};
 }
 

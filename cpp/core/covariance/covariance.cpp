@@ -1,6 +1,14 @@
 #include "core/covariance/covariance.hpp"
 
 namespace fisherlda {
+namespace {
+
+bool is_short_of(double freedom, Index to_a_feature, Index features) {
+  constexpr double kKishRounding = 1e-9;
+  return freedom * (1 + kKishRounding) < double(std::max(features, to_a_feature * (features - 2)));
+}
+
+}  // namespace
 
 Matrix Covariance::dense() const { return dense(Vector::Ones(features())); }
 
@@ -18,13 +26,15 @@ void Covariance::blend(double amount, const Vector& target) {
   ridge_products = nullptr;
 }
 
-// The textbook estimate needs d degrees of freedom to exist, and about twice that to classify well.
-// The small tables of textbooks, with up to ten features, keep it whenever it exists.
-Shrinkage CovarianceRule::shrinkage_for(double size, Index classes, Index features) const {
-  if (shrinkage != Shrinkage::automatic) return shrinkage;
-  const Index needed = classes + features + std::max<Index>(features - 10, 0);
-  constexpr double kKishRounding = 1e-12;
-  return size * (1 + kKishRounding) < double(needed) ? Shrinkage::tuned : Shrinkage::fixed;
+// The textbook estimate needs d degrees of freedom to exist, and comes within half a point of a
+// tuned one at about 10 d. The tables of textbooks, with a few features, reach the line with few
+// rows.
+bool CovarianceRule::tunes_pooled(double freedom, Index features) const {
+  return may_tune() && (shrinkage == Shrinkage::tuned || is_short_of(freedom, 10, features));
+}
+
+bool CovarianceRule::tunes_classes(double freedom, Index features) const {
+  return may_tune() && (shrinkage == Shrinkage::tuned || is_short_of(freedom, 5, features));
 }
 
 double CovarianceRule::divisor(double count, double size, Index means) const {

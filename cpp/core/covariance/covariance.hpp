@@ -5,6 +5,9 @@
 
 namespace fisherlda {
 
+// What shrinkage moves a covariance towards: the identity times the mean variance, or its diagonal.
+enum class Target { identity, diagonal };
+
 // scatter + diag(ridge)
 struct Covariance {
   explicit Covariance(const Scatter& s)
@@ -20,6 +23,9 @@ struct Covariance {
   double own_weight = 0;
   Vector shrinkage = Vector::Zero(1);
   double temperature = 1;
+  Vector offsets;  // that go with the temperature: see FitReport
+  Target target = Target::identity;
+  double pooling = 0;  // QDA's weight on the pooled covariance
 
   // Z diag(1 / ridge) Z' for the scatter's factor Z, if choosing the shrinkage left it at hand.
   SharedMatrix ridge_products;
@@ -37,12 +43,11 @@ struct Covariance {
 };
 
 enum class Shrinkage {
-  fixed,     // by `intensity`, towards the mean variance
-  diagonal,  // by `intensity`, towards the diagonal
+  fixed,  // by `intensity`
   oas,
   ledoit_wolf,
   tuned,
-  automatic,  // tuned where rows are few, and otherwise none
+  automatic,  // tuned where rows are few and nothing else regularises, and otherwise none
 };
 
 constexpr double kDefaultTol = 1e-4;
@@ -57,14 +62,25 @@ struct CovarianceRule {
   double tol = kDefaultTol;  // a standardised direction with less spread has none
   bool estimated = false;    // the caller's own estimator gives each class's scatter
 
+  // If not given, it is the identity for `fixed`, chosen for `tuned`, and else the diagonal.
+  std::optional<Target> target = {};
+
   // Kernel and flexible models set these for the linear model of their features.
   std::optional<Scatter> penalty = {};
-  Index dimension = 0;  // over which the mean variance is taken, if not the features
+  Index dimension = 0;        // over which the mean variance is taken, if not the features
+  Vector target_scales = {};  // multiply a diagonal target, if there are any
 
   bool ridged() const { return intensity > 0 || ridge > 0; }
 
-  // What `automatic` stands for with a sample of this size.
-  Shrinkage shrinkage_for(double size, Index classes, Index features) const;
+  bool may_tune() const {
+    return shrinkage == Shrinkage::tuned ||
+           (shrinkage == Shrinkage::automatic && ridge == 0 && !estimated);
+  }
+
+  // Whether LDA tunes its shrinkage on so many degrees of freedom, or QDA with so many in its
+  // smallest class.
+  bool tunes_pooled(double freedom, Index features) const;
+  bool tunes_classes(double freedom, Index features) const;
 
   // The divisor of a scatter of total weight `count` and sample size `size` about `means` means.
   double divisor(double count, double size, Index means) const;

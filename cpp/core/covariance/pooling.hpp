@@ -15,7 +15,7 @@ Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Co
                              const Sample* sample);
 
 // QDA's covariance of each class: moved towards the pooled one by `pooling`, and regularised.
-std::vector<Covariance> class_covariances(const Statistics& s, double pooling,
+std::vector<Covariance> class_covariances(const Statistics& s, std::optional<double> pooling,
                                           const CovarianceRule& rule, const Sample* sample);
 
 }  // namespace fisherlda

@@ -6,6 +6,7 @@
 #include "core/covariance/krylov.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
+#include "core/machine/simd.hpp"
 
 namespace fisherlda {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 // Beyond this order a reduction takes seconds, and quadrature is as good for a choice. The rule
 // goes by shape alone, so that dense and sparse rows give one model.
 constexpr double kLargestReduction = 2500;
-constexpr Index kTraceProbes = 24, kSampledPairs = 24;
+constexpr Index kTraceProbes = 8, kSampledPairs = 16;
 // Quadrature resolves no smaller amount.
 constexpr double kLeastAmount = 1e-3;
 
@@ -25,6 +26,63 @@ bool iterates(const Scatter& scatter) {
 Matrix inverses(const Vector& values, const Vector& amounts) {
   return ((values.transpose() * (1 - amounts.array()).matrix()).rowwise() + amounts).cwiseInverse();
 }
+
+// (1 - a) T + a I as L diag(pivots) L', for the amount a in each lane of a vector. The arrays of
+// solutions have a vector for each row of T.
+class ShrunkTridiagonal {
+  using V = simd::Vec<double>;
+  static constexpr Index kW = simd::kW;
+
+ public:
+  // The traces are the first two derivatives of the log determinant by 1 - a, with a held.
+  ShrunkTridiagonal(const Tridiagonal& t, V a)
+      : t_(t), n_(t.diagonal.size()), factors_(2 * n_ * kW) {
+    const V keep = 1 - a;
+    V inverse{}, slope{}, bend{};  // one over the last pivot; its derivatives, over itself
+    for (Index j = 0; j < n_; ++j) {
+      const double beta = j ? t.off_diagonal[j - 1] : 0;
+      const V part = beta * beta * inverse;
+      simd::store(&factors_[2 * j * kW], keep * beta * inverse);
+      inverse = 1 / (keep * t.diagonal[j] + a - keep * keep * part);
+      simd::store(&factors_[(2 * j + 1) * kW], inverse);
+      bend = inverse * part * (4 * keep * slope - 2 + keep * keep * (bend - 2 * slope * slope));
+      slope = inverse * (t.diagonal[j] - keep * part * (2 - keep * slope));
+      trace += slope;
+      squared_trace += slope * slope - bend;
+    }
+  }
+
+  void solve(const double* x, double* y) const {
+    V last{};
+    for (Index j = 0; j < n_; ++j) simd::store(y + j * kW, last = x[j] - multiplier(j) * last);
+    last = V{};
+    for (Index j = n_ - 1; j >= 0; --j) {
+      const V own = simd::load(y + j * kW) * inverse_pivot(j) - last;
+      simd::store(y + j * kW, own);
+      last = multiplier(j) * own;
+    }
+  }
+
+  // T y
+  void multiply(const double* y, double* out) const {
+    for (Index j = 0; j < n_; ++j) {
+      V sum = t_.diagonal[j] * simd::load(y + j * kW);
+      if (j > 0) sum += t_.off_diagonal[j - 1] * simd::load(y + (j - 1) * kW);
+      if (j + 1 < n_) sum += t_.off_diagonal[j] * simd::load(y + (j + 1) * kW);
+      simd::store(out + j * kW, sum);
+    }
+  }
+
+  V trace{}, squared_trace{};  // tr(T Q) and tr(T Q T Q)
+
+ private:
+  V multiplier(Index j) const { return simd::load(&factors_.coeffRef(2 * j * kW)); }
+  V inverse_pivot(Index j) const { return simd::load(&factors_.coeffRef((2 * j + 1) * kW)); }
+
+  const Tridiagonal& t_;
+  const Index n_;
+  Vector factors_;
+};
 
 }  // namespace
 
@@ -67,68 +125,99 @@ void Resolvents::by_quadrature(const Scatter& scatter, const Vector& inverse_std
   }
 }
 
+// With S reduced to a tridiagonal T, each amount takes linear time. For a factor Z it is Z Z' that
+// is reduced, and by Woodbury's identity, with r = Z g and y = inv((1 - a) Z Z' + a I) r,
+//
+//     g'Q g = (g'g - (1 - a) r'y) / a        g'Q S Q g = y'y
 void Resolvents::by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                               const Vector& amounts) {
-  // Each g has a share of its squared length at each eigenvalue. A factor has one more, zero, for
-  // all that lies outside its rows.
+  using namespace simd;
   const std::optional<Factor> z = scatter.factor();
   if (z) row_products = share(z->products(inverse_std));
   const Matrix reduced = z ? z->reduce(Matrix(x * inverse_std.asDiagonal())) : x;
-  Tridiagonal t =
+  const Tridiagonal t =
       z ? Tridiagonal(*row_products, &reduced) : Tridiagonal(scatter.dense(inverse_std), &reduced);
-  t.diagonalise();
-  const Index rank =
-      z ? (t.diagonal.array() > rounding_variance(inverse_std.size()) * t.diagonal.sum()).count()
-        : t.diagonal.size();
-  Vector values = Vector::Zero(rank + 1);
-  values.head(rank) = t.diagonal.head(rank).cwiseMax(0.0);
-  Matrix coordinates = t.basis.topRows(rank).transpose();
-  if (z) coordinates.array().rowwise() /= values.head(rank).array().sqrt();
+  const Index n = t.diagonal.size(), count = amounts.size(), classes = x.rows();
+  const Matrix points = t.basis.transpose();
+  rank = t.count_above(rounding_variance(inverse_std.size()) * t.diagonal.sum());
 
-  Matrix shares = zeros(Index(pairs.size()), rank + 1);
-  for (Index p = 0; p < shares.rows(); ++p) {
-    const auto [i, j] = pairs[p];
-    shares.row(p).head(rank) = (coordinates.row(i) - coordinates.row(j)).cwiseAbs2();
-    if (z)
-      shares(p, rank) = std::max((x.row(i) - x.row(j)).squaredNorm() - shares.row(p).sum(), 0.0);
+  Vector lengths(Index(pairs.size()));
+  for (Index p = 0; p < lengths.size(); ++p)
+    lengths[p] = (x.row(pairs[p].first) - x.row(pairs[p].second)).squaredNorm();
+  traces.resize(padded(count));
+  squared_traces.resize(padded(count));
+  forms.resize(lengths.size(), padded(count));
+  squared_forms.resize(lengths.size(), padded(count));
+  Matrix solved(classes, n * kW), times_t(z ? 0 : classes, n * kW);
+  const Matrix& weighted = z ? solved : times_t;
+  Vector padded_amounts = Vector::Ones(padded(count));
+  padded_amounts.head(count) = amounts;
+  for (Index first = 0; first < count; first += kW) {
+    const Vec<double> a = load(&padded_amounts[first]);
+    const ShrunkTridiagonal shrunk(t, a);
+    store(&traces[first], shrunk.trace);
+    store(&squared_traces[first], max(shrunk.squared_trace, Vec<double>{}));
+    for (Index k = 0; k < classes; ++k) {
+      shrunk.solve(&points.coeffRef(k, 0), &solved(k, 0));
+      if (!z) shrunk.multiply(&solved(k, 0), &times_t(k, 0));
+    }
+    for (Index p = 0; p < lengths.size(); ++p) {
+      const auto [i, j] = pairs[p];
+      Vec<double> form{}, square{};
+      for (Index c = 0; c < n; ++c) {
+        const Vec<double> y = load(&solved(i, c * kW)) - load(&solved(j, c * kW));
+        form += (points(i, c) - points(j, c)) * y;
+        square += y * (load(&weighted.coeffRef(i, c * kW)) - load(&weighted.coeffRef(j, c * kW)));
+      }
+      store(&forms(p, first), z ? (lengths[p] - (1 - a) * form) / a : form);
+      store(&squared_forms(p, first), square);
+    }
   }
-  const Matrix q = inverses(values, amounts), sq = values.asDiagonal() * q;
-  traces = sq.colwise().sum();
-  squared_traces = sq.cwiseAbs2().colwise().sum();
-  forms = product(shares, q);
-  squared_forms = product(shares, Matrix(sq.cwiseProduct(q)));
+
+  // This is |a Q g|^2, which as a goes to zero is what g has outside the span of S.
+  constexpr double kNoPart = 1e-6;
+  const double least = amounts[count - 1];
+  const double outside =
+      least * (forms.col(count - 1).sum() - (1 - least) * squared_forms.col(count - 1).sum());
+  leaves_span = outside > kNoPart * lengths.sum();
 }
 
 // A shift must outweigh the solver's rounding errors. Those of a tridiagonal reduction go with the
 // trace, and those of conjugate gradients with the largest variance.
-double least_shift(const Scatter& scatter) {
+double least_shift(const Scatter& scatter, const Vector& target) {
+  if (target.size() > 0) return iterates(scatter) ? kInfinity : 1e-9 * double(target.size());
   const Vector& variances = scatter.diagonal();
   return iterates(scatter) ? 2 * rounding_variance(variances.size()) * variances.maxCoeff()
                            : 1e-9 * variances.sum();
 }
 
 // In tridiagonal form each solve takes linear time. A factor's goes through Woodbury's identity.
-Matrix shifted_solves(const Scatter& scatter, const Matrix& x, const Vector& keeps,
-                      const Vector& shifts) {
-  const Index rows = x.rows();
+Matrix shifted_solves(const Scatter& scatter, const Vector& variances, const Matrix& given,
+                      const Vector& keeps, const Vector& shifts) {
+  const Index rows = given.rows();
   if (iterates(scatter)) {
     const Vector safe = keeps.cwiseMax(kEpsilon);
-    Matrix solved = solve_shifts_iteratively(scatter, x, shifts.cwiseQuotient(safe));
+    Matrix solved = solve_shifts_iteratively(scatter, given, shifts.cwiseQuotient(safe));
     for (Index a = 0; a < keeps.size(); ++a) solved.middleRows(a * rows, rows) /= safe[a];
     return solved;
   }
   const std::optional<Factor> z = scatter.factor();
-  const Tridiagonal t(scatter.smaller_square(Vector::Ones(x.cols())));
+  Vector inverse_std = Vector::Ones(given.cols());
+  if (variances.size() > 0)
+    inverse_std = (variances.array() > 0).select(variances.array().rsqrt(), 0.0);
+  const Tridiagonal t(scatter.smaller_square(inverse_std));
+  const Vector scales = z ? Vector(inverse_std.cwiseAbs2()) : inverse_std;
+  const Matrix x = given * scales.asDiagonal();
   Matrix solved = product_nt(z ? z->reduce(x) : x, t.basis).replicate(keeps.size(), 1);
   for (Index a = 0; a < keeps.size(); ++a)
     t.solve(keeps[a], shifts[a], solved.middleRows(a * rows, rows));
   solved = product(solved, t.basis);
-  if (!z) return solved;
-  solved = z->expand(std::move(solved));
-  for (Index a = 0; a < keeps.size(); ++a) {
+  if (z) solved = z->expand(std::move(solved));
+  for (Index a = 0; z && a < keeps.size(); ++a) {
     auto own = solved.middleRows(a * rows, rows);
-    own = (x - keeps[a] * own) / shifts[a];
+    own = (given - keeps[a] * own) / shifts[a];
   }
+  solved.array().rowwise() *= scales.array();
   return solved;
 }
 

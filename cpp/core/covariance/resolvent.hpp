@@ -18,6 +18,8 @@ struct Resolvents {
   Vector squared_traces;        // tr(S Q S Q)
   Matrix forms, squared_forms;  // g'Q g and g'Q S Q g, one row to a pair
   Index usable;                 // how many of the amounts, from the first, are accurate
+  Index rank = 0;               // of S, if it is known
+  bool leaves_span = false;     // whether it is, and some g has a part outside the span of S
   SharedMatrix row_products;    // Z Z', if S is the product Z'Z of a factor
 
  private:
@@ -28,11 +30,11 @@ struct Resolvents {
 };
 
 // The least shift that `shifted_solves` serves for. Below it the rank rule has to decide.
-double least_shift(const Scatter& scatter);
+double least_shift(const Scatter& scatter, const Vector& variances);
 
-// x inv(keeps[a] S + shifts[a] I), one a below another. The shifts must be positive. An iterative
-// solve that does not converge gives NaN.
-Matrix shifted_solves(const Scatter& scatter, const Matrix& x, const Vector& keeps,
-                      const Vector& shifts);
+// x inv(keeps[a] S + shifts[a] D), one a below another. D is diag(variances), or I if they are
+// empty. The shifts must be positive. An iterative solve that does not converge gives NaN.
+Matrix shifted_solves(const Scatter& scatter, const Vector& variances, const Matrix& x,
+                      const Vector& keeps, const Vector& shifts);
 
 }  // namespace fisherlda

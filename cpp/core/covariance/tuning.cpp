@@ -3,7 +3,12 @@
 #include "core/algebra/linalg.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/covariance/resolvent.hpp"
+#include "core/covariance/shrinkage.hpp"
+#include "core/covariance/unequal_classes.hpp"
+#include "core/machine/parallel.hpp"
 
+// The constants were chosen on the real data of bench/datasets.py, and bench/defaults.py checks
+// them on the sets that it holds out as well.
 namespace fisherlda {
 namespace {
 
@@ -11,25 +16,37 @@ namespace {
 constexpr double kMostInflation = 10;
 // The pairs among this many classes stand for all.
 constexpr Index kMostClasses = 48;
-// Errors this close, as logarithms, are a tie, which the stronger shrinkage wins.
-constexpr double kErrorTie = 1e-7;
-// A signal is taken to be at least this many of its standard errors.
-constexpr double kLeastSignal = 0.25;
-// The separation is itself uncertain, by a share of about sqrt(f / 2 v). Candidates are compared
-// this many of those below their estimates, which keeps a lucky one from winning.
-constexpr double kCaution = 0.7;
-// Real classes have heavier tails than Gaussians. Where rows are few, the log-odds are taken to
-// grow as for Student's t on about this many degrees of freedom.
-constexpr double kTailFreedom = 8;
+
+// The best of many noisy estimates is mostly luck. So a candidate loses this many standard errors
+// of its separation, times the root of how many powers of ten its odds a / (1 - a) lie from the
+// usual ones. Those are three times the odds of OAS's amount, which suits the covariance itself.
+constexpr double kPull = 1.5, kUsualOverOas = 3;
+// Columns in one unit, as of a spectrum, may be so smooth that they want any amount however small.
+// So for the identity the pull stops growing at this many powers of ten.
+constexpr double kFarthestPull = 1;
+// The diagonal does not depend on units, so the identity must beat it by a standard error; or by
+// less, on not many more degrees of freedom than this, where the diagonal is itself uncertain.
+constexpr double kFreedomForMargin = 40;
+
+// For the temperature, a signal is taken to be at least this many of its standard errors. Real
+// classes have heavier tails than Gaussians, so the log-odds grow as for Student's t on about this
+// many degrees of freedom.
+constexpr double kLeastSignal = 0.5, kTailFreedom = 6;
 // Classes farther apart than this, in standard deviations, are as good as certain.
 constexpr double kCertain = 1e3;
 
-// From 1 downwards, four to a power of ten of the odds a / (1 - a).
-const Vector& candidates() {
+// The identity is not tried where the mean variance is this many times the median, as it is with
+// mixed units, nor where it is within this factor of the geometric mean, so that the targets agree.
+constexpr double kMixedUnits = 30, kSameTargets = 1.1;
+
+// The logarithms of the candidates' odds, downwards by half powers of ten. The first stands for 1.
+constexpr Index kCandidates = 19;
+double log_odds_of(Index candidate) { return 2 - 0.5 * double(candidate); }
+
+const Vector& candidate_amounts() {
   static const Vector amounts = [] {
-    const Vector odds = Eigen::pow(10.0, Vector::LinSpaced(35, 1.5, -7).array());
-    Vector all(odds.size() + 1);
-    all << 1, odds.array() / (1 + odds.array());
+    Vector all = Vector::Ones(kCandidates);
+    for (Index a = 1; a < kCandidates; ++a) all[a] = 1 / (1 + std::pow(10.0, -log_odds_of(a)));
     return all;
   }();
   return amounts;
@@ -41,15 +58,11 @@ double log_tail(double z) {
                 : -z * z / 2 - std::log(z * 2.5066282746);
 }
 
-// The variances to shrink towards. A column that has none within the classes, but whose means
-// differ, gets as much as if one row had strayed between them.
-Vector targets(const Covariance& c, const Statistics& s, double freedom) {
-  const Vector inverse_std = column_inverse_std(c.scatter.diagonal(), s);
-  if ((inverse_std.array() > 0).all()) return c.scatter.diagonal();
-  const Vector between = s.between_scatter().diagonal() / s.counts.sum();
-  const Vector fallback_variances =
-      (column_inverse_std(between, s).array() > 0).select(between / std::max(freedom, 1.0), 0.0);
-  return (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances);
+// Its inverse, roughly, by Polya's approximation. It is only compared with others.
+double separation_for(double log_error) {
+  const double error = std::min(std::exp(log_error), 1 - kEpsilon);
+  const double z = std::sqrt(std::max(-1.5707963 * (log_error + std::log(4 * (1 - error))), 0.0));
+  return error < 0.5 ? z : -z;
 }
 
 struct ClassPairs {
@@ -66,76 +79,221 @@ struct ClassPairs {
   std::vector<std::pair<Index, Index>> ends;  // places in `classes`
 };
 
-struct Estimate {
-  double log_error, scale;
+// The estimates for one target.
+class TargetEstimates {
+ public:
+  // `means` are those of the pairs' classes, in the units of the unbiased covariance.
+  TargetEstimates(const Scatter& scatter, const Statistics& s, const ClassPairs& pairs,
+                  const Matrix& means, Target target, const Vector& variances, Evidence evidence)
+      : inverse_std_((variances.array() > 0).select(variances.array().rsqrt(), 0.0)),
+        r_(scatter, inverse_std_, means * inverse_std_.asDiagonal(), pairs.ends,
+           candidate_amounts(), evidence.freedom),
+        columns_((variances.array() > 0).count()),
+        is_diagonal_(target == Target::diagonal),
+        freedom_(evidence.freedom) {
+    // Rows that are blends or unrecorded copies of others show as a scatter of too low a rank,
+    // whose span the means leave.
+    const bool all_vary = (scatter.diagonal().array() > 0).count() == columns_;
+    if (all_vary && r_.leaves_span &&
+        double(r_.rank) < std::min(freedom_ - 0.5, double(columns_))) {
+      evidence.sizes *= (double(r_.rank) + evidence.total - freedom_) / evidence.total;
+      freedom_ = double(r_.rank);
+    }
+    const Vector sizes = evidence.sizes(pairs.classes), counts = s.counts(pairs.classes);
+    standard_error_ = std::sqrt(sizes.cwiseInverse().mean() / double(sizes.size()));
+    uncertainties_.resize(Index(r_.pairs.size()));
+    log_weights_.resize(uncertainties_.size());
+    const Vector logs = (counts / counts.maxCoeff()).array().log();
+    for (Index p = 0; p < uncertainties_.size(); ++p) {
+      const auto [i, j] = r_.pairs[p];
+      uncertainties_[p] = 1 / sizes[i] + 1 / sizes[j];
+      log_weights_[p] = (logs[i] + logs[j]) / 2;
+    }
+    log_weights_.array() -= std::log(log_weights_.array().exp().sum());
+  }
+
+  // The best candidate, and its separation less the pull, in standard errors.
+  std::pair<Index, double> best() const {
+    const double energy = r_.squared_traces[0] * std::pow(double(columns_) / r_.traces[0], 2);
+    const double oas = std::min(oas_intensity(energy, columns_, freedom_), candidate_amounts()[1]);
+    const double usual = std::log10(kUsualOverOas * oas / (1 - oas));
+    std::pair<Index, double> best{0, -kInfinity};
+    for (Index a = 0; a < r_.usable && left(a) * kMostInflation >= 1; ++a) {
+      const Vector log_errors = estimate(a).log_errors;
+      const double largest = log_errors.maxCoeff();
+      const double log_error = largest + std::log((log_errors.array() - largest).exp().sum());
+      const double merit = separation_for(log_error) / standard_error_ -
+                           kPull * std::sqrt(std::min(std::abs(log_odds_of(a) - usual),
+                                                      is_diagonal_ ? kInfinity : kFarthestPull));
+      if (merit > best.second + 1e-7) best = {a, merit};  // a tie goes to the stronger shrinkage
+    }
+    return best;
+  }
+
+  // What makes the log-odds honest, and what would for Gaussian classes. Each pair counts by its
+  // share of the errors.
+  std::pair<double, double> scales(Index a) const {
+    const Estimate e = estimate(a);
+    const double tail = 1 / (1 / kTailFreedom + 1 / freedom_);
+    const Vector shares = (e.log_errors.array() - e.log_errors.maxCoeff()).exp();
+    double sum = 0, gaussian = 0;
+    for (Index p = 0; p < shares.size(); ++p) {
+      const double null_spread = uncertainties_[p] / left(a) * std::sqrt(2 * r_.squared_traces[a]);
+      const double signal = std::max(e.signals[p], kLeastSignal * null_spread);
+      sum += shares[p] * 2 * tail * std::log1p(signal * signal / (2 * e.noises[p] * tail)) / signal;
+      gaussian += shares[p] * signal / e.noises[p];
+    }
+    return {sum / shares.sum(), gaussian / shares.sum()};
+  }
+
+  // tr(Sigma Q) for the true covariance Sigma: the mean squared distance of a new row from its
+  // mean.
+  double new_distance(Index a) const { return r_.traces[a] / left(a) * (1 + 3 * overfit(a)); }
+
+  const SharedMatrix& row_products() const { return r_.row_products; }
+
+ private:
+  struct Estimate {
+    Vector signals, noises, log_errors;  // of each pair; the errors are weighted
+  };
+
+  double left(Index a) const {
+    return 1 - (1 - candidate_amounts()[a]) * r_.traces[a] / freedom_;
+  }  // 1 / f
+
+  // A diagonal target comes from the same rows. One over a variance on v degrees of freedom is too
+  // large by a share of 2 / (v - 2) for Gaussians, and about 3 / (v - 2) for real columns, and the
+  // noise grows by 4 / (v - 2). This is 1 / (v - 2), times the square of the target's part in Q.
+  double overfit(Index a) const {
+    const double part = 1 - (1 - candidate_amounts()[a]) * r_.traces[a] / double(columns_);
+    return is_diagonal_ ? part * part / std::max(freedom_ - 2, 1.0) : 0;
+  }
+
+  Estimate estimate(Index a) const {
+    const Index count = uncertainties_.size();
+    const double distance = new_distance(a), inflation = (1 + 4 * overfit(a)) / (left(a) * left(a));
+    Estimate e{Vector(count), Vector(count), Vector(count)};
+    for (Index p = 0; p < count; ++p) {
+      const double signal = e.signals[p] = r_.forms(p, a) - uncertainties_[p] * distance;
+      e.noises[p] = std::max(inflation * r_.squared_forms(p, a),
+                             signal * signal / (kCertain * kCertain) + kEpsilon);
+      e.log_errors[p] = log_tail(signal / (2 * std::sqrt(e.noises[p]))) + log_weights_[p];
+    }
+    return e;
+  }
+
+  const Vector inverse_std_;
+  const Resolvents r_;
+  const Index columns_;  // that are not the same in every row
+  const bool is_diagonal_;
+  double freedom_, standard_error_;
+  Vector uncertainties_,
+      log_weights_;  // of each pair: 1 / n_i + 1 / n_j, and its share of the rows
 };
 
-// For candidate `a`. The scale weighs each pair by its share of the errors.
-Estimate estimate(const Statistics& s, const ClassPairs& pairs, const Resolvents& r, Index a,
-                  double f, double freedom) {
-  const double tail = 1 / (1 / (kTailFreedom + 2 * freedom / double(s.features())) + 1 / freedom);
-  const double caution = std::exp(-kCaution * std::sqrt(f / (2 * freedom)));
-  const Index count = Index(r.pairs.size());
-  Vector log_errors(count), scales(count);
-  for (Index p = 0; p < count; ++p) {
-    const Index i = pairs.classes[r.pairs[p].first], j = pairs.classes[r.pairs[p].second];
-    const double uncertainty = (1 / s.size(i) + 1 / s.size(j)) * f;
-    const double signal = r.forms(p, a) - uncertainty * r.traces[a];
-    const double noise =
-        std::max(f * f * r.squared_forms(p, a), std::pow(signal / kCertain, 2) + kEpsilon);
-    log_errors[p] = log_tail(caution * signal / (2 * std::sqrt(noise))) +
-                    (std::log(s.counts[i]) + std::log(s.counts[j])) / 2;
+// The mean variance, for the columns that are not the same in every row.
+Vector identity_target(const Covariance& c, const Vector& diagonal) {
+  const Vector varies = (c.scatter.diagonal().array() > 0 || diagonal.array() > 0).cast<double>();
+  return varies * (c.scatter.diagonal().sum() / std::max(varies.sum(), 1.0));
+}
 
-    // A signal that is small beside its own standard error is mostly luck.
-    const double null_variance = 2 * uncertainty * uncertainty * r.squared_traces[a];
-    const double found = std::max(signal, kLeastSignal * std::sqrt(null_variance));
-    const double believed =
-        found / (1 + (null_variance + 4 * uncertainty * noise / f) / (found * found));
-    const double log_odds = believed * believed / (2 * noise);
-    scales[p] = 2 * tail * std::log1p(log_odds / tail) / believed;
+bool identity_may_win(const Vector& variances) {
+  std::vector<double> positive;
+  for (const double v : variances) {
+    if (v > 0) positive.push_back(v);
   }
-  const double largest = log_errors.maxCoeff();
-  const Vector shares = (log_errors.array() - largest).exp();
-  return {largest + std::log(shares.sum() / s.counts.sum()), shares.dot(scales) / shares.sum()};
+  const Eigen::Map<Vector> all(positive.data(), Index(positive.size()));
+  const double mean = all.mean();
+  if (std::log(mean) - all.array().log().mean() < std::log(kSameTargets)) return false;
+  std::nth_element(positive.begin(), positive.begin() + all.size() / 2, positive.end());
+  return mean < kMixedUnits * positive[all.size() / 2];
 }
 
 }  // namespace
 
-void shrink_as_tuned(Covariance& c, const Statistics& s) {
-  const double size = s.size(), freedom = size - double(s.present_classes());
-  const Vector target = targets(c, s, freedom);
-  const Vector inverse_std = (target.array() > 0).select(target.array().rsqrt(), 0.0);
+// A mean's error is taken twice over, as the rows of real classes differ in spread. The allowance
+// for heavy tails flattens the whole of the log-odds, and so the log prior too.
+Vector Tuning::offsets(const Vector& counts, const Vector& sizes) const {
+  const Vector full = full_offsets(counts, temperature);
+  if (full.size() == 0) return full;
+  Index largest;
+  counts.maxCoeff(&largest);
+  const auto errors = 2 * mean_error / temperature * (sizes.array().inverse() - 1 / sizes[largest]);
+  const auto wanted = errors.max(0.0) + (1 - 1 / flattening) * full.array();
+  return (counts.array() > 0).select(inequality(counts) * wanted.min(full.array()), 0.0);
+}
+
+Vector diagonal_target(const Covariance& c, const Statistics& s) {
+  const Vector inverse_std = column_inverse_std(c.scatter.diagonal(), s);
+  if ((inverse_std.array() > 0).all()) return c.scatter.diagonal();
+  const double freedom = std::max(Evidence::for_pooled_covariance(s).freedom, 1.0);
+  const Vector between = s.between_scatter().diagonal() / s.counts.sum();
+  const Vector fallback_variances =
+      (column_inverse_std(between, s).array() > 0).select(between / freedom, 0.0);
+  return (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances);
+}
+
+Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> wanted,
+            double identity_start) {
+  require_representable(s, c.scatter.diagonal());
+  const Evidence evidence = Evidence::for_pooled_covariance(s);
   const ClassPairs pairs(s);
-  double amount = 1;
-  SharedMatrix products;
-  if (freedom < 0.5 || pairs.ends.empty() ||
-      !c.scatter.diagonal().cwiseProduct(inverse_std).any()) {
+  const Vector diagonal = diagonal_target(c, s);
+  if (evidence.freedom < 0.5 || pairs.ends.empty() ||
+      !column_inverse_std(c.scatter.diagonal(), s).any()) {
     // With no spread to go by, differences of squared distances vary by about the root of d.
-    c.temperature = std::sqrt(std::max(double((inverse_std.array() > 0).count()), 1.0));
-  } else {
-    // The estimate is in units of the unbiased covariance, of which c is this share.
-    const double unbiasing =
-        s.counts.sum() * freedom / size *
-        s.shares().dot(c.weights.size() == 1 ? Vector::Constant(s.classes(), c.weights[0])
-                                             : c.weights);
-    const Matrix means = s.centred_means(s.median_mean())(pairs.classes, Eigen::placeholders::all) *
-                         (std::sqrt(unbiasing) * inverse_std).asDiagonal();
-    const Resolvents r(c.scatter, inverse_std, means, pairs.ends, candidates(), freedom);
-    double least = kInfinity;
-    for (Index a = 0; a < r.usable; ++a) {
-      const double left = 1 - (1 - candidates()[a]) * r.traces[a] / freedom;
-      if (left * kMostInflation < 1) break;
-      const Estimate e = estimate(s, pairs, r, a, 1 / left, freedom);
-      if (!(e.log_error < least - kErrorTie) || !(e.scale > 0)) continue;
-      least = e.log_error;
-      amount = candidates()[a];
-      c.temperature = 1 / (e.scale * unbiasing);
-    }
-    products = r.row_products;
+    const double columns = double((diagonal.array() > 0).count());
+    return {Target::diagonal, 1, diagonal, std::sqrt(std::max(columns, 1.0)),
+            kInfinity,        0, nullptr};
   }
-  c.blend(amount, target);
-  c.shrinkage[0] = amount;
-  if (products && amount < 1) c.ridge_products = share(*products * ((1 - amount) / amount));
+
+  // The estimates are in units of the unbiased covariance, of which c is this share.
+  const double unbiasing =
+      s.counts.sum() * evidence.freedom / evidence.total *
+      s.shares().dot(c.weights.size() == 1 ? Vector::Constant(s.classes(), c.weights[0])
+                                           : c.weights);
+  const Matrix means = s.centred_means(s.median_mean())(pairs.classes, Eigen::placeholders::all) *
+                       std::sqrt(unbiasing);
+  Tuning tried[2];
+  double merits[2] = {-kInfinity, -kInfinity};
+  parallel_for(!wanted && identity_may_win(c.scatter.diagonal()) ? 2 : 1, [&](Index i) {
+    Tuning& t = tried[i];
+    t.target = i ? Target::identity : wanted.value_or(Target::diagonal);
+    t.variances = t.target == Target::diagonal ? diagonal : identity_target(c, diagonal);
+    const TargetEstimates all(c.scatter, s, pairs, means, t.target, t.variances, evidence);
+    const auto [a, merit] = all.best();
+    merits[i] = merit;
+    t.amount = candidate_amounts()[a];
+    if (const auto [scale, gaussian] = all.scales(a); scale > 0) {
+      t.temperature = 1 / (scale * unbiasing);
+      t.flattening = gaussian / scale;
+    }
+    t.mean_error = all.new_distance(a) / (2 * unbiasing);
+    t.row_products = all.row_products();
+  });
+  const double margin = evidence.freedom / (evidence.freedom + kFreedomForMargin);
+  return std::move(tried[merits[1] + identity_start > merits[0] + margin]);
+}
+
+void shrink_as_tuned(Covariance& c, const Statistics& s, std::optional<Target> target) {
+  Tuning t = tune(c, s, target);
+  const double kept_odds = (1 - t.amount) / t.amount;
+  if (t.target == Target::identity) {
+    // Fixed shrinkage takes its mean variance over the constant columns too. Another amount then
+    // gives the same covariance but for this factor, which the temperature makes up.
+    const double share = double((t.variances.array() > 0).count()) / double(c.features());
+    t.amount = 1 / (1 + kept_odds * share);
+    const double factor = 1 - t.amount + t.amount * share;
+    t.variances.setConstant(c.scatter.diagonal().mean());
+    t.temperature /= factor;
+    t.mean_error /= factor;
+  }
+  c.blend(t.amount, t.variances);
+  c.shrinkage[0] = t.amount;
+  c.target = t.target;
+  c.temperature = t.temperature;
+  c.offsets = t.offsets(s.counts, Evidence::for_pooled_covariance(s).sizes);
+  if (t.row_products && t.amount < 1) c.ridge_products = share(*t.row_products * kept_odds);
 }
 
 }  // namespace fisherlda

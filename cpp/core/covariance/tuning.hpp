@@ -1,8 +1,9 @@
-// The shrinkage towards the diagonal with the least estimated classification error.
+// The shrinkage with the least estimated classification error, from the statistics alone.
 //
-// Let S be the pooled correlation on v degrees of freedom, Q = inv((1 - a) S + a I),
-// t = tr(S Q) and f = 1 / (1 - (1 - a) t / v). For two classes whose standardised means differ by
-// g, the log-odds of new rows have means `signal` apart and a variance of `noise`:
+// Let S be the pooled covariance on v degrees of freedom, in units that make the target the
+// identity, Q = inv((1 - a) S + a I), t = tr(S Q) and f = 1 / (1 - (1 - a) t / v). For two classes
+// whose means differ by g, the log-odds of new rows have means `signal` apart and a variance of
+// `noise`:
 //
 //     signal = g'Q g - (1 / n_i + 1 / n_j) t f        noise = f^2 g'Q S Q g
 //
@@ -14,7 +15,34 @@
 
 namespace fisherlda {
 
-// Shrinks a pooled covariance that has no ridge yet, and sets its temperature.
-void shrink_as_tuned(Covariance& c, const Statistics& s);
+// For a covariance C, the choice (1 - amount) C + amount diag(variances).
+struct Tuning {
+  Target target = Target::diagonal;
+  double amount = 1;
+  Vector variances;  // zero for a column that is the same in every row
+  double temperature = 1;
+  double flattening = 1;  // the part of the temperature that allows for heavy tails
+
+  // How far a mean's own error moves it from new rows: by this over its class's size, in the units
+  // of the log-likelihoods.
+  double mean_error = 0;
+
+  SharedMatrix row_products;  // Z diag(1 / variances) Z', if C is Z'Z for a factor at hand
+
+  // For classes of these weights and sample sizes: see unequal_classes.hpp.
+  Vector offsets(const Vector& counts, const Vector& sizes) const;
+};
+
+// `c` is a pooled covariance that has no ridge yet. Without a `target` it chooses that too, and
+// gives the identity a start of so many standard errors.
+Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> target,
+            double identity_start = 0);
+
+// Shrinks it so, and sets its temperature.
+void shrink_as_tuned(Covariance& c, const Statistics& s, std::optional<Target> target);
+
+// The diagonal as a target. A column that has no variance within the classes, but whose means
+// differ, gets as much as if one row had strayed between them.
+Vector diagonal_target(const Covariance& c, const Statistics& s);
 
 }  // namespace fisherlda

@@ -91,7 +91,7 @@ void slide(const Decoding& d, const Labellings& labels, Span labellings,
   const DenseRows rows = typed.rows();
   for (Index p = labellings.begin; p < labellings.end; ++p) {
     const Sample all{rows, labels.row(p).data(), nullptr, d.scorer.classes};
-    const SharedShifts shifts(all, per_class);
+    const SharedShifts shifts(all, per_class, d.spec.covariance.may_tune());
     std::vector<Moments> of_parts;
     for (const Indices* const part : parts)
       of_parts.push_back(shifts.moments_of(*Subsample(all, *part)));

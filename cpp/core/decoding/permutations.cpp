@@ -20,8 +20,8 @@ constexpr double kWithinSpan = 1e-2;
 bool plan_shared_decomposition(const Spec& spec, Index n, Index d, Index classes) {
   const CovarianceRule& rule = spec.covariance;
   return spec.uses_only(option::kPlainLinear) && n > classes &&
-         rule.shrinkage_for(double(n), classes, d) == Shrinkage::fixed &&
-         (rule.ridged() || n - classes >= d) && chosen(Path::shared_decomposition);
+         !rule.tunes_pooled(double(n - classes), d) && (rule.ridged() || n - classes >= d) &&
+         chosen(Path::shared_decomposition);
 }
 
 }  // namespace
@@ -31,7 +31,8 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
   const CovarianceRule& rule = spec.covariance;
   const Index n = train.count, d = train.width;
   if (!plan_shared_decomposition(spec, n, d, classes)) return std::nullopt;
-  const Statistics all = accumulate({train});
+  const Statistics all = accumulate({train}, {false, false, false, rule.may_tune()});
+  if (rule.may_tune() && all.distinct.sizes.size() > 0) return std::nullopt;  // copies make it tune
   const Scatter& total = all.scatters[0];
   const Vector inverse_std = column_inverse_std(total.diagonal() / double(n), all),
                varies = inverse_std.cwiseSign();

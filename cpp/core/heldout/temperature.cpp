@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/covariance/unequal_classes.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
@@ -126,6 +127,54 @@ Calibration best_temperature(const Matrix& likelihoods, const Sample& rows, cons
     if (std::abs(std::exchange(scale, next) - next) <= kTolerance * next) break;
   }
   return {1 / scale, p.value, p.brier, std::max(p.curvature, 0.0) * scale * scale * loss.size};
+}
+
+void Calibration::apply(Model& model, const Vector& counts) const {
+  constexpr double kTunedInformation =
+      3;  // the logarithm of a tuned temperature is good to about 0.6
+  if (std::isnan(temperature)) return;
+  const double own = model.report.temperature;
+  const double trust = own == 1 ? 1 : information / (information + kTunedInformation);
+  const double blended = own * std::pow(temperature / own, trust);
+  const Vector full = full_offsets(counts, blended), &tuned = model.report.offsets;
+  Vector offsets = offset_share * full;
+  if (full.size() > 0 && tuned.size() > 0)
+    offsets = offsets.cwiseMax(tuned * ((1 - 1 / blended) / (1 - 1 / own)));
+  model.temper(blended, offsets.any() ? offsets : Vector());
+}
+
+// With a share k of the full offsets, the scores are those of log-likelihoods that have gained k
+// times the log priors, under priors to the power 1 - k.
+Calibration best_calibration(const Matrix& likelihoods, const Sample& rows, const Vector& shares) {
+  constexpr double kAccuracyTie = 0.003, kLossTie = 0.01;
+  Calibration best = best_temperature(likelihoods, rows, shares);
+  if (!(best.temperature > 1) || inequality(shares) < 1) return best;
+  const Vector logs = (shares.array() > 0).select(shares.array().log(), 0.0);
+  const auto accuracy = [&](double temperature, double offset_share) {
+    const Vector added = (temperature * (1 - offset_share) + offset_share) * logs;
+    double right = 0, total = 0;
+    for (Index i = 0, k; i < likelihoods.rows(); ++i) {
+      if (likelihoods.row(i).hasNaN()) continue;
+      (likelihoods.row(i) + added).maxCoeff(&k);
+      right += rows.weight(i) * (k == rows.label(i));
+      total += rows.weight(i);
+    }
+    return right / total;
+  };
+  const double needed = accuracy(1, 0) - kAccuracyTie, loss_of_priors = -shares.dot(logs);
+  bool is_accurate = accuracy(best.temperature, 0) >= needed;
+  for (const double share : {0.5, 1.0}) {
+    const Vector powers = (shares.array() > 0).select(((1 - share) * logs).array().exp(), 0.0);
+    Calibration c =
+        best_temperature(likelihoods.rowwise() + share * logs, rows, powers / powers.sum());
+    c.offset_share = share;
+    if (!(c.temperature > 1) || accuracy(c.temperature, share) < needed) continue;
+    if (c.loss < (is_accurate ? best.loss * (1 - kLossTie) : std::max(loss_of_priors, best.loss))) {
+      best = c;
+      is_accurate = true;
+    }
+  }
+  return best;
 }
 
 }  // namespace fisherlda

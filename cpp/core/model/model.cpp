@@ -66,14 +66,21 @@ void Model::check() const {
           "The model's arrays do not fit together.");
 }
 
-void Model::temper(double temperature) {
+void Model::temper(double temperature, Vector offsets) {
   const Vector& priors = report.priors;
-  require(priors.size() == classes() && temperature > 0, "This model cannot be tempered.");
+  const auto fits = [&](const Vector& v) { return v.size() == 0 || v.size() == classes(); };
+  require(priors.size() == classes() && temperature > 0 && fits(offsets) && fits(report.offsets),
+          "This model cannot be tempered.");
   const double scale = report.temperature / temperature;
-  if (scale == 1) return;
+  if (report.offsets.size() > 0) bias -= report.offsets;
+  report.offsets = std::move(offsets);
   report.temperature = temperature;
   const auto log_priors = priors.array().log().eval();
-  bias = (priors.array() > 0).select(log_priors + scale * (bias.array() - log_priors), -kInfinity);
+  if (scale != 1)
+    bias =
+        (priors.array() > 0).select(log_priors + scale * (bias.array() - log_priors), -kInfinity);
+  if (report.offsets.size() > 0) bias += report.offsets;
+  if (scale == 1) return;
   if (auto* const s = std::get_if<LinearScores>(&scores)) {
     s->weights *= scale;
     if (s->common) *s->common *= scale;

@@ -2,6 +2,7 @@
 // w features, which are the columns unless the model has a map.
 #pragma once
 
+#include "core/covariance/covariance.hpp"
 #include "core/machine/lazy.hpp"
 #include "core/maps/definitions.hpp"
 #include "core/model/costs.hpp"
@@ -76,6 +77,11 @@ struct FitReport {
   Vector shrinkage;        // 1, or K
   double temperature = 1;  // the scores have already been divided by it
   Index rank = 0;          // of the covariance
+
+  // K, or empty: added to the tempered scores of unequal classes. See unequal_classes.hpp.
+  Vector offsets = {};
+  Vector pooling = {};  // QDA's: 1, or K
+  Target target = Target::identity;
 };
 
 struct Model {
@@ -96,8 +102,9 @@ struct Model {
   const LinearScores* linear() const { return std::get_if<LinearScores>(&scores); }
   const QuadraticScores* quadratic() const { return std::get_if<QuadraticScores>(&scores); }
 
-  // Divides the log-likelihoods, and not the log priors, by this temperature instead of its own.
-  void temper(double temperature);
+  // Divides the log-likelihoods, and not the log priors, by this temperature instead of its own,
+  // and adds these offsets instead of its own.
+  void temper(double temperature, Vector offsets = {});
 
   // Throws unless the parts fit together.
   void check() const;

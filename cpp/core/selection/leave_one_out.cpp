@@ -120,7 +120,7 @@ void linear_scores(const Problem& p, Index c, const Pooled& pooled, double weigh
 
 // Class k's scores, for its own rows or for those of the others.
 void quadratic_scores(const Problem& p, Index k, bool own, const Scatter& within, Matrix& scores) {
-  const double pooling = p.spec.quadratic()->pooling;
+  const double pooling = p.spec.quadratic()->pooling.value_or(0);
   const double pooled = pooling * p.reciprocal(p.n() - 1, p.s.classes());
   const double weight = (1 - pooling) * p.reciprocal(p.s.counts[k] - own, 1);
   const Scatter covariance =
@@ -156,6 +156,8 @@ Matrix inner_products(const Rows& rows) {
 void score(const Sample& sample, const Spec& spec, OriginalRows original, Results& out) {
   const Gathering rule{needs(spec).class_scatters, false, original.longest > 0};
   const Problem p{sample.rows, accumulate(sample, rule), sample.members(), spec, original};
+  if (spec.covariance.may_tune() && p.s.distinct.sizes.size() > 0)
+    return;  // copies may make it tune
   if (out.wants_labels) out.labels.resize(sample.rows.count);
   if (!out.wants_labels || spec.quadratic())
     out.scores = uninitialized(sample.rows.count, sample.classes);
@@ -185,10 +187,12 @@ void score(const Sample& sample, const Spec& spec, OriginalRows original, Result
 
 bool plan_leave_one_out(const Sample& sample, const Spec& spec) {
   using namespace option;
-  const double size = double(sample.rows.count - 1);
-  return spec.uses_only(kPlainLinear | quadratic | pooling | pool_by_priors) &&
-         spec.covariance.shrinkage_for(size, sample.classes, sample.rows.width) ==
-             Shrinkage::fixed &&
+  const Index d = sample.rows.width;
+  const QuadraticSpec* const q = spec.quadratic();
+  const bool tunes =
+      q ? !q->pooling && spec.covariance.tunes_classes(sample.counts().minCoeff() - 2, d)
+        : spec.covariance.tunes_pooled(double(sample.rows.count - 1 - sample.classes), d);
+  return spec.uses_only(kPlainLinear | quadratic | pooling | pool_by_priors) && !tunes &&
          chosen(Path::leave_one_out);
 }
 

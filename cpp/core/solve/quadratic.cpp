@@ -38,7 +38,11 @@ Solution quadratic_discriminant(const Statistics& s, const std::vector<Covarianc
   m.scores = QuadraticScores{s.means, std::move(inverses)};
 
   m.report.shrinkage.resize(classes);
-  for (Index k = 0; k < classes; ++k) m.report.shrinkage[k] = covariances[k].shrinkage[0];
+  m.report.pooling.resize(classes);
+  for (Index k = 0; k < classes; ++k) {
+    m.report.shrinkage[k] = covariances[k].shrinkage[0];
+    m.report.pooling[k] = covariances[k].pooling;
+  }
   return m;
 }
 

@@ -9,9 +9,6 @@
 namespace fisherlda {
 namespace {
 
-// The logarithm of a tuned temperature is good to about 0.6.
-constexpr double kTunedInformation = 3;
-
 constexpr Index kCalibrationFolds = 10;
 
 bool plan_calibration_formula(const Spec& spec) {
@@ -34,13 +31,7 @@ bool temper_by_formula(Solution& solution, const Statistics& s, const Spec& spec
   note_taken(Path::calibration_formula);
   const HeldOut scores = held_out(rows, s, solution);
   const Index scored = rows.rows.count - scores.likelihoods.col(0).array().isNaN().count();
-  const Calibration found = best_temperature(scores.likelihoods, rows, s.shares());
-  if (!std::isnan(found.temperature)) {
-    // Tuned shrinkage has an estimate of its own, which steadies that from a few rows.
-    const double own = solution.report.temperature;
-    const double trust = own == 1 ? 1 : found.information / (found.information + kTunedInformation);
-    solution.temper(own * std::pow(found.temperature / own, trust));
-  }
+  best_calibration(scores.likelihoods, rows, s.shares()).apply(solution, s.counts);
   return scores.singular <= scored;
 }
 
@@ -59,17 +50,17 @@ void temper_by_refits(Model& model, const Sample& distinct,
     const Subsample rest(distinct.as_fold(), split.training_rows(n));
     if ((rest->counts().array() > 0).count() < 2) continue;
     Model own = refit(*rest);
-    const FitReport report = own.report;
-    const Vector log_priors = (report.priors.array() > 0).select(report.priors, 1.0).array().log();
+    own.temper(1);
+    const Vector log_priors =
+        (own.report.priors.array() > 0).select(own.report.priors, 1.0).array().log();
     const SelectedRows test(distinct.rows, split.test.data(), Index(split.test.size()));
     Matrix logs = uninitialized(test.count, classes);
     Predictor(std::move(own)).evaluate(test, Output::log_probabilities, logs.data());
     for (Index i = 0; i < test.count; ++i)
-      likelihoods.row(split.test[i]) = (logs.row(i) - log_priors) * report.temperature;
+      likelihoods.row(split.test[i]) = logs.row(i) - log_priors;
   }
   const Vector counts = distinct.counts();
-  const double found = best_temperature(likelihoods, distinct, counts / counts.sum()).temperature;
-  if (!std::isnan(found)) model.temper(found);
+  best_calibration(likelihoods, distinct, counts / counts.sum()).apply(model, counts);
 }
 
 }  // namespace fisherlda

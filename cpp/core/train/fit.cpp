@@ -1,9 +1,25 @@
 #include "core/train/fit.hpp"
 
+#include "core/machine/errors.hpp"
 #include "core/solve/linear.hpp"
 #include "core/solve/quadratic.hpp"
 
 namespace fisherlda {
+namespace {
+
+bool falls_back_on_tuning(const Spec& spec) {
+  return spec.quadratic() && !spec.quadratic()->pooling && spec.covariance.may_tune() &&
+         spec.covariance.shrinkage == Shrinkage::automatic;
+}
+
+// One number, if the classes that have rows all have it.
+Vector without_repeats(Vector values, const Statistics& s) {
+  if (values.size() <= 1) return values;
+  const Vector present = values(s.present());
+  return present.maxCoeff() - present.minCoeff() <= 1e-12 ? Vector(present.head(1)) : values;
+}
+
+}  // namespace
 
 std::vector<Covariance> estimate_covariances(const Statistics& s, const Spec& spec,
                                              const Sample* rows) {
@@ -18,26 +34,42 @@ std::vector<Covariance> estimate_covariances(const Statistics& s, const Spec& sp
   return one;
 }
 
-Solution fit(const Statistics& s, const Spec& spec) {
-  return fit(s, spec, estimate_covariances(s, spec));
+// Default QDA is the textbook's only where every class proves regular.
+Solution fit(const Statistics& s, const Spec& spec, const Sample* rows) {
+  try {
+    return fit(s, spec, estimate_covariances(s, spec, rows));
+  } catch (const ClassError& error) {
+    if (!error.singular || !falls_back_on_tuning(spec)) throw;
+  }
+  Spec tuned = spec;
+  tuned.covariance.shrinkage = Shrinkage::tuned;
+  return fit(s, tuned);
 }
 
 Solution fit(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {
   require(!covariances.empty() && s.counts.any(), "There are no rows.");
   const double temperature = covariances[0].temperature, tol = spec.covariance.tol;
+  // A covariance may have been kept from before some classes were dropped.
+  Vector offsets = covariances[0].offsets.size() == s.classes() ? covariances[0].offsets : Vector();
+  const Target target = covariances[0].target;
   Vector priors = spec.decision.priors_for(s.counts);
   const LinearSpec* const linear = spec.linear();
   Solution m = linear ? linear_discriminant(s, std::move(covariances[0]), tol, std::move(priors),
                                             linear->axes, linear->reduced_rank)
                       : quadratic_discriminant(s, covariances, tol, std::move(priors));
-  if (spec.covariance.shrinkage == Shrinkage::fixed) m.report.shrinkage.conservativeResize(1);
+  const Shrinkage rule = spec.covariance.shrinkage;
+  if (rule != Shrinkage::oas && rule != Shrinkage::ledoit_wolf)
+    m.report.shrinkage.conservativeResize(1);
+  m.report.pooling = without_repeats(std::move(m.report.pooling), s);
+  m.report.target = target;
   m.costs = spec.decision.costs;
-  m.temper(temperature);
+  m.temper(temperature, std::move(offsets));
   return m;
 }
 
 std::vector<Covariance> reported_covariances(const Statistics& s, const Spec& spec,
                                              const Sample* rows) {
+  if (falls_back_on_tuning(spec)) return fit(s, spec, rows).estimates();
   if (!spec.linear() || !spec.linear()->report_by_priors)
     return estimate_covariances(s, spec, rows);
   LinearSpec by_priors = *spec.linear();

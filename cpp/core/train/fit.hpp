@@ -6,7 +6,8 @@
 
 namespace fisherlda {
 
-Solution fit(const Statistics& s, const Spec& spec);
+// The rows are needed only where `estimate_covariances` says so.
+Solution fit(const Statistics& s, const Spec& spec, const Sample* rows = nullptr);
 
 // LDA has one covariance, and QDA one for each class. Ledoit and Wolf's shrinkage takes the rows,
 // and so does pooling by priors if the statistics lack the scatter of each class.

@@ -28,14 +28,32 @@ bool plan_class_pass(const Sample& sample, const Spec& spec) {
          chosen(Path::class_pass, !can_afford_class_scatters(sample));
 }
 
+// The squared length of a linear model's untempered weights, on standardised columns; else 0.
+double steepness(const Model& m, const Statistics& s) {
+  if (!m.linear()) return 0;
+  const double squares =
+      (m.linear()->weights.cwiseAbs2() * s.within_scatter().diagonal().transpose()).sum();
+  return squares * m.report.temperature * m.report.temperature;
+}
+
 GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec) {
   if (!spec.decision.calibrate) return f;
   const Subsample distinct = distinct_rows(sample);
   if (!temper_by_formula(f.solution, f.statistics, spec,
                          *calibration_rows(*distinct, f.statistics))) {
-    temper_by_refits(f.solution, *distinct, [plain = spec.uncalibrated()](const Sample& rows) {
-      return fit_rows(rows, plain).solution;
+    double total = 0, folds = 0;
+    temper_by_refits(f.solution, *distinct, [&, plain = spec.uncalibrated()](const Sample& rows) {
+      Solution own = fit_rows(rows, plain).solution;
+      total += steepness(own, f.statistics);
+      ++folds;
+      return own;
     });
+    // With about as many rows as features, an unshrunk model's weights are mostly noise, and far
+    // larger than those of folds that have fewer rows. Its scores must be flattened by the square
+    // of that.
+    const double noise = steepness(f.solution, f.statistics) / (total / folds);
+    if (spec.linear() && !spec.linear()->reduced_rank && noise > 1 && noise < kInfinity)
+      f.solution.temper(f.solution.report.temperature * noise);
   }
   return f;
 }
@@ -99,11 +117,12 @@ GaussianFit fit_rows(const Sample& sample, const Spec& spec) {
   const bool quadratic = spec.quadratic();
   const bool per_class =
       quadratic || (needs(spec).prefers_class_scatters && can_afford_class_scatters(sample));
-  return fit_rows(sample, accumulate(sample, {per_class, !quadratic}), spec);
+  return fit_rows(
+      sample, accumulate(sample, {per_class, !quadratic, false, spec.covariance.may_tune()}), spec);
 }
 
 GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
-  Solution solution = fit(s, spec, estimate_covariances(s, spec, &sample));
+  Solution solution = fit(s, spec, &sample);
   return calibrated({std::move(s), std::move(solution)}, sample, spec);
 }
 

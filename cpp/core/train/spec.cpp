@@ -18,19 +18,18 @@ std::uint32_t options_of(const LinearSpec& s) {
 
 std::uint32_t options_of(const QuadraticSpec& s) {
   const auto& [pooling] = s;
-  return option::quadratic | bit_if(pooling > 0, option::pooling);
+  return option::quadratic | bit_if(pooling.value_or(0) > 0, option::pooling);
 }
 
 std::uint32_t options_of(const SearchSpec& s) { return option::search | options_of(s.linear); }
 std::uint32_t options_of(const KernelSpec&) { return option::kernel; }
 std::uint32_t options_of(const FlexibleSpec&) { return option::flexible; }
 
-std::uint32_t option_of(Shrinkage shrinkage, double intensity) {
+std::uint32_t option_of(Shrinkage shrinkage, double intensity, std::optional<Target> target) {
   switch (shrinkage) {
     case Shrinkage::fixed:
-      return bit_if(intensity > 0, option::fixed_shrinkage);
-    case Shrinkage::diagonal:
-      return option::diagonal_shrinkage;
+      return bit_if(intensity > 0, target == Target::diagonal ? option::diagonal_shrinkage
+                                                              : option::fixed_shrinkage);
     case Shrinkage::oas:
       return option::oas;
     case Shrinkage::ledoit_wolf:
@@ -44,10 +43,12 @@ std::uint32_t option_of(Shrinkage shrinkage, double intensity) {
 }
 
 std::uint32_t options_of(const CovarianceRule& rule) {
-  const auto& [unbiased, shrinkage, intensity, ridge, tol, estimated, penalty, dimension] = rule;
-  return bit_if(unbiased, option::unbiased) | option_of(shrinkage, intensity) |
+  const auto& [unbiased, shrinkage, intensity, ridge, tol, estimated, target, penalty, dimension,
+               target_scales] = rule;
+  return bit_if(unbiased, option::unbiased) | option_of(shrinkage, intensity, target) |
          bit_if(ridge > 0, option::ridge) | bit_if(tol != kDefaultTol, option::tol) |
-         bit_if(estimated, option::estimator) | bit_if(penalty || dimension > 0, option::penalty);
+         bit_if(estimated, option::estimator) |
+         bit_if(penalty || dimension > 0 || target_scales.size() > 0, option::penalty);
 }
 
 std::uint32_t options_of(const Decision& decision) {

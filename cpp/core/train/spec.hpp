@@ -17,7 +17,9 @@ struct LinearSpec {
 };
 
 struct QuadraticSpec {
-  double pooling = 0;  // how far each class's covariance moves towards the pooled one
+  // How far each class's covariance moves towards the pooled one. If not given, it is chosen along
+  // with a tuned shrinkage, and is otherwise 0.
+  std::optional<double> pooling;
 };
 
 // LDA, with the fixed shrinkage that scores best in cross-validation.
@@ -118,12 +120,6 @@ struct Spec {
   // Throws if it asks for more axes than so many classes and features have.
   void require_components(Index classes, Index features) const;
 };
-
-// Whether a model that is given no shrinkage gets Shrinkage::automatic, and not none. `regularised`
-// says that it has a ridge or a covariance estimator.
-constexpr bool shrinks_by_default(bool quadratic, bool regularised) {
-  return !quadratic && !regularised;
-}
 
 // What a Spec must be given.
 struct Needs {

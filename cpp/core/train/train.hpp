@@ -11,6 +11,7 @@ using FoldVisitor = std::function<void(const Statistics& train, const Sample& te
 // What a search asks a caller's scorer to score.
 struct Candidates {
   Vector shrinkages, temperatures;
+  Target target;
   bool pooled;  // some test fold lacks a class, so the folds are best scored together, as one
   std::function<void(const FoldVisitor&)> for_each_fold;
 };
