@@ -44,7 +44,11 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
     ----------
     shrinkages : int or array-like, default 20
         The candidates, in [0, 1]. An integer makes that many, from 0 to 1 and closest together at
-        the ends; the first is 1e-5 if a fold has too few rows for an unshrunk covariance.
+        the ends; the first is 1e-5 if a fold has too few rows for an unshrunk covariance. Where
+        default LDA tunes and there are under about 400 rows, they lie about its amount instead.
+    shrinkage_target : {"identity", "diagonal"}, optional
+        By default the identity; but for an integer `shrinkages`, with so few rows that default LDA
+        tunes, the target that it chooses.
     cv : int, "loo", a splitter or a list of (train, test) row numbers, default 5
         An integer makes scikit-learn's stratified folds.
     scoring : str or callable, default "neg_log_loss"
@@ -71,6 +75,7 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         self,
         *,
         shrinkages: Any = 20,
+        shrinkage_target: str | None = None,
         cv: Any = 5,
         scoring: Any = "neg_log_loss",
         solver: str = "svd",
@@ -84,6 +89,7 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         costs: Any = None,
     ) -> None:
         self.shrinkages = shrinkages
+        self.shrinkage_target = shrinkage_target
         self.cv = cv
         self.scoring = scoring
         self.solver = solver
@@ -118,7 +124,9 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
 
     def _search(self, data: Data, X: Any, groups: Any) -> GaussianFit:
         check_classes(data.classes, len(data.codes))
-        settings = read_settings(self, shrinkage=0.0, n_components=self.n_components)
+        settings = read_settings(
+            self, shrinkage=0.0, n_components=self.n_components, target=self.shrinkage_target
+        )
         scoring = native_scoring(self.scoring)
         scoring = None if scoring is core.Scoring.roc_auc else scoring  # the path has no such score
         kind = core.SearchSpec(
@@ -133,7 +141,11 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         scorer = scorer_of(self.scoring) if scoring is None else None
         trained = train(data, spec, _SearchCallbacks(scorer, data.classes, settings))
         search = self._known(trained.search)
-        chosen = settings._replace(shrinkage=float(search.shrinkages[search.best]), calibrate=False)
+        chosen = settings._replace(
+            shrinkage=float(search.shrinkages[search.best]),
+            shrinkage_target=trained.solution.report.target.name,
+            calibrate=False,
+        )
         return gaussian_fit(trained, data, chosen, self._parameters())
 
     def _scores(self) -> SearchScores:
@@ -187,6 +199,7 @@ class _SearchCallbacks:
         self,
         shrinkages: Array,
         temperatures: Array,
+        target: core.Target,
         pooled: bool,
         for_each_fold: Callable[[_FoldVisitor], None],
     ) -> Array:
@@ -201,7 +214,9 @@ class _SearchCallbacks:
             named = NamedStatistics(train, self.classes, None)
             for shrinkage, temperature in zip(shrinkages.tolist(), temperatures, strict=True):
                 model = LinearDiscriminantAnalysis()
-                fit = GaussianFit.of(named, self.settings._replace(shrinkage=shrinkage))
+                fit = GaussianFit.of(
+                    named, self.settings._replace(shrinkage=shrinkage, shrinkage_target=target.name)
+                )
                 model._fit = fit.tempered(temperature)
                 yield model
 

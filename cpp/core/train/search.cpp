@@ -2,7 +2,9 @@
 
 #include <deque>
 
+#include "core/covariance/tuning.hpp"
 #include "core/rows/copies.hpp"
+#include "core/statistics/accumulate.hpp"
 #include "core/train/gaussian.hpp"
 #include "core/train/shrinkage_path.hpp"
 
@@ -51,20 +53,20 @@ class Search {
     // A mean over rows means the same on any test fold. Other scores need every class in it.
     const bool is_mean_over_rows =
         search_.scoring == Scoring::accuracy || search_.scoring == Scoring::neg_log_loss;
-    return {path, Vector::Ones(path.size()), lacks_class && !is_mean_over_rows,
-            [this](const FoldVisitor& visit) {
+    return {path, Vector::Ones(path.size()), linear_.covariance.target.value_or(Target::identity),
+            lacks_class && !is_mean_over_rows, [this](const FoldVisitor& visit) {
               for_each_fold([&](const Statistics& train, Indices test) {
                 visit(train, *Subsample(rows_, std::move(test)));
               });
             }};
   }
 
-  ShrinkagePath::Result score_path(const Candidates& c, Scoring scoring) const {
+  ShrinkagePath::Result score_path(const Candidates& c, Scoring scoring) {
     const bool in_parts = c.pooled && scoring == Scoring::balanced_accuracy;
     Index tested = 0;
     for (const Split& split : splits_) tested += Index(split.test.size());
-    ShrinkagePath path(linear_, c.shrinkages, scoring, std::max<Index>(tested, 1), search_.single,
-                       in_parts ? balanced_shares() : Vector());
+    ShrinkagePath& path = path_.emplace(linear_, c.shrinkages, scoring, std::max<Index>(tested, 1),
+                                        search_.single, in_parts ? balanced_shares() : Vector());
 
     // Small folds run side by side, and large ones one at a time, to bound the memory.
     const Index d = rows_.rows.width;
@@ -85,13 +87,22 @@ class Search {
     });
     flush();
 
-    const Vector counts = rows_.counts();
-    ShrinkagePath::Result result = path.result(counts / counts.sum());
+    ShrinkagePath::Result result = path.result(shares());
     if (in_parts && result.scores.size() > 0) result.scores = result.scores.rowwise().sum().eval();
     return result;
   }
 
+  // Once the path has been scored.
+  Calibration calibration(Index a) const {
+    return path_->calibration(a, shares(), best_calibration);
+  }
+
  private:
+  Vector shares() const {
+    const Vector counts = rows_.counts();
+    return counts / counts.sum();
+  }
+
   // For each split that has test rows of positive weight: its training statistics, and those rows.
   void for_each_fold(const std::function<void(Statistics, Indices)>& visit) const {
     const bool per_class = search_.linear.pool_by_priors;
@@ -121,7 +132,37 @@ class Search {
   const Spec linear_;
   const SearchSpec& search_;
   const std::vector<Split> splits_;
+  std::optional<ShrinkagePath> path_;
 };
+
+struct TunedDefault {
+  Covariance covariance;
+  double rows;  // the sample size that it went by
+};
+
+// Default LDA's, where that is tuned.
+std::optional<TunedDefault> tuned_default(const Sample& sample, CovarianceRule rule) {
+  rule.shrinkage = Shrinkage::automatic;
+  const Index d = sample.rows.width;
+  if (!rule.tunes_pooled(double(sample.rows.count - sample.classes), d)) return std::nullopt;
+  const Statistics s = accumulate(sample);
+  const Evidence evidence = Evidence::for_pooled_covariance(s);
+  if (!rule.tunes_pooled(evidence.freedom, d)) return std::nullopt;
+  return TunedDefault{pooled_covariance(s, s.shares(), rule, nullptr), evidence.total};
+}
+
+// Scores from few rows cannot tell distant amounts apart, and the best of them is luck. So the path
+// keeps about the tuned amount, within a number of powers of ten of its odds that grows with the
+// rows. Nothing once that would be about the whole of the usual path.
+std::optional<Vector> shrinkages_about(double amount, Index count, double rows) {
+  constexpr double kRowsToAPower = 150, kLeastReach = 0.25, kMostReach = 3, kLargestOdds = 100;
+  const double reach = kLeastReach + rows / kRowsToAPower;
+  if (reach > kMostReach) return std::nullopt;
+  const double centre = std::log10(std::min(amount / (1 - amount), kLargestOdds));
+  const Vector odds =
+      Eigen::pow(10.0, Vector::LinSpaced(count, centre - reach, centre + reach).array());
+  return odds.array() / (1 + odds.array());
+}
 
 Index first_best(const Vector& scores) {
   Index best = -1;
@@ -151,8 +192,17 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
     if (merges) stratified->count = std::min(stratified->count, most);
   }
 
-  const Search validation(merges ? *distinct : *present, spec.as_linear(search.linear), search,
-                          folds, callbacks.warn);
+  Spec linear = spec.as_linear(search.linear);
+  SearchSpec own = search;
+  const Index* const count = std::get_if<Index>(&search.shrinkages);
+  const auto tuned = count ? tuned_default(*distinct, linear.covariance) : std::nullopt;
+  std::optional<Vector> nearby;
+  if (tuned) {
+    linear.covariance.target = tuned->covariance.target;
+    nearby = shrinkages_about(tuned->covariance.shrinkage[0], *count, tuned->rows);
+    if (nearby) own.shrinkages = *nearby;
+  }
+  Search validation(merges ? *distinct : *present, linear, own, folds, callbacks.warn);
   Candidates candidates = validation.candidates();
   Matrix scores;
   if (search.scoring || spec.decision.calibrate) {
@@ -169,10 +219,13 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
   const Vector means = scores.rowwise().sum().transpose() / double(scores.cols());
   const Index best = first_best(means);
 
-  Spec chosen = spec.as_linear(search.linear).uncalibrated();
+  Spec chosen = linear.uncalibrated();
   chosen.covariance.intensity = candidates.shrinkages[best];
   Trained trained = train_gaussian(sample, chosen, callbacks);
-  trained.solution.temper(candidates.temperatures[best]);
+  if (spec.decision.calibrate && nearby)
+    trained.solution.temper(tuned->covariance.temperature, tuned->covariance.offsets);
+  if (spec.decision.calibrate)
+    validation.calibration(best).apply(trained.solution, sample.counts());
   trained.search = {std::move(candidates.shrinkages), std::move(scores), means, best};
   return trained;
 }

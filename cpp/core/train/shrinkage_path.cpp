@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/covariance/resolvent.hpp"
+#include "core/covariance/tuning.hpp"
 #include "core/heldout/temperature.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -19,16 +20,22 @@ namespace {
 constexpr Index kMostKept = 1 << 24;
 
 // The weights of every class under every shrinkage, one shrinkage after another. Each covariance is
-// keep C + shift I.
+// keep C + shift D, for the target D.
 Matrix path_weights(const Statistics& s, Spec spec, const Matrix& means, const Vector& shrinkages) {
   const double ridge = std::exchange(spec.covariance.ridge, 0);
   const Covariance c = estimate_covariances(s, spec)[0];
-  const double trace = c.variances().sum();
+  const bool is_diagonal = spec.covariance.target == Target::diagonal;
+  const Vector target = is_diagonal ? diagonal_target(c, s) : Vector();
+  const double unit = is_diagonal ? 1 : c.variances().sum() / double(s.features());
   const Vector keeps = (1 - ridge) * (1 - shrinkages.array());
-  const Vector shifts = (1 - ridge) * trace / double(s.features()) * shrinkages.array() + ridge;
-  const auto regular = shifts.array() > least_shift(c.scatter);
-  Matrix weights =
-      shifted_solves(c.scatter, means, regular.select(keeps, 0.0), regular.select(shifts, 1.0));
+  const Vector shifts = (1 - ridge) * unit * shrinkages.array() + ridge;
+  // A ridge beside the diagonal is a second target, so each of those covariances is solved alone.
+  const double least = is_diagonal && ridge > 0 ? kInfinity : least_shift(c.scatter, target);
+  const auto regular = shifts.array() > least;
+  Matrix weights = regular.any()
+                       ? shifted_solves(c.scatter, target, means, regular.select(keeps, 0.0),
+                                        regular.select(shifts, 1.0))
+                       : uninitialized(shrinkages.size() * means.rows(), means.cols());
   spec.covariance.ridge = ridge;
   for (Index a = 0; a < shrinkages.size(); ++a) {
     if (regular[a]) continue;
@@ -158,9 +165,8 @@ void ShrinkagePath::add(const std::vector<Fold>& folds) {
   parallel_for(Index(folds.size()), [&](Index f) { outcomes_[before + f] = score(folds[f]); });
 }
 
-ShrinkagePath::Result ShrinkagePath::result(const Vector& shares) const {
-  const Index count = shrinkages_.size(), classes = shares.size(), folds = Index(outcomes_.size());
-  Result result{Matrix(count, folds), Vector::Ones(count)};
+Calibration ShrinkagePath::calibration(Index a, const Vector& shares, Calibrator calibrator) const {
+  const Index classes = shares.size();
   std::vector<Label> labels;
   std::vector<double> weights;
   for (const Outcome& o : outcomes_) {
@@ -168,16 +174,20 @@ ShrinkagePath::Result ShrinkagePath::result(const Vector& shares) const {
     labels.insert(labels.end(), o.labels.begin(), o.labels.end());
     weights.insert(weights.end(), o.weights.begin(), o.weights.end());
   }
+  Matrix all(Index(labels.size()), classes);
+  Index first = 0;
+  for (const Outcome& o : outcomes_) {
+    all.middleRows(first, o.likelihoods.rows()) = o.likelihoods.middleCols(a * classes, classes);
+    first += o.likelihoods.rows();
+  }
+  return calibrator(all, {DenseRows(all), labels.data(), weights.data(), classes}, shares);
+}
+
+ShrinkagePath::Result ShrinkagePath::result(const Vector& shares) const {
+  const Index count = shrinkages_.size(), classes = shares.size(), folds = Index(outcomes_.size());
+  Result result{Matrix(count, folds), Vector::Ones(count)};
   parallel_for(spec_.decision.calibrate ? count : 0, [&](Index a) {
-    Matrix all(Index(labels.size()), classes);
-    Index first = 0;
-    for (const Outcome& o : outcomes_) {
-      all.middleRows(first, o.likelihoods.rows()) = o.likelihoods.middleCols(a * classes, classes);
-      first += o.likelihoods.rows();
-    }
-    const double found =
-        best_temperature(all, {DenseRows(all), labels.data(), weights.data(), classes}, shares)
-            .temperature;
+    const double found = calibration(a, shares, best_temperature).temperature;
     if (!std::isnan(found)) result.temperatures[a] = found;
   });
   const Vector scales =

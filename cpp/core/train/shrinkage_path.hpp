@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/heldout/metrics.hpp"
+#include "core/heldout/temperature.hpp"
 #include "core/train/spec.hpp"
 
 namespace fisherlda {
@@ -31,6 +32,10 @@ class ShrinkagePath {
     Vector temperatures;
   };
   Result result(const Vector& shares) const;
+
+  // Of shrinkage a, from those rows.
+  using Calibrator = decltype(&best_calibration);
+  Calibration calibration(Index a, const Vector& shares, Calibrator calibrator) const;
 
  private:
   struct Outcome {
