@@ -28,7 +28,8 @@ class FlexibleDiscriminantAnalysis(ProjectionMixin, Discriminant):
     smoothing : "auto" or float, default "auto"
         The weight of the penalty: on the splines' roughness, or on the polynomial's non-linear
         coefficients. Zero is none, and a large one gives LDA. "auto" chooses by leave-one-out
-        up to 2,500 rows, and above that by generalised cross-validation.
+        up to 2,500 rows, and above that by generalised cross-validation. With rows so few that
+        LDA would tune its shrinkage, "auto" shrinks too.
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
     n_components : int or float in (0, 1), optional
         The number of axes that `transform` gives, or the share that they must reach.

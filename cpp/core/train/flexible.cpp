@@ -1,6 +1,7 @@
 #include "core/train/flexible.hpp"
 
 #include "core/algebra/cholesky.hpp"
+#include "core/covariance/tuning.hpp"
 #include "core/heldout/metrics.hpp"
 #include "core/heldout/temperature.hpp"
 #include "core/machine/memory.hpp"
@@ -111,12 +112,14 @@ Vector held_out_losses(const Sample& rows, const Statistics& s, const Matrix& ra
 }
 
 // The smoothest candidate whose loss is within one standard error of the least.
-double by_leaving_one_out(const Sample& rows, const Statistics& s, const Scatter& roughness) {
+double by_leaving_one_out(const Sample& rows, const Statistics& s, const Scatter& roughness,
+                          const CovarianceRule& rule) {
   const auto candidate = [](Index i) { return std::pow(10.0, 3 - 0.5 * double(i)); };
   const Matrix raw = residuals(rows, s);
   Matrix losses(17, raw.rows());
   for_candidates(losses.rows(), s.features(), [&](Index i) {
     Spec spec;
+    spec.covariance = rule;
     spec.covariance.penalty = roughness.scaled(candidate(i));
     losses.row(i) = held_out_losses(rows, s, raw, spec);
   });
@@ -132,13 +135,38 @@ double by_leaving_one_out(const Sample& rows, const Statistics& s, const Scatter
   return candidate(best);
 }
 
-double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& roughness) {
+double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& roughness,
+                        const CovarianceRule& rule) {
   require_square_memory(12, s.features());
   if (!roughness.diagonal().any()) return 0;
   const double size = kish_size(rows);
   return size <= kMostRowsLeftOut + 0.5
-             ? by_leaving_one_out(*thinned(rows, Index(2 * kMostRowsLeftOut)), s, roughness)
+             ? by_leaving_one_out(*thinned(rows, Index(2 * kMostRowsLeftOut)), s, roughness, rule)
              : by_generalised_cross_validation(s, roughness.dense(), size);
+}
+
+// Nothing penalises the linear features, so where default LDA would shrink the columns, the basis
+// is shrunk by as much. A large smoothing then gives that model.
+void shrink_as_lda(CovarianceRule& rule, const Sample& distinct, const Scatter& roughness) {
+  CovarianceRule by_default;
+  by_default.shrinkage = Shrinkage::automatic;
+  if (!by_default.tunes_pooled(double(distinct.rows.count - distinct.classes), distinct.rows.width))
+    return;
+  const Statistics s = accumulate(distinct, {false, false, true});
+  if (!by_default.tunes_pooled(Evidence::for_pooled_covariance(s).freedom, s.features())) return;
+  const Covariance c = pooled_covariance(s, s.shares(), {}, nullptr);
+  const Tuning t = tune(c, s, std::nullopt);
+  rule.intensity = t.amount;
+  rule.target = Target::diagonal;
+
+  // The linear features, which have no roughness, are multiples of the columns that vary, in order.
+  const Vector diagonal = diagonal_target(c, s);
+  rule.target_scales = Vector::Ones(roughness.features());
+  for (Index j = 0, f = 0; j < s.features() && f < roughness.features(); ++j) {
+    if (diagonal[j] == 0) continue;
+    while (f < roughness.features() && roughness.diagonal()[f] > 0) ++f;
+    if (f < roughness.features()) rule.target_scales[f++] = t.variances[j] / diagonal[j];
+  }
 }
 
 MapDefinition basis_for(const Sample& distinct, const FlexibleSpec& flexible) {
@@ -161,9 +189,11 @@ Trained train_flexible(const Sample& sample, const Spec& spec, const FlexibleSpe
   const Statistics s = accumulate(distinct->with(features), kOfFeatures);
   const Scatter roughness = Scatter::of_matrix(basis->roughness());
   Trained trained;
-  trained.smoothing = flexible.smoothing ? *flexible.smoothing
-                                         : choose_smoothing(distinct->with(features), s, roughness);
   Spec linear = spec.as_linear({flexible.axes});
+  if (!flexible.smoothing) shrink_as_lda(linear.covariance, *distinct, roughness);
+  trained.smoothing = flexible.smoothing ? *flexible.smoothing
+                                         : choose_smoothing(distinct->with(features), s, roughness,
+                                                            linear.covariance);
   linear.covariance.penalty = roughness.scaled(*trained.smoothing);
   Solution& m = trained.solution = fit(s, linear);
   if (spec.decision.calibrate) {
