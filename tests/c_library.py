@@ -44,7 +44,9 @@ class Options(ctypes.Structure):
         ("quadratic", c_int),
         ("shrinkage", c_int),
         ("shrinkage_amount", c_double),
+        ("shrinkage_target", c_int),
         ("reg_param", c_double),
+        ("fixes_pooling", c_int),
         ("pooling", c_double),
         ("unbiased", c_int),
         ("n_components", c_int64),
@@ -113,13 +115,15 @@ class Statistics(Handle):
         call(f"statistics_update_{suffix(X)}", self, X, np.array(y, np.int32), len(X), weights)
         return self
 
-    def fit(self, shrinkage=None, priors=(), costs=(), **others):
+    def fit(self, shrinkage=None, priors=(), costs=(), shrinkage_target=None, **others):
         """It takes the parameters of Python's estimators."""
         priors, costs = np.array(priors, float), np.array(costs, float)
         rule = {None: 0, "oas": 2, "tuned": 3}.get(shrinkage, 1)
         options = Options(
             shrinkage=rule,
             shrinkage_amount=shrinkage if rule == 1 else 0,
+            shrinkage_target=[None, "identity", "diagonal"].index(shrinkage_target),
+            fixes_pooling="pooling" in others,
             priors=priors.ctypes.data,
             n_priors=priors.size,
             costs=costs.ctypes.data,

@@ -17,7 +17,9 @@ decltype(Spec::kind) kind_from(const fisherlda_Options& o) {
   if (o.quadratic) {
     require(o.n_components == 0 && !o.reduced_rank,
             "n_components and reduced_rank are for LDA: QDA has no axes.");
-    return QuadraticSpec{fraction(o.pooling, "pooling")};
+    if (o.shrinkage_target) refuse("shrinkage_target", "is for LDA");
+    return o.fixes_pooling || o.pooling != 0 ? QuadraticSpec{fraction(o.pooling, "pooling")}
+                                             : QuadraticSpec{};
   }
   if (o.pooling != 0) refuse("pooling", "is for QDA");
   if (o.n_components < 0) refuse("n_components", "is negative");
@@ -30,13 +32,19 @@ decltype(Spec::kind) kind_from(const fisherlda_Options& o) {
 Shrinkage shrinkage_from(const fisherlda_Options& o) {
   if (o.shrinkage == FISHERLDA_SHRINKAGE_FIXED) return Shrinkage::fixed;
   if (o.shrinkage_amount != 0) refuse("shrinkage_amount", "needs FISHERLDA_SHRINKAGE_FIXED");
-  if (o.shrinkage == FISHERLDA_SHRINKAGE_DEFAULT)
-    return shrinks_by_default(o.quadratic, o.reg_param > 0) ? Shrinkage::automatic
-                                                            : Shrinkage::fixed;
+  if (o.shrinkage == FISHERLDA_SHRINKAGE_DEFAULT) return Shrinkage::automatic;
   if (o.shrinkage == FISHERLDA_SHRINKAGE_OAS) return Shrinkage::oas;
   if (o.shrinkage != FISHERLDA_SHRINKAGE_TUNED) refuse("shrinkage", "is not a known rule");
-  require(!o.quadratic, "Tuned shrinkage is for LDA.");
   return Shrinkage::tuned;
+}
+
+std::optional<Target> target_from(const fisherlda_Options& o) {
+  if (o.shrinkage_target == FISHERLDA_TARGET_DEFAULT) return std::nullopt;
+  if (o.shrinkage_target == FISHERLDA_TARGET_DIAGONAL) return Target::diagonal;
+  if (o.shrinkage_target != FISHERLDA_TARGET_IDENTITY)
+    refuse("shrinkage_target", "is not a known one");
+  require(o.shrinkage != FISHERLDA_SHRINKAGE_OAS, "OAS shrinks towards the diagonal.");
+  return Target::identity;
 }
 
 // A copy of an optional array, which must be of this shape and finite.
@@ -58,6 +66,7 @@ Spec spec_from(const fisherlda_Options& o, Index classes) {
   spec.covariance.unbiased = o.unbiased;
   spec.covariance.shrinkage = shrinkage_from(o);
   spec.covariance.intensity = fraction(o.shrinkage_amount, "shrinkage");
+  spec.covariance.target = target_from(o);
   spec.covariance.ridge = fraction(o.reg_param, "reg_param");
   spec.decision.costs =
       Costs(classes, table_from(o.costs, o.n_costs, classes, classes, "costs"), {});

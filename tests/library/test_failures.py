@@ -102,7 +102,7 @@ def test_bad_sizes():
         ({"costs": np.full(9, np.inf)}, "finite"),
         ({"quadratic": True}, "per_class"),
         ({"quadratic": True, "n_components": 1}, "no axes"),
-        ({"quadratic": True, "shrinkage": "tuned"}, "for LDA"),
+        ({"quadratic": True, "shrinkage_target": "diagonal"}, "for LDA"),
     ],
     ids=str,
 )
@@ -115,7 +115,7 @@ def test_rows_that_cannot_be_fitted():
     refused(INVALID, "no rows", Statistics.empty(5, 3).update(X, y, np.zeros(300)).fit)
     refused(INVALID, "only one class, 2", Statistics.empty(5, 3).update(X, 0 * y + 2).fit)
     lonely = Statistics.empty(5, 2, True).update(X, np.arange(300) == 0)
-    refused(INVALID, "only 1 sample in class 1", lonely.fit, quadratic=True)
+    refused(INVALID, "only 1 sample in class 1", lonely.fit, quadratic=True, shrinkage=0)
 
 
 def test_bad_predictions():

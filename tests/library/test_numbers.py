@@ -74,7 +74,10 @@ def test_the_default_fit_is_python_s(shape, dtype, tmp_path):
             (LDA, {}),
             (LDA, {"shrinkage": "tuned"}),
             (LDA, {"n_components": 1, "reduced_rank": True}),
+            (LDA, {"shrinkage_target": "diagonal"}),
             (QDA, {}),
+            (QDA, {"shrinkage": "tuned"}),
+            (QDA, {"shrinkage": "tuned", "pooling": 0}),
             (QDA, {"pooling": 0.4}),
         ]
     ),

@@ -98,10 +98,17 @@ FISHERLDA_API fisherlda_Status fisherlda_statistics_counts(const fisherlda_Stati
 typedef struct fisherlda_Model fisherlda_Model;
 
 enum fisherlda_Shrinkage {
-  FISHERLDA_SHRINKAGE_DEFAULT = 0, /* as in Python: LDA tunes where rows are few */
+  FISHERLDA_SHRINKAGE_DEFAULT = 0, /* as in Python: tuned where rows are few */
   FISHERLDA_SHRINKAGE_FIXED,       /* by `shrinkage_amount`; 0 gives the textbook's estimate */
   FISHERLDA_SHRINKAGE_OAS,
-  FISHERLDA_SHRINKAGE_TUNED /* LDA only */
+  FISHERLDA_SHRINKAGE_TUNED
+};
+
+/* For LDA. The default is the identity for a fixed amount, and the better for a tuned one. */
+enum fisherlda_Target {
+  FISHERLDA_TARGET_DEFAULT = 0,
+  FISHERLDA_TARGET_IDENTITY,
+  FISHERLDA_TARGET_DIAGONAL
 };
 
 /* All zeros give the default LDA. Each means what Python's parameter of that name does. */
@@ -109,8 +116,10 @@ typedef struct {
   int quadratic; /* QDA */
   int shrinkage; /* a fisherlda_Shrinkage */
   double shrinkage_amount;
+  int shrinkage_target; /* a fisherlda_Target */
   double reg_param;
-  double pooling; /* QDA only */
+  int fixes_pooling; /* so that a `pooling` of 0 is not left to tuning */
+  double pooling;    /* QDA only */
   int unbiased;
   int64_t n_components; /* LDA only; 0 for all */
   int reduced_rank;     /* LDA only */

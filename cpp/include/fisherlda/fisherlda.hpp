@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -140,6 +141,9 @@ class Shrinkage {
   fisherlda_Shrinkage rule_ = FISHERLDA_SHRINKAGE_DEFAULT;
 };
 
+// `chosen` is the identity for a fixed amount, and the better for a tuned one.
+enum class Target { chosen = FISHERLDA_TARGET_DEFAULT, identity, diagonal };
+
 // Each means what Python's parameter of that name does.
 struct Options {
   bool quadratic = false;  // QDA
@@ -148,10 +152,11 @@ struct Options {
   std::int64_t n_components = 0;  // LDA only; 0 for all
   std::vector<double> costs{};    // K x K, with a row for each true class
   double reg_param = 0;
-  double pooling = 0;  // QDA only
+  std::optional<double> pooling{};  // QDA only
   bool unbiased = false;
-  bool reduced_rank = false;  // LDA only
-  bool distances = false;     // keep what mahalanobis and novelty need
+  bool reduced_rank = false;                 // LDA only
+  bool distances = false;                    // keep what mahalanobis and novelty need
+  Target shrinkage_target = Target::chosen;  // LDA only
 };
 
 // A fitted or loaded model. It never changes, so threads may share it, and copies share its memory.
@@ -270,7 +275,9 @@ inline Model fit(const Statistics& statistics, const Options& options = {}) {
   plain.shrinkage = options.shrinkage.rule();
   plain.shrinkage_amount = options.shrinkage.amount();
   plain.reg_param = options.reg_param;
-  plain.pooling = options.pooling;
+  plain.shrinkage_target = static_cast<int>(options.shrinkage_target);
+  plain.fixes_pooling = options.pooling.has_value();
+  plain.pooling = options.pooling.value_or(0);
   plain.unbiased = options.unbiased;
   plain.n_components = options.n_components;
   plain.reduced_rank = options.reduced_rank;
