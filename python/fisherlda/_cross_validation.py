@@ -23,9 +23,11 @@ from ._input.splits import (
 )
 from ._predictor import Output
 from ._runtime.native import core
+from ._runtime.progress import progress
 from ._runtime.util import Array
 from ._selection.refits import is_ours, refit, takes_groups
 
+_TITLE = "Refitting"
 _OUTPUTS = {
     "predict_proba": Output.PROBABILITIES,
     "predict_log_proba": Output.LOG_PROBABILITIES,
@@ -122,22 +124,26 @@ def _for_each_fit(
 ) -> None:
     """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
     if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs.rows:
-        for s, split in enumerate(splits):
+        for s, split in enumerate(progress(splits, _TITLE)):
             visit(s, m._fit_data(data.fold(training_rows(split, len(data.codes)))))
         return
 
+    turns = iter(progress(splits, _TITLE))
+
     def solve(s: int, statistics: core.Statistics) -> None:
+        next(turns)
         check_classes(data.classes[statistics.counts > 0], statistics.rows)
         visit(s, GaussianFit.of(NamedStatistics(statistics, data.classes, None), settings))
 
     core.for_each_training_set(data.sample(), splits, settings.needs.class_scatters, solve)
+    next(turns, None)  # which closes the bar
 
 
 def _by_refits(m: Any, X: Any, y: Any, cv: Any, groups: Any, method: str) -> Array:
     classes, codes = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
     inner_only = takes_groups(m) and not hasattr(cv, "get_n_splits")
     splits, parts = _partition(cv, X, classes, codes, None if inner_only else groups), []
-    for split in splits:
+    for split in progress(splits, _TITLE):
         fitted = refit(m, X, classes, codes, training_rows(split, len(codes)), groups)
         values = np.asarray(getattr(fitted, method)(take_rows(X, split[1])))
         if method != "predict" and len(fitted.classes_) < len(classes):

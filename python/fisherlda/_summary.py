@@ -7,7 +7,8 @@ import numpy as np
 
 from ._cross_validation import cross_val_predict
 from ._estimator.gaussian_fit import GaussianFit
-from ._input.splits import is_listed
+from ._input.labels import encode_labels
+from ._input.splits import is_leave_one_out, is_listed
 from ._manova import AxisTest, FTest, axis_tests, feature_tests, multivariate_tests
 from ._report.confusion import Confusion
 from ._report.tables import tables
@@ -17,6 +18,9 @@ from ._selection.refits import takes_groups
 
 if TYPE_CHECKING:
     from .diagnostics import BoxM
+
+# About half a second of refits, in multiplications.
+_MOST_REFIT_WORK, _QUICK_FOLDS = 5e8, 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,6 +78,10 @@ class Summary:
     box_m: "BoxM | None" = None
     why_no_box_m: str = ""
     why_no_cv: str = ""
+    cv_note: str = ""
+    """How the cross-validation differs from what was asked for, if it does."""
+    regularisation: str = ""
+    """That the model is regularised, and how to get the textbook's. Empty if it is not."""
     expected_cost: float | None = None
     """Each class's mean cost in `confusion`, weighted by the priors. Without costs, the error."""
     cv_expected_cost: float | None = None
@@ -173,8 +181,34 @@ def summarise(fit: GaussianFit) -> Summary:
         feature_f=f,
         feature_pvalues=pvalues,
         which_axes=_which_axes(c.classical, settings.priors is not None),
+        regularisation=_regularisation(fit) if regularised else "",
         **parts,
     )
+
+
+def _regularisation(fit: GaussianFit) -> str:
+    settings, amounts = fit.settings, fit.shrinkage
+    if settings.shrinkage is None and amounts.any():
+        how = f"with so few rows its shrinkage was tuned, to {amounts.max():.3g}"
+        remedy = "pass shrinkage=0"
+    else:
+        how, remedy = "as its parameters ask", "pass shrinkage=0 and no other regularisation"
+    return (
+        f"This model is regularised: {how}. For the textbook's model, {remedy}. The tests come "
+        "from the unshrunk statistics."
+    )
+
+
+def _quick_folds(fit: GaussianFit, y: Any, cv: Any) -> list[tuple[Array, Array]] | None:
+    """Folds to stand in for a leave-one-out that would tune for too long."""
+    n, d = fit.statistics.rows, fit.n_features
+    tunes = fit.settings.shrinkage in (None, "tuned") and fit.shrinkage.any()
+    solves = len(fit.classes) if fit.settings.quadratic else 1
+    if not (tunes and is_leave_one_out(cv)) or n * solves * min(n, d) ** 2 * d < _MOST_REFIT_WORK:
+        return None
+    order = np.argsort(encode_labels(y)[1], kind="stable")
+    folds = np.argsort(order) % _QUICK_FOLDS  # each class's rows are dealt in turn
+    return [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds)]
 
 
 def _assigned_change(fit: GaussianFit) -> Array:
@@ -222,7 +256,10 @@ def with_rows(r: Summary, m: Any, X: Any, y: Any, cv: Any) -> Summary:
     cells, cost = tabulate(m.predict(X))
     r = replace(r, _confusion=cells, expected_cost=cost)
     if cv is not None:
-        held_out, reason = _cross_validated(m, X, y, cv, cells)
+        if folds := _quick_folds(m._gaussian(), y, cv):
+            note = "Leaving one out would tune the model once for each row, so this is from "
+            r = replace(r, cv_note=f"{note}{len(folds)} interleaved folds, each tuned afresh.")
+        held_out, reason = _cross_validated(m, X, y, folds or cv, cells)
         r = replace(r, why_no_cv=reason)
         if held_out is not None:
             cells, cost = tabulate(held_out)

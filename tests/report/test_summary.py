@@ -192,7 +192,8 @@ def test_typicality_is_uniform_in_small_samples(model):
     ]
     assert stats.kstest(found, "uniform").pvalue > 0.01
     with pytest.raises(ValueError, match="novelty"):
-        model(shrinkage=0.1).fit(X, y).typicality(X)
+        model().fit(X[:7], y[:7]).typicality(X)
+    close(model(shrinkage=0.1).fit(X, y).typicality(X), model().fit(X, y).typicality(X))
 
 
 def test_cross_validation_is_left_out_where_it_would_be_of_another_model():
@@ -200,7 +201,7 @@ def test_cross_validation_is_left_out_where_it_would_be_of_another_model():
     for r, reason in (
         (LDA().fit(X, y, 1 + 9 * (y == 0)).summary(X, y), "weights"),
         (LDA(priors=[0.25] * 4).partial_fit(X, y, classes=range(4)).summary(X, y), "lack"),
-        (QDA().fit(X[few], y[few]).summary(X[few], y[few]), "full rank"),
+        (QDA(shrinkage=0).fit(X[few], y[few]).summary(X[few], y[few]), "full rank"),
     ):
         assert r.cv_confusion is None
         assert reason in str(r)

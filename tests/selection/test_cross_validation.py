@@ -87,12 +87,14 @@ def test_bad_splits_are_refused():
 @pytest.mark.parametrize(
     "options", [{}, {"solver": "lsqr", "priors": PRIORS, "reg_param": 0.01}], ids=str
 )
-def test_the_path_equals_a_grid_search(shape, scoring, options):
+@pytest.mark.parametrize("target", [None, "diagonal"])
+def test_the_path_equals_a_grid_search(shape, scoring, options, target):
     X, y = blobs(*shape)
-    m = LDACV(shrinkages=7, scoring=scoring, calibrate=False, **options).fit(X, y)
-    grid = tools.GridSearchCV(LDA(**options), {"shrinkage": m.shrinkages_}, scoring=scoring).fit(
-        X, y
-    )
+    m = LDACV(
+        shrinkages=7, shrinkage_target=target, scoring=scoring, calibrate=False, **options
+    ).fit(X, y)
+    fixed = LDA(shrinkage_target=m.shrinkage_target_, **options)
+    grid = tools.GridSearchCV(fixed, {"shrinkage": m.shrinkages_}, scoring=scoring).fit(X, y)
     close(m.cv_scores_, grid.cv_results_["mean_test_score"], 1e-8)
     assert m.shrinkage_ == grid.best_params_["shrinkage"]
     close(m.predict_proba(X), grid.predict_proba(X))

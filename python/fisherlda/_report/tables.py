@@ -38,7 +38,9 @@ def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
             importance=np.append(importance, [np.inf] * extra),
         )
 
-    yield Printout("Classes", ["count", "prior"], classes, stack([r.counts, r.priors]))
+    yield Printout(
+        "Classes", ["count", "prior"], classes, stack([r.counts, r.priors]), r.regularisation
+    )
     yield by_feature("Class means", classes, r.means.T)
     if axes:
         yield Printout(
@@ -107,6 +109,7 @@ def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
                 f"Rows are true classes. The error is {wrong.sum() / sizes.sum():.4g}, "
                 f"and the expected cost under the priors {cost:.4g}."
             )
+            note += f" {r.cv_note}" if r.cv_note and cells is r._cv_confusion else ""
             counts = cells.table(None if whole else MOST_ROWS)
             with np.errstate(invalid="ignore"):
                 errors = (wrong / sizes)[: len(counts)]
