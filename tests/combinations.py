@@ -104,14 +104,24 @@ def draw(seed):
     if kind == "linear":
         if options["shrinkage"] is not None:
             options["shrinkage"] = pick(*[options["shrinkage"]] * 3, 0, "tuned")
+        if options["shrinkage"] not in ("auto", "oas"):
+            options["shrinkage_target"] = pick(None, "identity", "diagonal")
         blank = fisherlda.LinearDiscriminantAnalysis(reduced_rank=pick(False, True), **options)
     elif kind == "quadratic":
-        options["reg_param"] = 0.2 if wide else options["reg_param"]
-        blank = fisherlda.QuadraticDiscriminantAnalysis(pooling=pick(0, 0.4), **options)
+        options["pooling"] = pick(None, 0, 0.4)
+        if options.get("covariance_estimator") is None:
+            options["shrinkage"] = pick(options["shrinkage"], options["shrinkage"], "tuned")
+        if wide and options["shrinkage"] != "tuned":
+            options["reg_param"] = 0.2
+        blank = fisherlda.QuadraticDiscriminantAnalysis(**options)
     elif kind == "search":
         scoring = pick("neg_log_loss", "accuracy", "balanced_accuracy")
         blank = fisherlda.LinearDiscriminantAnalysisCV(
-            shrinkages=[0.05, 0.3, 0.9], cv=3, scoring=scoring, **options
+            shrinkages=pick([0.05, 0.3, 0.9], 4),
+            shrinkage_target=pick(None, "diagonal"),
+            cv=3,
+            scoring=scoring,
+            **options,
         )
     elif kind == "kernel":
         blank = fisherlda.KernelDiscriminantAnalysis(

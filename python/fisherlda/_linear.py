@@ -22,11 +22,11 @@ class LinearDiscriminantAnalysis(
         covariances by class size; the others do not centre, and pool by the priors. The shape of
         the data chooses the numerics.
     shrinkage : None, float in [0, 1], "tuned", "auto" or "oas"
-        None is the textbook estimate where there are rows enough for it, and "tuned" where
-        n - K < d + max(0, d - 10); 0 is the textbook or minimum-norm answer at any size. "tuned"
-        shrinks towards the diagonal by the amount with the least estimated error, and scales the
-        scores so that probabilities are honest. A float shrinks towards the mean variance. "auto"
-        is Ledoit-Wolf, and needs all the rows at once. "oas" needs only the statistics.
+        None is the textbook estimate where n - K >= max(d, 10 (d - 2)), and otherwise "tuned".
+        0 is the textbook or minimum-norm answer at any size. "tuned" takes the amount and the
+        target with the least estimated error, and scales the scores so that probabilities are
+        honest. "auto" is Ledoit-Wolf, and needs all the rows at once. "oas" needs only the
+        statistics.
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
         By default, the classes' shares of the rows.
     n_components : int or float in (0, 1), optional
@@ -38,6 +38,9 @@ class LinearDiscriminantAnalysis(
         The standard deviation, on standardised columns, below which a direction has no spread.
     covariance_estimator : object with ``fit`` and ``covariance_``, optional
         Estimates each class's covariance, in place of `shrinkage`.
+    shrinkage_target : {"identity", "diagonal"}, optional
+        The identity times the mean variance, or the covariance's diagonal. By default a float
+        shrinks towards the identity, as in scikit-learn, and "tuned" towards the better one.
     reg_param : float in [0, 1], default 0
         The ridge: the covariance C becomes (1 - r) C + r I.
     unbiased : bool, default False
@@ -72,6 +75,7 @@ class LinearDiscriminantAnalysis(
         tol: float = 1e-4,
         covariance_estimator: Any = None,
         *,
+        shrinkage_target: str | None = None,
         reg_param: float = 0.0,
         unbiased: bool = False,
         reduced_rank: bool = False,
@@ -85,6 +89,7 @@ class LinearDiscriminantAnalysis(
         self.store_covariance = store_covariance
         self.tol = tol
         self.covariance_estimator = covariance_estimator
+        self.shrinkage_target = shrinkage_target
         self.reg_param = reg_param
         self.unbiased = unbiased
         self.reduced_rank = reduced_rank
@@ -98,4 +103,5 @@ class LinearDiscriminantAnalysis(
             estimator=self.covariance_estimator,
             n_components=self.n_components,
             reduced_rank=self.reduced_rank,
+            target=self.shrinkage_target,
         )

@@ -16,8 +16,12 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
     ----------
     solver : {"svd", "eigen"}, default "svd"
         Accepted as in scikit-learn. Both give the same model.
-    shrinkage : None, float in [0, 1], "auto" or "oas"
-        As for `LinearDiscriminantAnalysis`, applied to each class.
+    shrinkage : None, float in [0, 1], "tuned", "auto" or "oas"
+        None is the textbook estimate where every class is regular and has
+        n_k - 1 >= max(d, 5 (d - 2)), and otherwise "tuned". 0, a `pooling` or any other
+        regularisation turns that off. "tuned" moves each covariance towards a shrunk pooled one, as
+        far as the statistics call for, and scales the scores so that probabilities are honest. The
+        others are as for `LinearDiscriminantAnalysis`, applied to each class.
     priors : array-like (K,), a mapping or Series by label, or "equal", optional
         By default, the classes' shares of the rows.
     reg_param : float in [0, 1], default 0
@@ -28,8 +32,9 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
         The standard deviation, on standardised columns, below which a direction has no spread.
     covariance_estimator : object with ``fit`` and ``covariance_``, optional
         Estimates each class's covariance, in place of `shrinkage`.
-    pooling : float in [0, 1], default 0
-        How far to move each covariance towards the pooled one; 1 is LDA. It is applied first.
+    pooling : float in [0, 1], optional
+        How far to move each covariance towards the pooled one; 1 is LDA. It is applied first. By
+        default it is chosen where the shrinkage is tuned, and is otherwise 0.
     unbiased : bool, default False
         Divide each scatter by n_k - 1, as R does, and not by n_k.
     calibrate : bool, default False
@@ -58,7 +63,7 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
         store_covariance: bool = False,
         tol: float = 1e-4,
         covariance_estimator: Any = None,
-        pooling: float = 0.0,
+        pooling: float | None = None,
         unbiased: bool = False,
         calibrate: bool = False,
         costs: Any = None,
@@ -83,6 +88,15 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
             estimator=self.covariance_estimator,
             pooling=self.pooling,
         )
+
+    @property
+    def pooling_(self) -> float | Array:
+        """The pooling in use: a number, or (K,) where tuning gives smaller classes more."""
+        fit = self._gaussian()
+        amounts = fit.model.report.pooling
+        if amounts is None:  # earlier releases did not store it
+            return fit.settings.pooling or 0.0
+        return float(amounts[0]) if len(amounts) == 1 else amounts
 
     @property
     def covariance_(self) -> list[Array]:

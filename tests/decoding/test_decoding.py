@@ -231,11 +231,11 @@ def test_estimators_replace_those_of_mne(name, k):
     ours, other = getattr(decoding, name), getattr(theirs, name)
     for scoring in (None, "neg_log_loss", "f1_macro", "roc_auc" if k == 2 else "balanced_accuracy"):
         close(
-            theirs.cross_val_multiscore(ours(LDA(), scoring), X, y, cv=3),
+            theirs.cross_val_multiscore(ours(LDA(shrinkage=0), scoring), X, y, cv=3),
             refits(TheirLDA(), X, y, scoring, 3, kind=other),
         )
     a, b = (
-        ours(make_pipeline(StandardScaler(), LDA())).fit(X, y),
+        ours(make_pipeline(StandardScaler(), LDA(shrinkage=0))).fit(X, y),
         other(make_pipeline(StandardScaler(), TheirLDA())).fit(X, y),
     )
     for method in ("predict", "predict_proba", "decision_function"):
@@ -314,7 +314,9 @@ def test_crossnobis_is_zero_on_correlated_noise(trials):
 )
 def test_permutation_test_equals_scikit_learn(options):
     X, y = recording(effect=0.2)
-    ours = fisherlda.permutation_test_score(LDA(), X[..., 0], y, n_permutations=20, **options)
+    ours = fisherlda.permutation_test_score(
+        LDA(shrinkage=0), X[..., 0], y, n_permutations=20, **options
+    )
     for a, b in zip(
         ours,
         selection.permutation_test_score(

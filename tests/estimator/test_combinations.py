@@ -49,10 +49,12 @@ def log_likelihood(m, X, y):
 
 def has_plain_formula(case):
     options = case.blank.get_params()
+    is_textbook = len(case.X) > 10 * case.X.shape[1] and options.get("pooling", 0) is not None
     return (
         case.streams
         and not (case.dropped or options.get("reduced_rank"))
-        and options["shrinkage"] in (0.2, *[None] * (len(case.X) > 10 * case.X.shape[1]))
+        and options["shrinkage"] in (0.2, *[None] * is_textbook)
+        and options.get("shrinkage_target") != "diagonal"
         and (options["solver"] == "svd" or options["priors"] is None)
         and not (options["unbiased"] and case.weights is not None and case.weights.dtype == float)
     )
@@ -63,7 +65,7 @@ def test_the_estimator_equals_the_oracle(case):
     m = case.fit()
     options = {name: getattr(m, name) for name in ("shrinkage", "reg_param", "unbiased")}
     if hasattr(m, "pooling"):
-        options["pooling"] = m.pooling
+        options["pooling"] = m.pooling or 0
     expected = (oracle.qda if hasattr(m, "pooling") else oracle.lda)(
         case.X, case.y, case.weights, None if m.priors is None else m.priors_, **options
     )
@@ -228,7 +230,9 @@ def test_decoding_equals_refits(case):
 @cases(lambda case: hasattr(case.blank, "shrinkages") and not case.blank.calibrate)
 def test_the_path_equals_refits(case):
     options = case.blank.get_params()
-    path, cv, scoring = (options.pop(name) for name in ("shrinkages", "cv", "scoring"))
+    _, cv, scoring = (options.pop(name) for name in ("shrinkages", "cv", "scoring"))
+    m = clone(case.blank).fit(case.X, case.y)
+    options["shrinkage_target"] = m.shrinkage_target_
     expected = [
         selection.cross_val_score(
             fisherlda.LinearDiscriminantAnalysis(shrinkage=amount, **options),
@@ -237,9 +241,9 @@ def test_the_path_equals_refits(case):
             cv=cv,
             scoring=log_likelihood if scoring == "neg_log_loss" else scoring,
         )
-        for amount in path
+        for amount in m.shrinkages_
     ]
-    close(clone(case.blank).fit(case.X, case.y).fold_scores_, expected, TOL)
+    close(m.fold_scores_, expected, TOL)
 
 
 @cases(lambda case: case.is_gaussian)

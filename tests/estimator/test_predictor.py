@@ -26,7 +26,7 @@ def test_one_row(model, reference, d, k):
     rows, labels = blobs(2000, d, k)
     rows = rows.astype(np.float32).astype(np.float64)
     p, expected, out = (
-        model().fit(rows, labels).predictor(),
+        model(shrinkage=0).fit(rows, labels).predictor(),
         reference(rows, labels).proba(rows),
         np.empty(k),
     )

@@ -76,9 +76,9 @@ def test_priors_follow_the_classes_of_a_stream(priors, early, late):
 @pytest.mark.parametrize(
     "m",
     [
-        LDA(priors=[0.2, 0.3, 0.5], n_components=2),
+        LDA(shrinkage=0, priors=[0.2, 0.3, 0.5], n_components=2),
         LDA(priors={0: 0.2, 1: 0.3, 2: 0.5}, shrinkage=0, solver="svd"),
-        make_pipeline(StandardScaler(), LDA(priors=[0.2, 0.3, 0.5], n_components=2)),
+        make_pipeline(StandardScaler(), LDA(shrinkage=0, priors=[0.2, 0.3, 0.5], n_components=2)),
     ],
     ids=["positions", "labels", "pipeline"],
 )

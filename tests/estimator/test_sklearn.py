@@ -36,7 +36,7 @@ def assert_same_predictions(ours, reference, X):
 
 
 @needs_1_9
-@pytest.mark.parametrize(("n", "d", "k"), [(200, 6, 2), (400, 7, 4), (2500, 330, 10)])
+@pytest.mark.parametrize(("n", "d", "k"), [(200, 6, 2), (400, 7, 4), (3300, 330, 10)])
 @pytest.mark.parametrize("given_priors", [False, True])
 @pytest.mark.parametrize(
     "options",
@@ -106,6 +106,7 @@ def test_parameters_have_the_same_order_and_defaults(model):
 ESTIMATORS = [
     LDA(),
     LDA(solver="eigen", shrinkage="oas"),
+    QDA(),
     QDA(reg_param=0.1),
     fisherlda.KernelDiscriminantAnalysis(),
     fisherlda.FlexibleDiscriminantAnalysis(),
@@ -152,18 +153,6 @@ def test_metadata_routing():
             m, X, y, cv=split, params={"sample_weight": weights}, return_estimator=True
         )
     close(result["estimator"][0].priors_, np.bincount(y[:200], weights[:200]) / weights[:200].sum())
-
-
-@needs_1_9
-def test_default_qda_fails_only_where_its_covariances_are_singular():
-    """docs/migrating.md, "QDA in `check_estimator`"."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        results = estimator_checks.check_estimator(QDA(), on_skip=None, on_fail=None)
-    for result in (r for r in results if r["status"] == "failed"):
-        assert result["check_name"].startswith("check_sample_weight")
-        assert isinstance(result["exception"], np.linalg.LinAlgError)
-    assert sum(r["status"] == "failed" for r in results) == 4
 
 
 def test_routed_weights_pass_a_projection_by():

@@ -32,7 +32,7 @@ def test_it_carries_on_from_fit_with_decay(model, reference):
 @pytest.mark.parametrize("d", [5, 600])
 def test_it_carries_on_from_a_fit_that_pools_by_priors(d):
     rows, labels = blobs(1500, d)
-    options = {"solver": "lsqr", "priors": [0.2, 0.3, 0.5]}
+    options = {"solver": "lsqr", "shrinkage": 0, "priors": [0.2, 0.3, 0.5]}
     m = LDA(**options).fit(rows[:1000], labels[:1000]).partial_fit(rows[1000:], labels[1000:])
     s = oracle.statistics(rows, labels)
     close(m.covariance_, np.tensordot(options["priors"] / s.counts, s.scatters, 1))

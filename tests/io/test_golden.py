@@ -6,6 +6,7 @@ import fisherlda
 import numpy as np
 import pytest
 from golden.write import cases
+from scipy.special import softmax
 from sklearn.base import clone
 from support import ROOT, close
 
@@ -21,6 +22,19 @@ def test_every_case_has_its_files():
     }
 
 
+def check_tuned(stored, path, X, y):
+    """A fresh fit would tune otherwise, and the stored one keeps the choice of its own release."""
+    pytest.importorskip("numpy._core", reason="this NumPy cannot unpickle arrays of NumPy 2")
+    old = pickle.loads(path.with_suffix(".pickle").read_bytes())
+    assert old.shrinkage_target_ == "diagonal"
+    fixed = clone(old).set_params(shrinkage=old.shrinkage_, shrinkage_target="diagonal").fit(X, y)
+    log_priors = np.log(fixed.priors_)
+    scores = (fixed.predict_log_proba(X) - log_priors) / old.temperature_ + log_priors
+    close(stored.predict_proba(X), softmax(scores, axis=1), 1e-7)
+    close(stored.transform(X), fixed.transform(X), 1e-7)
+    close(old.mahalanobis(X), fixed.mahalanobis(X), 1e-7)
+
+
 @pytest.mark.filterwarnings("ignore:Trying to unpickle")  # scikit-learn's, about its own version
 @pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.name}")
 def test_it_opens(path):
@@ -28,6 +42,8 @@ def test_it_opens(path):
         pytest.importorskip("numpy._core", reason="this NumPy cannot unpickle arrays of NumPy 2")
     fresh, (X, y) = CASES[path.stem]
     stored = fisherlda.load(path) if path.suffix == ".flda" else pickle.loads(path.read_bytes())
+    if path.stem == "lda-tuned":
+        return check_tuned(stored, path, X, y)
     if isinstance(fresh, fisherlda.ClassStatistics):
         assert stored.classes.tolist() == fresh.classes.tolist()
         assert stored.feature_names.tolist() == X.columns.tolist()
@@ -55,9 +71,5 @@ def test_it_opens(path):
         close(stored.mahalanobis(X), fresh.mahalanobis(X), 1e-7)
     if path.suffix == ".pickle" and hasattr(stored, "fit"):
         close(clone(stored).fit(X, y).predict_proba(X), fresh.predict_proba(X))
-    if (
-        hasattr(stored, "partial_fit")
-        and stored.shrinkage != "auto"
-        and path.stem not in ("lda-tuned", "qda-costs")
-    ):
+    if hasattr(stored, "partial_fit") and stored.shrinkage != "auto" and path.stem != "qda-costs":
         close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))

@@ -40,8 +40,12 @@ def fit_without(fit: GaussianFit, labels: Any) -> GaussianFit:
     tunes = settings.shrinkage in (None, "tuned") and not (fixed or settings.calibrate)
     if tunes or not is_solvable:
         return new
-    temperature = fit.model.report.temperature if fixed or fit.model_if_solved else 1
-    return new.tempered(temperature) if fixed or temperature != 1 else new
+    if not fixed and not fit.model_if_solved:
+        return new
+    temperature, offsets = fit.model.report.temperature, fit.model.report.offsets
+    if not fixed and temperature == 1:
+        return new
+    return new.tempered(temperature, None if offsets is None else offsets[kept])
 
 
 def _coefficients_of(fit: GaussianFit, kept: Array) -> Assigned:

@@ -102,8 +102,8 @@ class GaussianMixin(Mixin):
     def typicality(self, X: Any) -> Array:
         """The chance that a new member of each class lies farther out than the row, (n, K).
 
-        It is exact for Gaussian classes of any size, and needs an unregularised model and the
-        ``stats`` extra.
+        It is exact for Gaussian classes of any size. It comes from the unshrunk statistics, so it
+        needs more rows than features, and the ``stats`` extra.
         """
         from .._report.typicality import typicality
 

@@ -107,7 +107,9 @@ class GaussianFit(Fit):
             solution = core.train_on_statistics(s, self.spec, self.row_covariances)
         except core.ClassError as error:
             raise class_error(error, self.classes) from None
-        return solution.tempered(self.solved.report.temperature) if self.solved else solution
+        if not self.solved:
+            return solution
+        return solution.tempered(self.solved.report.temperature, self.solved.report.offsets)
 
     def changed(self, **parts: Any) -> "GaussianFit":
         """The parts must not bear on the solution, which is kept."""
@@ -117,8 +119,8 @@ class GaussianFit(Fit):
         declared = None if self.declared is None else classes
         return self.changed(classes=classes, declared=declared, trained_classes=self.named_classes)
 
-    def tempered(self, temperature: float) -> "GaussianFit":
-        return self.changed(solved=self.solution.tempered(temperature))
+    def tempered(self, temperature: float, offsets: Array | None = None) -> "GaussianFit":
+        return self.changed(solved=self.solution.tempered(temperature, offsets))
 
     @lazy
     def null_space(self) -> core.NullSpace:

@@ -21,6 +21,16 @@ class LinearMixin(_Gaussian):
     """The methods and attributes of LDA, however its shrinkage is chosen."""
 
     @property
+    def shrinkage_target_(self) -> str:
+        """What `shrinkage_` moves the covariance towards: "identity" or "diagonal"."""
+        fit = self._gaussian()
+        return (
+            "diagonal"
+            if fit.settings.shrinkage in ("auto", "oas")
+            else fit.model.report.target.name
+        )
+
+    @property
     def xbar_(self) -> Array:
         """The mean of the class means under the priors, (d,)."""
         return self._fitted().model.report.mean

@@ -30,7 +30,7 @@ class StreamingMixin(_Gaussian):
         settings = self._settings()
         if settings.calibrate:
             raise ValueError(
-                "calibrate=True needs all the rows at once. Call fit, or for LDA use "
+                "calibrate=True needs all the rows at once. Call fit, or use "
                 "shrinkage='tuned', which makes probabilities honest from the statistics alone."
             )
         if settings.needs.rows:

@@ -34,10 +34,11 @@ class Settings(NamedTuple):
     reg_param: float = 0.0
     unbiased: bool = False
     estimated: bool = False  # by a covariance_estimator
-    pooling: float = 0.0
+    pooling: float | None = 0.0
     n_components: float | None = None
     reduced_rank: bool = False
     calibrate: bool = False
+    shrinkage_target: str | None = None
     priors: "by_class.Priors" = None
     costs: "by_class.Costs" = None
 
@@ -99,6 +100,7 @@ class Settings(NamedTuple):
             ridge=self.reg_param,
             tol=self.tol,
             estimated=self.estimated,
+            target=core.Target[self.shrinkage_target] if self.shrinkage_target else None,
         )
 
     def decision(self, classes: Array, open_ended: bool = False) -> core.Decision:
@@ -129,6 +131,7 @@ def read_settings(
     pooling: Any = 0.0,
     n_components: Any = None,
     reduced_rank: Any = False,
+    target: Any = None,
 ) -> Settings:
     if estimator is not None and not hasattr(estimator, "fit"):
         raise check.invalid("covariance_estimator", "None or have a fit method", estimator)
@@ -145,6 +148,7 @@ def read_settings(
         n_components,
         reduced_rank,
         m.calibrate,
+        target,
     )
     try:
         settings = _checked(*values)
@@ -157,22 +161,24 @@ def read_settings(
 def _checked(*values: Any) -> Settings:
     s = Settings(*values)
     shrinkage = s.shrinkage
-    names = ("auto", "oas") if s.quadratic else ("auto", "oas", "tuned")
+    names = ("auto", "oas", "tuned")
     solvers = ("svd", "eigen") if s.quadratic else ("svd", "eigen", "lsqr")
     reg_param = check.number("reg_param", s.reg_param, 0, 1)
-    if shrinkage is None:
-        shrinkage = (
-            None if core.shrinks_by_default(s.quadratic, s.estimated or reg_param > 0) else 0.0
-        )
-    elif not (isinstance(shrinkage, str) and shrinkage in names):
+    if shrinkage is not None and not (isinstance(shrinkage, str) and shrinkage in names):
         shrinkage = check.number(
             "shrinkage", shrinkage, 0, 1, f"None, {', '.join(map(repr, names))} or "
         )
-    if s.estimated and shrinkage != 0:
+    if s.estimated and shrinkage not in (None, 0):
         raise ValueError(
             "covariance_estimator and shrinkage parameters are not None. Only one of the two "
             "can be set."
         )
+    if s.shrinkage_target is not None:
+        check.option("shrinkage_target", s.shrinkage_target, ("identity", "diagonal"))
+        if s.shrinkage_target == "identity" and shrinkage in ("auto", "oas"):
+            raise ValueError(
+                f"shrinkage={shrinkage!r} shrinks towards the diagonal. Unset shrinkage_target."
+            )
     return s._replace(
         solver=check.option("solver", s.solver, solvers),
         shrinkage=shrinkage,
@@ -181,7 +187,7 @@ def _checked(*values: Any) -> Settings:
         reg_param=reg_param,
         calibrate=check.flag("calibrate", s.calibrate),
         unbiased=check.flag("unbiased", s.unbiased),
-        pooling=check.number("pooling", s.pooling, 0, 1),
+        pooling=None if s.pooling is None else check.number("pooling", s.pooling, 0, 1, "None or "),
         n_components=check.components(s.n_components),
         reduced_rank=check.flag("reduced_rank", s.reduced_rank),
     )

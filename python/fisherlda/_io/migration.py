@@ -24,6 +24,8 @@ def _has_version(state: State) -> bool:
 def estimator(state: State) -> State:
     if not _has_version(state):
         state = _first_estimator(state)
+    if state.get("_version", 1) < 3:
+        state = _second_estimator(state)
     state = {name: value for name, value in state.items() if name != "_version"}
     if "settings" in state.get("_fit", ()):
         state["_fit"] = {"trained_classes": None} | state["_fit"]
@@ -37,6 +39,27 @@ def _first_estimator(state: State) -> State:
     if "_fit" in state:
         state["_fit"] = _fit(state["_fit"], quadratic="pooling" in state)
     return state
+
+
+def _second_estimator(state: State) -> State:
+    """LDA now tunes at more sizes, and otherwise. A fit keeps the shrinkage that it had."""
+    if "reduced_rank" in state or "shrinkages" in state:
+        state = {"shrinkage_target": None, **state}
+    fit = state.get("_fit", {})
+    if "settings" not in fit or fit["settings"]["shrinkage"] not in (None, "tuned"):
+        return state
+    s, settings = core.Statistics(fit["statistics"]), fit["settings"]
+    freedom, d = s.size * (1 + 1e-12) - s.present_classes, s.features
+    if settings["shrinkage"] is None and freedom >= d + max(0, d - 10):
+        settings = settings | {"shrinkage": 0.0}
+        if freedom < 10 * (d - 2) and state.get("shrinkage", 0) is None:  # so does its stream
+            state = state | {"shrinkage": 0}
+    elif fit["model"]:
+        amount = float(np.ravel(fit["model"]["fields"]["shrinkage"])[0])
+        settings = settings | {"shrinkage": amount, "shrinkage_target": "diagonal"}
+        model = fit["model"] | {"fields": fit["model"]["fields"] | {"diagonal": 1}}
+        fit = fit | {"model": model}
+    return state | {"_fit": fit | {"settings": settings}}
 
 
 def predictor(state: State) -> State:
