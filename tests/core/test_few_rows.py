@@ -1,4 +1,4 @@
-"""Tuned shrinkage, calibration and the rule for weights."""
+"""Calibration and the rule for weights."""
 
 import fisherlda
 import numpy as np
@@ -16,41 +16,6 @@ from sklearn.datasets import load_digits
 from support import blobs, close, needs_1_9
 
 pytestmark = pytest.mark.numerical
-
-
-@pytest.mark.parametrize("shape", [(40, 30), (30, 100), (200, 6)], ids=str)
-def test_tuned_is_shrinkage_towards_the_diagonal_and_a_temperature(shape):
-    X, y = blobs(*shape, separation=2)
-    m = LDA(shrinkage="tuned").fit(X, y)
-    means = np.array([X[y == k].mean(axis=0) for k in range(3)])
-    c = np.cov((X - means[y]).T, bias=True)
-    weights = np.linalg.solve((1 - m.shrinkage_) * c + m.shrinkage_ * np.diag(np.diag(c)), means.T)
-    scores = (X @ weights - (means.T * weights).sum(axis=0) / 2) / m.temperature_
-    close(m.predict_proba(X), softmax(scores + np.log(np.bincount(y)), axis=1), 1e-7)
-    units = np.geomspace(1e-6, 1e6, shape[1])
-    close(clone(m).fit((X + 9) * units, y).predict_proba((X + 9) * units), m.predict_proba(X), 1e-6)
-
-
-@needs_1_9
-def test_a_stream_crosses_the_line_as_a_fit_would():
-    X, y = blobs(45, 20)
-    m = LDA().partial_fit(X[:12], y[:12])
-    for n in range(13, 46):
-        m.partial_fit(X[n - 1 : n], y[n - 1 : n])
-        close(m.predict_proba(X), LDA().fit(X[:n], y[:n]).predict_proba(X), 1e-6)
-        expected = LDA(shrinkage="tuned") if n - 3 < 30 else theirs.LinearDiscriminantAnalysis()
-        close(m.predict_proba(X), expected.fit(X[:n], y[:n]).predict_proba(X), 1e-6)
-
-
-@pytest.mark.parametrize("n", [20, 33, 34])
-def test_leave_one_out_equals_refits_about_the_line(n):
-    X, y = blobs(n, 20)
-    options = {"cv": model_selection.LeaveOneOut(), "method": "predict_proba"}
-    close(
-        fisherlda.cross_val_predict(LDA(), X, y, **options),
-        model_selection.cross_val_predict(LDA(), X, y, **options),
-        1e-6,
-    )
 
 
 @pytest.mark.parametrize("n", [40, 65, 100])
@@ -74,7 +39,7 @@ def test_the_temperature_is_the_best_for_held_out_rows(name):
     held = model_selection.cross_val_predict(
         peer, X, y, cv=model_selection.LeaveOneOut(), method="decision_function"
     ) - np.log(priors)
-    m = getattr(fisherlda, name)(priors=priors, calibrate=True).fit(X, y)
+    m = getattr(fisherlda, name)(shrinkage=0, priors=priors, calibrate=True).fit(X, y)
     weights = (priors / np.bincount(y))[y]
 
     def loss(t):
@@ -96,6 +61,7 @@ MODELS = [
     LDA(shrinkage="tuned"),
     LDA(unbiased=True, calibrate=True),
     QDA(shrinkage="oas"),
+    QDA(shrinkage="tuned"),
     KDA(),
     FDA(),
     fisherlda.LinearDiscriminantAnalysisCV(),

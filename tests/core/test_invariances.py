@@ -12,8 +12,14 @@ from support import blobs, close
 
 pytestmark = pytest.mark.numerical
 
-UNIT_FREE = [LDA(), LDA("eigen"), LDA(shrinkage="oas"), QDA(shrinkage="oas", pooling=0.3)]
-STREAMING = [*UNIT_FREE, LDA("lsqr", 0.2), QDA(reg_param=0.1)]
+UNIT_FREE = [
+    LDA(shrinkage_target="diagonal"),
+    LDA("eigen", shrinkage_target="diagonal"),
+    LDA(shrinkage=0.3, shrinkage_target="diagonal"),
+    LDA(shrinkage="oas"),
+    QDA(shrinkage="oas", pooling=0.3),
+]
+STREAMING = [*UNIT_FREE, LDA(), QDA(), LDA("lsqr", 0.2), QDA(reg_param=0.1)]
 ALL = [*STREAMING, LDA(shrinkage="auto")]
 
 

@@ -32,7 +32,7 @@ SHAPES = [
 @pytest.mark.parametrize(("n", "d", "k"), SHAPES)
 def test_matches_the_oracle(n, d, k):
     X, y = blobs(n, d, k)
-    m, expected = LDA().fit(X, y), oracle.lda(X, y)
+    m, expected = LDA(shrinkage=0).fit(X, y), oracle.lda(X, y)
     close(m.eigenvalues_, expected.eigenvalues)
     close(m.explained_variance_ratio_, expected.eigenvalues / expected.eigenvalues.sum())
     close(m.scalings_, expected.axes)

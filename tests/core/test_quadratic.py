@@ -52,19 +52,19 @@ def test_a_singular_class_is_refused_by_name():
     X, y = blobs()
     X[y == 1, 2] = 0.3
     with pytest.raises(np.linalg.LinAlgError, match=r"class 'b'.*reg_param"):
-        QDA().fit(X, np.array(["a", "b", "c"])[y])
+        QDA(shrinkage=0).fit(X, np.array(["a", "b", "c"])[y])
 
 
 def test_a_column_that_codes_the_class_is_refused():
     X, y = blobs()
     with pytest.raises(np.linalg.LinAlgError, match="constant within each class"):
-        QDA().fit(np.column_stack([X, y]), y)
+        QDA(shrinkage=0).fit(np.column_stack([X, y]), y)
 
 
 @pytest.mark.parametrize("unit", [1, 1e-120, 1e120])
 def test_the_rotations_of_many_features(unit):
     X, y = blobs(900, 161, 2)
-    m = QDA().fit(X * unit, y)
+    m = QDA(shrinkage=0).fit(X * unit, y)
     for R, values, C in zip(m.rotations_, m.scalings_, oracle.qda(X, y).covariances, strict=True):
         close(R.T @ R, np.eye(161), 1e-13)
         close(values / unit**2, np.linalg.eigvalsh(C)[::-1], 1e-13)
