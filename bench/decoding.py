@@ -84,7 +84,7 @@ def rows():
     yield over_time('sliding, 200 x 64 x 200, `"auto"`', 64, *auto, 100)
     yield over_time("the same with 306 channels", 306, *auto, 40, part=40)
     yield over_time('generalizing, 200 x 64 x 200, `"auto"`', 64, *auto, 40, generalizes=True)
-    for shrinkage in (None, 0.1):
+    for shrinkage in (0, 0.1):
         models = Ours("lsqr", shrinkage), Theirs("lsqr", shrinkage)
         yield over_time(
             f"1,000 permutations, `shrinkage={shrinkage}`", 64, *models, 1000, permutations=1000

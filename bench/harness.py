@@ -137,7 +137,7 @@ class Ratio:
     """A measured ratio beside its target, if it has one."""
 
     value: float
-    at_least: float = 0
+    at_least: float = -inf
     at_most: float = inf
 
     @property
@@ -145,9 +145,9 @@ class Ratio:
         return self.at_least <= self.value <= self.at_most
 
     def __str__(self):
-        if not self.at_least and self.at_most == inf:
+        if self.at_least <= 0 and self.at_most == inf:
             return figure(self.value)
-        target = f"≥ {self.at_least:,g}" if self.at_least else f"≤ {self.at_most:g}"
+        target = f"≥ {self.at_least:,g}" if self.at_least > 0 else f"≤ {self.at_most:g}"
         return f"{figure(self.value)} ({target}{'' if self.met else ', **missed**'})"
 
 

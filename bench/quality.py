@@ -1,4 +1,4 @@
-"""How good the defaults are on real data: accuracy, and whether probabilities can be believed."""
+"""The kernel model, rejection and adaptation on real data. defaults.py has the other defaults."""
 
 import warnings
 
@@ -6,10 +6,7 @@ import numpy as np
 from datasets import SHARED, draw, real_sets
 from fisherlda import KernelDiscriminantAnalysis as KDA
 from fisherlda import LinearDiscriminantAnalysis as LDA
-from fisherlda import LinearDiscriminantAnalysisCV as LDACV
 from harness import Ratio, table
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -19,76 +16,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 DRAWS = 8
-AMOUNTS = [0, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.97, 1]
 
 
 def log_loss(logs, y):
     return -logs[np.arange(len(y)), y].mean()
-
-
-def loss_ratio(m, X, y):
-    """The model's log loss, and that at the best temperature in hindsight."""
-    logs, priors = m.predict_log_proba(X), np.log(m.priors_)
-
-    def at(exponent):
-        return log_loss(log_softmax((logs - priors) * np.exp(exponent) + priors, axis=1), y)
-
-    return at(0), min(minimize_scalar(at, bounds=(-15, 8), method="bounded").fun + 1e-9, at(0))
-
-
-def few_rows_case(X, y, per_class):
-    """Accuracies (default, "oas", CV, best fixed amount) and log-loss ratios, over the draws."""
-    scores, fixed, losses = [], [], []
-    for seed in range(DRAWS):
-        train, test = draw(y, per_class, seed)
-        fit, new = (X[train], y[train]), (X[test], y[test])
-        models = [LDA(), LDA(shrinkage="oas"), LDACV(cv=min(5, per_class)), LDA(calibrate=True)]
-        scores.append([m.fit(*fit).score(*new) for m in models[:3]])
-        losses.append([loss_ratio(m.fit(*fit), *new) for m in (models[0], models[3])])
-        # On columns of unit within-class variance a fixed amount shrinks towards the diagonal.
-        spread = (fit[0] - models[0].means_[fit[1]]).std(axis=0)
-        Z = X / np.where(spread > 0, spread, np.inf)
-        fixed.append(
-            [LDA(shrinkage=a).fit(Z[train], y[train]).score(Z[test], y[test]) for a in AMOUNTS]
-        )
-    ours, best = np.mean(losses, axis=0).T
-    return *np.mean(scores, axis=0), np.mean(fixed, axis=0).max(), *(ours / best)
-
-
-def few_rows():
-    everything, tuned = [], []
-    for name, (X, y) in real_sets().items():
-        k, d = y.max() + 1, X.shape[1]
-        most = min(2 * d // k, 2 * np.bincount(y).max() // 3)
-        sizes = sorted({s for s in (3, 5, 10, 20, d // k, d // k + 1, most) if 3 <= s <= most})
-        cases = [few_rows_case(X, y, size) for size in sizes]
-        everything += cases
-        rows = [len(draw(y, size, 0)[0]) for size in sizes]
-        tuned += [n - k < d + max(0, d - 10) for n in rows]
-        if cases:
-            *accuracies, plain, calibrated = np.transpose(cases)
-            yield (
-                name,
-                f"{sizes[0]} to {sizes[-1]}",
-                *(f"{a.mean():.3f}" for a in accuracies),
-                Ratio(np.median(plain)),
-                Ratio(np.median(calibrated)),
-            )
-    ours, _, _, best, plain, calibrated = np.transpose(everything)
-    gaps = 100 * (best - ours)
-    yield "mean points below the best", "", Ratio(gaps.mean(), at_most=2), "", "", "", "", ""
-    for name, own in (("tunes", gaps[tuned]), ("is the textbook's", gaps[np.logical_not(tuned)])):
-        yield f"worst where it {name}", "", Ratio(own.max(), at_most=7), "", "", "", "", ""
-    yield (
-        "median",
-        "",
-        "",
-        "",
-        "",
-        "",
-        Ratio(np.median(plain), at_most=1.35),
-        Ratio(np.median(calibrated), at_most=1.1),
-    )
 
 
 def calibrated_svc():
@@ -172,17 +103,6 @@ def adaptation():
 
 def report():
     warnings.simplefilter("ignore", UserWarning)
-    columns = (
-        "data",
-        "rows to a class",
-        "default",
-        '`"oas"`',
-        "CV model",
-        "best fixed amount",
-        "log loss / best",
-        "with `calibrate`",
-    )
-    yield from table("LDA with few rows", columns, few_rows())
     yield from table(
         "The kernel model", ("data", "accuracy", "SVC's", "log loss", "calibrated SVC's"), kernels()
     )

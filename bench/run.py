@@ -13,6 +13,8 @@ SUITES = (
     "library",
     "validation",
     "eigensolver",
+    "defaults",
+    "cliffs",
     "quality",
     "sweep",
     "scale",
