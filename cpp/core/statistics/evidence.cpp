@@ -16,9 +16,14 @@ using RowList = std::vector<DistinctRows::Row>;
 // do. With this share of such rows the weights are taken at their word.
 constexpr double kSharedInATable = 0.25;
 
-// From this many distinct rows, copies no longer matter: at three degrees of freedom to a feature
-// the textbook's estimate is within about two points of a tuned one. A few discrete columns have
-// few distinct rows at any sample size, and need only the d that make it exist.
+// So are those of indicator columns whose rows come this many times each, on average.
+constexpr double kRepeatsInATable = 5;
+
+constexpr std::uint64_t kLostHash = ~std::uint64_t{0};
+
+// From this many distinct rows, copies are taken at their word: at three degrees of freedom to a
+// feature the textbook's estimate is usually within a few points of a tuned one. A few discrete
+// columns have few distinct rows at any sample size, and need only the d that make it exist.
 double enough_rows(const Statistics& s, bool per_class) {
   const Index d = s.features(), classes = s.present_classes();
   return double(classes + (per_class ? classes : 1) * std::max(d, 3 * d - 8));
@@ -35,7 +40,7 @@ void join_copies(RowList& rows, std::size_t sorted) {
   std::inplace_merge(rows.begin(), rows.begin() + sorted, rows.end(), before);
   std::size_t kept = 0;
   for (const auto& row : rows) {
-    if (kept > 0 && !before(rows[kept - 1], row)) {
+    if (kept > 0 && row.hash != kLostHash && !before(rows[kept - 1], row)) {
       rows[kept - 1].share += row.share;
     } else {
       rows[kept++] = row;
@@ -45,14 +50,14 @@ void join_copies(RowList& rows, std::size_t sorted) {
 }
 
 DistinctRows described(RowList rows, const Statistics& s) {
-  if (double(rows.size()) >= enough_rows(s, s.per_class)) return {};
   Vector squares = Vector::Zero(s.classes());
-  double shared = 0;
+  double count = 0, shared = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    squares[rows[i].label] += rows[i].share * rows[i].share;
-    shared += i > 0 && rows[i].hash == rows[i - 1].hash;
+    squares[rows[i].label] += rows[i].share * rows[i].share / rows[i].size;
+    count += rows[i].rows;
+    shared += i > 0 && rows[i].hash == rows[i - 1].hash && rows[i].hash != kLostHash;
   }
-  const double count = double(rows.size());
+  if (count > enough_rows(s, s.per_class) - 0.5) return {};
   DistinctRows d{std::make_shared<const RowList>(std::move(rows)),
                  (squares.array() > 0).select(squares.cwiseInverse(), 0.0), count};
   const bool has_copies = (d.sizes.array() < nominal_sizes(s).array() * (1 - 1e-9)).any();
@@ -71,11 +76,43 @@ bool first_column_shows(const Rows& rows, double distinct) {
   return double(std::unique(values.begin(), values.end()) - values.begin()) >= distinct;
 }
 
-Evidence evidence_of(const Statistics& s, bool by_distinct_rows) {
-  if (!by_distinct_rows)
-    return {nominal_sizes(s), s.size(), s.size() - double(s.present_classes())};
+// One-hot categories have about as many distinct rows as columns, however large the sample, and new
+// rows are repeats of those. A column of zeros and ones with mean m has the variance m (1 - m).
+bool is_table_of_indicators(const Statistics& s) {
+  if (s.size() < kRepeatsInATable * s.distinct.count || 2 * s.distinct.count < double(s.features()))
+    return false;
+  const Vector mean = s.centre(s.shares());
+  const Vector variances =
+      (s.within_scatter().diagonal() + s.between_scatter().diagonal()) / s.counts.sum();
+  return ((variances.array() - mean.array() * (1 - mean.array())).abs() <=
+          1e-4 * variances.array() + 1e-12)
+      .all();
+}
+
+Evidence evidence_of(const Statistics& s, bool has_copies) {
+  const bool is_table = has_copies && is_table_of_indicators(s);
+  const double classes = double(s.present_classes());
+  if (!has_copies || is_table) return {nominal_sizes(s), s.size(), s.size() - classes, is_table};
   const double total = joint_size(s.counts, s.distinct.sizes);
-  return {s.distinct.sizes, total, total - double(s.present_classes())};
+  return {s.distinct.sizes, total, total - classes, false};
+}
+
+// Whether `part` has too many distinct rows for copies to matter in `whole`.
+bool has_many_rows(const Statistics& part, const Statistics& whole) {
+  return !part.distinct.list && part.distinct.sizes.size() == 0 &&
+         part.rows >= enough_rows(whole, whole.per_class);
+}
+
+// Its list, or if that was lost an entry for each class.
+RowList listed(const Statistics& s) {
+  if (s.distinct.list) return *s.distinct.list;
+  const bool has_copies = s.distinct.sizes.size() > 0;
+  const Vector sizes = has_copies ? s.distinct.sizes : nominal_sizes(s);
+  const double rows_to_size = (has_copies ? s.distinct.count : s.rows) / sizes.sum();
+  RowList rows;
+  for (const Index k : s.present())
+    rows.push_back({kLostHash, Label(k), 1, sizes[k] * rows_to_size, sizes[k]});
+  return rows;
 }
 
 }  // namespace
@@ -99,47 +136,32 @@ DistinctRows distinct_rows_of(const Sample& sample, const Statistics& s) {
   return described(std::move(rows), s);
 }
 
-// Without both lists the two sets of rows are taken to have none in common.
+// Rows whose hashes were lost are taken to be copies of no others.
 DistinctRows merged_distinct_rows(const Statistics& a, const Statistics& b, const Statistics& s) {
   if (!a.counts.any() || !b.counts.any()) return (a.counts.any() ? a : b).distinct;
-  if (a.distinct.list && b.distinct.list) {
-    RowList rows;
-    for (const Statistics* const part : {&a, &b}) {
-      for (const auto& [hash, k, share] : *part->distinct.list)
-        rows.push_back({hash, k, share * (part->counts[k] / s.counts[k])});
+  RowList rows;
+  for (const Statistics* const part : {&a, &b}) {
+    if (has_many_rows(*part, s)) return {};
+    const std::size_t sorted = rows.size();
+    for (DistinctRows::Row row : listed(*part)) {
+      row.share *= part->counts[row.label] / s.counts[row.label];
+      rows.push_back(row);
     }
-    join_copies(rows, a.distinct.list->size());
-    return described(std::move(rows), s);
+    if (part == &b) join_copies(rows, sorted);
   }
-  const auto has_copies = [](const Statistics& part) { return part.distinct.sizes.size() > 0; };
-  const double count =
-      (has_copies(a) ? a.distinct.count : a.rows) + (has_copies(b) ? b.distinct.count : b.rows);
-  if (!(has_copies(a) || has_copies(b)) || count >= enough_rows(s, s.per_class)) return {};
-  const Vector ours = Evidence::for_class_covariances(a).sizes,
-               theirs = Evidence::for_class_covariances(b).sizes;
-  DistinctRows d{nullptr, Vector(s.classes()), count};
-  for (Index k = 0; k < s.classes(); ++k)
-    d.sizes[k] = joint_size(a.counts[k], ours[k], b.counts[k], theirs[k]);
-  return d;
+  return described(std::move(rows), s);
 }
 
 DistinctRows relabelled_distinct_rows(const Statistics& s, const std::vector<Label>& positions,
                                       const Statistics& moved) {
-  if (s.distinct.list) {
-    RowList rows;
-    for (const auto& [hash, k, share] : *s.distinct.list) {
-      if (positions[k] >= 0) rows.push_back({hash, positions[k], share});
-    }
-    join_copies(rows, 0);
-    return described(std::move(rows), moved);
+  if (has_many_rows(s, s)) return {};
+  RowList rows;
+  for (DistinctRows::Row row : listed(s)) {
+    row.label = positions[row.label];
+    if (row.label >= 0) rows.push_back(row);
   }
-  if (s.distinct.sizes.size() == 0) return {};
-  DistinctRows d{nullptr, Vector::Zero(moved.classes()), s.distinct.count};
-  for (Index k = 0; k < s.classes(); ++k) {
-    if (positions[k] >= 0) d.sizes[positions[k]] = s.distinct.sizes[k];
-    if (positions[k] < 0) d.count -= s.distinct.sizes[k];
-  }
-  return d;
+  join_copies(rows, 0);
+  return described(std::move(rows), moved);
 }
 
 Evidence Evidence::for_pooled_covariance(const Statistics& s) {

@@ -18,6 +18,10 @@ struct DistinctRows {
     std::uint64_t hash;
     Label label;
     double share;  // of its class's weight
+
+    // One entry stands for all of a class's rows whose hashes were lost in storage: so many, and of
+    // this Kish size.
+    double rows = 1, size = 1;
   };
 
   // Sorted. Null if there are too many to matter, or if the statistics have been stored.
@@ -47,6 +51,7 @@ struct Evidence {
   Vector sizes;    // of each class
   double total;    // of their weighted union
   double freedom;  // that, less the number of class means
+  bool is_table;   // its rows repeat because their columns are categories
 };
 
 }  // namespace fisherlda
