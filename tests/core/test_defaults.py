@@ -255,3 +255,34 @@ def test_a_target_that_cannot_apply_is_refused():
     ):
         with pytest.raises(ValueError, match="shrinkage_target"):
             LDA(**options).fit(*blobs())
+
+
+@pytest.mark.parametrize("calibrate", [False, True])
+@pytest.mark.parametrize(
+    ("sizes", "d", "shift"), [((95, 5), 2000, 0), ((40, 10), 5000, 0.1), ((12, 8), 10_000, 0)]
+)
+def test_a_small_class_among_many_features_is_not_ruled_out(sizes, d, shift, calibrate):
+    random, y = np.random.default_rng(0), np.repeat([0, 1], sizes)
+    X, new = random.normal(size=(2, len(y), d)) + shift * y[:, None]
+    own = LDA(calibrate=calibrate).fit(X, y).predict_log_proba(new)[np.arange(len(y)), y]
+    priors = np.array(sizes) / len(y)
+    assert -own.mean() < -1.15 * priors @ np.log(priors)
+
+
+@pytest.mark.parametrize(("levels", "n"), [(12, 20_000), (100, 20_000), (30, 250)])
+def test_repeats_of_one_hot_rows_are_evidence(levels, n):
+    shares = 1 / np.sqrt(np.arange(1, levels + 1))
+    level = np.random.default_rng(0).choice(levels, n, p=shares / shares.sum())
+    X, y = np.eye(levels)[level][:, 1:], level % 3 == 0
+    m = LDA().fit(X, y)
+    assert m.score(X, y) == 1
+    assert (m.shrinkage_ == 0) == (n > 10 * levels)
+
+
+def test_copies_after_a_pickle_are_seen():
+    y = np.arange(30) % 2
+    X = np.random.default_rng(0).normal(size=(30, 30)) + 0.6 * y[:, None]
+    m = pickle.loads(pickle.dumps(LDA().partial_fit(X, y)))
+    for _ in range(19):
+        m.partial_fit(X, y)
+    assert m.shrinkage_ == LDA().fit(X, y).shrinkage_ > 0

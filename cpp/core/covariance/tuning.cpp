@@ -94,7 +94,7 @@ class TargetEstimates {
     // Rows that are blends or unrecorded copies of others show as a scatter of too low a rank,
     // whose span the means leave.
     const bool all_vary = (scatter.diagonal().array() > 0).count() == columns_;
-    if (all_vary && r_.leaves_span &&
+    if (all_vary && !evidence.is_table && r_.leaves_span &&
         double(r_.rank) < std::min(freedom_ - 0.5, double(columns_))) {
       evidence.sizes *= (double(r_.rank) + evidence.total - freedom_) / evidence.total;
       freedom_ = double(r_.rank);
@@ -209,18 +209,32 @@ bool identity_may_win(const Vector& variances) {
   return mean < kMixedUnits * positive[all.size() / 2];
 }
 
+// A small class's scores are too low by its mean's error, which with many features can be far more
+// than the offsets make up. This temperature leaves no more than kMostBias of it.
+double temperature_for_bias(double mean_error, const Vector& counts, const Vector& sizes) {
+  constexpr double kMostBias = 1;  // in log-odds
+  const auto biases = mean_error * (sizes.array().inverse() - 1 / sizes.maxCoeff());
+  const auto made_up = (inequality(counts) * shortfalls(counts)).eval();
+  return (counts.array() > 0).select(biases / (made_up.array() + kMostBias), 0.0).maxCoeff();
+}
+
 }  // namespace
 
 // A mean's error is taken twice over, as the rows of real classes differ in spread. The allowance
-// for heavy tails flattens the whole of the log-odds, and so the log prior too.
+// for heavy tails flattens the whole of the log-odds, and so the log prior too. What the bias adds
+// to the temperature must not count against a small class, however nearly equal the sizes are.
 Vector Tuning::offsets(const Vector& counts, const Vector& sizes) const {
-  const Vector full = full_offsets(counts, temperature);
-  if (full.size() == 0) return full;
+  if (temperature <= 1) return {};
   Index largest;
   counts.maxCoeff(&largest);
+  const Vector logs = shortfalls(counts), full = (1 - 1 / temperature) * logs;
   const auto errors = 2 * mean_error / temperature * (sizes.array().inverse() - 1 / sizes[largest]);
   const auto wanted = errors.max(0.0) + (1 - 1 / flattening) * full.array();
-  return (counts.array() > 0).select(inequality(counts) * wanted.min(full.array()), 0.0);
+  const Vector offsets = (counts.array() > 0)
+                             .select((inequality(counts) * wanted.min(full.array()))
+                                         .max((1 - 1 / raised_for_bias) * full.array()),
+                                     0.0);
+  return inequality(counts) > 0 || raised_for_bias > 1 ? offsets : Vector();
 }
 
 Vector diagonal_target(const Covariance& c, const Statistics& s) {
@@ -244,7 +258,7 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
     // With no spread to go by, differences of squared distances vary by about the root of d.
     const double columns = double((diagonal.array() > 0).count());
     return {Target::diagonal, 1, diagonal, std::sqrt(std::max(columns, 1.0)),
-            kInfinity,        0, nullptr};
+            kInfinity,        1, 0,        nullptr};
   }
 
   // The estimates are in units of the unbiased covariance, of which c is this share.
@@ -269,6 +283,9 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
       t.flattening = gaussian / scale;
     }
     t.mean_error = all.new_distance(a) / (2 * unbiasing);
+    t.raised_for_bias =
+        std::max(temperature_for_bias(t.mean_error, s.counts, evidence.sizes) / t.temperature, 1.0);
+    t.temperature *= t.raised_for_bias;
     t.row_products = all.row_products();
   });
   const double margin = evidence.freedom / (evidence.freedom + kFreedomForMargin);

@@ -21,7 +21,8 @@ struct Tuning {
   double amount = 1;
   Vector variances;  // zero for a column that is the same in every row
   double temperature = 1;
-  double flattening = 1;  // the part of the temperature that allows for heavy tails
+  double flattening = 1;       // the part of the temperature that allows for heavy tails
+  double raised_for_bias = 1;  // and the part that keeps a small class's bias in bounds
 
   // How far a mean's own error moves it from new rows: by this over its class's size, in the units
   // of the log-likelihoods.

@@ -8,10 +8,13 @@ double inequality(const Vector& counts) {
   return std::clamp(10 * (ratio - 1.5 - 1e-9), 0.0, 1.0);
 }
 
+Vector shortfalls(const Vector& counts) {
+  return (counts.array() > 0).select((counts.maxCoeff() / counts.array()).log(), 0.0);
+}
+
 Vector full_offsets(const Vector& counts, double temperature) {
   if (temperature <= 1 || inequality(counts) == 0) return {};
-  const Vector shortfalls = (counts.maxCoeff() / counts.array()).log();
-  return (counts.array() > 0).select((1 - 1 / temperature) * shortfalls, 0.0);
+  return (1 - 1 / temperature) * shortfalls(counts);
 }
 
 }  // namespace fisherlda

@@ -14,6 +14,9 @@ namespace fisherlda {
 // not.
 double inequality(const Vector& counts);
 
+// log(n_max / n_k), and zero for an empty class.
+Vector shortfalls(const Vector& counts);
+
 // The largest offsets: with them a model whose priors are its classes' shares predicts at this
 // temperature as it does at 1. Empty if there is nothing to undo.
 Vector full_offsets(const Vector& counts, double temperature);

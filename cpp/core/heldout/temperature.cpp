@@ -138,8 +138,10 @@ void Calibration::apply(Model& model, const Vector& counts) const {
   const double blended = own * std::pow(temperature / own, trust);
   const Vector full = full_offsets(counts, blended), &tuned = model.report.offsets;
   Vector offsets = offset_share * full;
-  if (full.size() > 0 && tuned.size() > 0)
-    offsets = offsets.cwiseMax(tuned * ((1 - 1 / blended) / (1 - 1 / own)));
+  if (blended > 1 && tuned.size() > 0) {
+    const Vector kept = tuned * ((1 - 1 / blended) / (1 - 1 / own));
+    offsets = full.size() > 0 ? offsets.cwiseMax(kept).eval() : kept;
+  }
   model.temper(blended, offsets.any() ? offsets : Vector());
 }
 
