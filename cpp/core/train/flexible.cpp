@@ -1,7 +1,6 @@
 #include "core/train/flexible.hpp"
 
 #include "core/algebra/cholesky.hpp"
-#include "core/covariance/tuning.hpp"
 #include "core/heldout/metrics.hpp"
 #include "core/heldout/temperature.hpp"
 #include "core/machine/memory.hpp"
@@ -11,6 +10,7 @@
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/column_moments.hpp"
 #include "core/train/calibration.hpp"
+#include "core/train/default_tuning.hpp"
 #include "core/train/knots.hpp"
 
 namespace fisherlda {
@@ -148,24 +148,18 @@ double choose_smoothing(const Sample& rows, const Statistics& s, const Scatter& 
 // Nothing penalises the linear features, so where default LDA would shrink the columns, the basis
 // is shrunk by as much. A large smoothing then gives that model.
 void shrink_as_lda(CovarianceRule& rule, const Sample& distinct, const Scatter& roughness) {
-  CovarianceRule by_default;
-  by_default.shrinkage = Shrinkage::automatic;
-  if (!by_default.tunes_pooled(double(distinct.rows.count - distinct.classes), distinct.rows.width))
-    return;
-  const Statistics s = accumulate(distinct, {false, false, true});
-  if (!by_default.tunes_pooled(Evidence::for_pooled_covariance(s).freedom, s.features())) return;
-  const Covariance c = pooled_covariance(s, s.shares(), {}, nullptr);
-  const Tuning t = tune(c, s, std::nullopt);
-  rule.intensity = t.amount;
+  const std::optional<DefaultTuning> tuned = default_tuning(distinct, {});
+  if (!tuned) return;
+  rule.intensity = tuned->covariance.shrinkage[0];
   rule.target = Target::diagonal;
 
   // The linear features, which have no roughness, are multiples of the columns that vary, in order.
-  const Vector diagonal = diagonal_target(c, s);
+  const Vector &diagonal = tuned->diagonal, target = tuned->covariance.ridge / rule.intensity;
   rule.target_scales = Vector::Ones(roughness.features());
-  for (Index j = 0, f = 0; j < s.features() && f < roughness.features(); ++j) {
+  for (Index j = 0, f = 0; j < diagonal.size() && f < roughness.features(); ++j) {
     if (diagonal[j] == 0) continue;
     while (f < roughness.features() && roughness.diagonal()[f] > 0) ++f;
-    if (f < roughness.features()) rule.target_scales[f++] = t.variances[j] / diagonal[j];
+    if (f < roughness.features()) rule.target_scales[f++] = target[j] / diagonal[j];
   }
 }
 

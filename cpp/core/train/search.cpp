@@ -2,9 +2,8 @@
 
 #include <deque>
 
-#include "core/covariance/tuning.hpp"
 #include "core/rows/copies.hpp"
-#include "core/statistics/accumulate.hpp"
+#include "core/train/default_tuning.hpp"
 #include "core/train/gaussian.hpp"
 #include "core/train/shrinkage_path.hpp"
 
@@ -135,22 +134,6 @@ class Search {
   std::optional<ShrinkagePath> path_;
 };
 
-struct TunedDefault {
-  Covariance covariance;
-  double rows;  // the sample size that it went by
-};
-
-// Default LDA's, where that is tuned.
-std::optional<TunedDefault> tuned_default(const Sample& sample, CovarianceRule rule) {
-  rule.shrinkage = Shrinkage::automatic;
-  const Index d = sample.rows.width;
-  if (!rule.tunes_pooled(double(sample.rows.count - sample.classes), d)) return std::nullopt;
-  const Statistics s = accumulate(sample);
-  const Evidence evidence = Evidence::for_pooled_covariance(s);
-  if (!rule.tunes_pooled(evidence.freedom, d)) return std::nullopt;
-  return TunedDefault{pooled_covariance(s, s.shares(), rule, nullptr), evidence.total};
-}
-
 // Scores from few rows cannot tell distant amounts apart, and the best of them is luck. So the path
 // keeps about the tuned amount, within a number of powers of ten of its odds that grows with the
 // rows. Nothing once that would be about the whole of the usual path.
@@ -185,7 +168,7 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
   bool merges =
       spec.decision.calibrate && (stratified ? stratified->count <= largest_class(*present)
                                              : std::holds_alternative<LeaveOneOut>(folds));
-  const Subsample distinct = merges ? distinct_rows(*present) : Subsample(*present);
+  const Subsample distinct = distinct_rows(*present);
   if (merges && stratified) {
     const Index most = largest_class(*distinct);
     merges = most > 1;
@@ -195,11 +178,11 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
   Spec linear = spec.as_linear(search.linear);
   SearchSpec own = search;
   const Index* const count = std::get_if<Index>(&search.shrinkages);
-  const auto tuned = count ? tuned_default(*distinct, linear.covariance) : std::nullopt;
+  const auto tuned = count ? default_tuning(*distinct, linear.covariance) : std::nullopt;
   std::optional<Vector> nearby;
   if (tuned) {
     linear.covariance.target = tuned->covariance.target;
-    nearby = shrinkages_about(tuned->covariance.shrinkage[0], *count, tuned->rows);
+    nearby = shrinkages_about(tuned->covariance.shrinkage[0], *count, tuned->size);
     if (nearby) own.shrinkages = *nearby;
   }
   Search validation(merges ? *distinct : *present, linear, own, folds, callbacks.warn);
