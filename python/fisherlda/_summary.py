@@ -202,7 +202,7 @@ def _regularisation(fit: GaussianFit) -> str:
 def _quick_folds(fit: GaussianFit, y: Any, cv: Any) -> list[tuple[Array, Array]] | None:
     """Folds to stand in for a leave-one-out that would tune for too long."""
     n, d = fit.statistics.rows, fit.n_features
-    tunes = fit.settings.shrinkage in (None, "tuned") and fit.shrinkage.any()
+    tunes = fit.settings.may_tune and fit.shrinkage.any()
     solves = len(fit.classes) if fit.settings.quadratic else 1
     if not (tunes and is_leave_one_out(cv)) or n * solves * min(n, d) ** 2 * d < _MOST_REFIT_WORK:
         return None

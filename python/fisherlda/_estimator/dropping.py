@@ -37,7 +37,7 @@ def fit_without(fit: GaussianFit, labels: Any) -> GaussianFit:
         search=fit.search,
     )
     # Only tuning finds a temperature from the statistics, so any other must be handed on.
-    tunes = settings.shrinkage in (None, "tuned") and not (fixed or settings.calibrate)
+    tunes = settings.may_tune and not (fixed or settings.calibrate)
     if tunes or not is_solvable:
         return new
     if not fixed and not fit.model_if_solved:

@@ -51,6 +51,10 @@ class Settings(NamedTuple):
         return _plain_spec(self._replace(priors=priors, costs=None)).needs
 
     @property
+    def may_tune(self) -> bool:
+        return self.shrinkage in (None, "tuned")
+
+    @property
     def by_position(self) -> list[Array | tuple[float, ...]]:
         """Those of the priors and costs that name no labels."""
         return [v for v in (self.priors, self.costs) if isinstance(v, (np.ndarray, tuple))]
