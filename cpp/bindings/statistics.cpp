@@ -56,7 +56,8 @@ void register_statistics(py::module_& m) {
       .def_readonly("relative", &Statistics::relative)
       .def_property_readonly("size", [](const Statistics& s) { return s.size(); })
       .def_property_readonly(
-          "sizes", [](const Statistics& s) { return to_array(s.relative ? s.kish : s.counts); })
+          "sizes",
+          [](const Statistics& s) { return to_array(s.relative ? s.sizes.kish : s.counts); })
       .def_property_readonly("features", &Statistics::features)
       .def_property_readonly("classes", &Statistics::classes)
       .def_property_readonly("present_classes", &Statistics::present_classes)

@@ -54,7 +54,7 @@ enum fisherlda_kind {
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
   X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary) \
   X(COST_PAIRS, cost_pairs) X(NULL_WEIGHTS, null_weights) X(NULL_AXES, null_axes) \
-  X(DISTINCT, distinct)
+  X(SIZES, sizes)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -261,7 +261,7 @@ static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint32_t* 
     (void)FISHERLDA_IS_(KISH, 1, classes);
     (void)FISHERLDA_IS_(COARSE, 1, d);
     (void)FISHERLDA_IS_(ORDINARY, 1, d);
-    (void)FISHERLDA_IS_(DISTINCT, 1, classes + 1);
+    (void)(FISHERLDA_IS_(SIZES, 1, classes) || FISHERLDA_IS_(SIZES, 4, classes));
     if (!FISHERLDA_IS_(PER_CLASS, 1, 1)) return 0;
   }
   return FISHERLDA_IS_(COUNTS, 1, classes) && FISHERLDA_IS_(MEANS, classes, d);

@@ -179,6 +179,7 @@ def test_a_float32_sum_far_from_zero_is_redundant(model, hold, tmp_path):
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_columns_that_are_constant_but_for_rounding(m, dtype):
     t = np.random.default_rng(0).uniform(1, 9, (150, 10)).astype(dtype)
+    t[142] = t[101]  # these flowers are alike, and tuning counts copies once
     noisy, exact = (
         np.column_stack([X.astype(dtype), c]) for c in (t * dtype(0.1) / t, t * 0 + dtype(0.1))
     )

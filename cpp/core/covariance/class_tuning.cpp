@@ -95,30 +95,31 @@ double prior_rows(const Statistics& s, const Vector& sizes, const Covariance& pr
 std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::optional<double> pooling,
                                                 const CovarianceRule& rule) {
   const Evidence evidence = Evidence::for_class_covariances(s);
+  const Vector& sizes = evidence.sizes.kish;
   const double pooled_weight = evidence.total / (std::max(evidence.freedom, 0.5) * s.counts.sum());
   Covariance pool(s.within_scatter().scaled(pooled_weight));
   pool.weights[0] = pooled_weight;
-  Tuning t = tune(pool, s, rule.target, has_rare_columns(s, evidence.sizes) ? kIdentityStart : 0);
+  Tuning t = tune(pool, s, rule.target, has_rare_columns(s, sizes) ? kIdentityStart : 0);
   const double amount = kShrinkageBoost * t.amount / (1 - t.amount + kShrinkageBoost * t.amount);
   Covariance prior = pool;
   prior.blend(pooling ? 1 : amount, t.variances);
-  const double m = prior_rows(s, evidence.sizes, prior, rule.tol);
+  const double m = prior_rows(s, sizes, prior, rule.tol);
 
   // LDA's temperature allows for the means' errors. The classes' own covariances add theirs, the
   // more so the weaker the prior.
   const double columns = double((t.variances.array() > 0).count());
   const double mean_freedom = std::max(evidence.freedom, 0.0) / double(s.present_classes());
   const double extra = std::sqrt(1 + columns / (m + mean_freedom / 8));
-  t.temperature *= extra;
-  t.flattening *= extra;
+  t.temperature.value *= extra;
+  t.temperature.flattening *= extra;
 
   std::vector<Covariance> covariances;
   for (Index k = 0; k < s.classes(); ++k) {
     checkpoint();
-    const double freedom = std::max(evidence.sizes[k] - 1, 0.0), trust = freedom / (freedom + m);
+    const double freedom = std::max(sizes[k] - 1, 0.0), trust = freedom / (freedom + m);
     const double p = pooling.value_or(1 - trust), own = pooling ? (1 - p) * trust : trust;
     const double own_weight =
-        freedom > 1e-9 ? own * evidence.sizes[k] / (freedom * s.counts[k]) : 0;
+        freedom > 1e-9 ? own * sizes[k] / (freedom * s.counts[k]) : 0;
     Covariance c(Scatter::sum(
         {s.class_scatter(k).scaled(own_weight), pool.scatter.scaled(p * (1 - amount))}));
     c.ridge = (1 - own - p * (1 - amount)) * t.variances;
@@ -127,10 +128,10 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
     c.shrinkage[0] = amount;
     c.pooling = p;
     c.target = t.target;
-    c.temperature = t.temperature;
+    c.temperature = t.temperature.value;
     covariances.push_back(std::move(c));
   }
-  covariances[0].offsets = t.offsets(s.counts, evidence.sizes);
+  covariances[0].offsets = t.temperature.offsets(s.counts);
   return covariances;
 }
 

@@ -111,7 +111,7 @@ Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Co
 static bool tunes_classes(const Statistics& s, std::optional<double> pooling,
                           const CovarianceRule& rule) {
   if (pooling && rule.shrinkage == Shrinkage::automatic) return false;
-  const double smallest = Evidence::for_class_covariances(s).sizes(s.present()).minCoeff();
+  const double smallest = Evidence::for_class_covariances(s).sizes.kish(s.present()).minCoeff();
   return rule.tunes_classes(smallest - 1, s.features());
 }
 

@@ -1,10 +1,10 @@
 #include "core/covariance/tuning.hpp"
 
 #include "core/algebra/linalg.hpp"
+#include "core/covariance/overfitting.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/covariance/resolvent.hpp"
 #include "core/covariance/shrinkage.hpp"
-#include "core/covariance/unequal_classes.hpp"
 #include "core/machine/parallel.hpp"
 
 // The constants were chosen on the real data of bench/datasets.py, and bench/defaults.py checks
@@ -12,8 +12,11 @@
 namespace fisherlda {
 namespace {
 
-// Beyond this f, as near n = d with little shrinkage, the estimate is too unsteady to go by.
-constexpr double kMostInflation = 10;
+// Where Q fits more of the degrees of freedom than this, as near n = d with little shrinkage, the
+// estimate is too unsteady to go by.
+constexpr double kMostFitted = 0.9;
+// So it is where one row of each class has all but this share of the weight.
+constexpr double kLeastRetained = 1e-3;
 // The pairs among this many classes stand for all.
 constexpr Index kMostClasses = 48;
 
@@ -79,6 +82,11 @@ struct ClassPairs {
   std::vector<std::pair<Index, Index>> ends;  // places in `classes`
 };
 
+// Light rows say little about a mean, but nearly as much as others about the shape of a covariance.
+double generous_freedom(const Evidence& evidence, const Statistics& s) {
+  return evidence.sizes.hill.sum() - double(s.present_classes());
+}
+
 // The estimates for one target.
 class TargetEstimates {
  public:
@@ -90,23 +98,30 @@ class TargetEstimates {
            candidate_amounts(), evidence.freedom),
         columns_((variances.array() > 0).count()),
         is_diagonal_(target == Target::diagonal),
-        freedom_(evidence.freedom) {
+        classes_(pairs.classes),
+        freedom_(generous_freedom(evidence, s)) {
     // Rows that are blends or unrecorded copies of others show as a scatter of too low a rank,
     // whose span the means leave.
     const bool all_vary = (scatter.diagonal().array() > 0).count() == columns_;
     if (all_vary && !evidence.is_table && r_.leaves_span &&
         double(r_.rank) < std::min(freedom_ - 0.5, double(columns_))) {
-      evidence.sizes *= (double(r_.rank) + evidence.total - freedom_) / evidence.total;
+      evidence.rows = double(r_.rank + s.present_classes());
+      evidence.sizes.kish *= evidence.rows / evidence.sizes.hill.sum();
+      evidence.sizes.hill *= evidence.rows / evidence.sizes.hill.sum();
       freedom_ = double(r_.rank);
     }
-    const Vector sizes = evidence.sizes(pairs.classes), counts = s.counts(pairs.classes);
+    const RowWeights weights(s.shares(), evidence);
+    for (Index a = 0; a < r_.usable; ++a) {
+      const double fitted = (1 - candidate_amounts()[a]) * r_.traces[a];
+      if (fitted > kMostFitted * weights.most_fitted()) break;
+      overfits_.push_back(weights.overfit(fitted));
+    }
+    const Vector sizes = evidence.sizes.kish(classes_), counts = s.counts(classes_);
     standard_error_ = std::sqrt(sizes.cwiseInverse().mean() / double(sizes.size()));
-    uncertainties_.resize(Index(r_.pairs.size()));
-    log_weights_.resize(uncertainties_.size());
+    log_weights_.resize(Index(r_.pairs.size()));
     const Vector logs = (counts / counts.maxCoeff()).array().log();
-    for (Index p = 0; p < uncertainties_.size(); ++p) {
+    for (Index p = 0; p < log_weights_.size(); ++p) {
       const auto [i, j] = r_.pairs[p];
-      uncertainties_[p] = 1 / sizes[i] + 1 / sizes[j];
       log_weights_[p] = (logs[i] + logs[j]) / 2;
     }
     log_weights_.array() -= std::log(log_weights_.array().exp().sum());
@@ -118,7 +133,7 @@ class TargetEstimates {
     const double oas = std::min(oas_intensity(energy, columns_, freedom_), candidate_amounts()[1]);
     const double usual = std::log10(kUsualOverOas * oas / (1 - oas));
     std::pair<Index, double> best{0, -kInfinity};
-    for (Index a = 0; a < r_.usable && left(a) * kMostInflation >= 1; ++a) {
+    for (Index a = 0; a < Index(overfits_.size()); ++a) {
       const Vector log_errors = estimate(a).log_errors;
       const double largest = log_errors.maxCoeff();
       const double log_error = largest + std::log((log_errors.array() - largest).exp().sum());
@@ -138,7 +153,8 @@ class TargetEstimates {
     const Vector shares = (e.log_errors.array() - e.log_errors.maxCoeff()).exp();
     double sum = 0, gaussian = 0;
     for (Index p = 0; p < shares.size(); ++p) {
-      const double null_spread = uncertainties_[p] / left(a) * std::sqrt(2 * r_.squared_traces[a]);
+      const double null_spread =
+          uncertainty(p, a) * std::sqrt(2 * overfits_[a].noise * r_.squared_traces[a]);
       const double signal = std::max(e.signals[p], kLeastSignal * null_spread);
       sum += shares[p] * 2 * tail * std::log1p(signal * signal / (2 * e.noises[p] * tail)) / signal;
       gaussian += shares[p] * signal / e.noises[p];
@@ -146,9 +162,11 @@ class TargetEstimates {
     return {sum / shares.sum(), gaussian / shares.sum()};
   }
 
-  // tr(Sigma Q) for the true covariance Sigma: the mean squared distance of a new row from its
-  // mean.
-  double new_distance(Index a) const { return r_.traces[a] / left(a) * (1 + 3 * overfit(a)); }
+  // Half of what its mean's error adds to the squared distances of each class's new rows.
+  Vector biases(Index a) const {
+    const auto sizes = overfits_[a].sizes.array();
+    return (sizes > 0).select(new_distance(a) / (2 * sizes), 0.0);
+  }
 
   const SharedMatrix& row_products() const { return r_.row_products; }
 
@@ -157,24 +175,33 @@ class TargetEstimates {
     Vector signals, noises, log_errors;  // of each pair; the errors are weighted
   };
 
-  double left(Index a) const {
-    return 1 - (1 - candidate_amounts()[a]) * r_.traces[a] / freedom_;
-  }  // 1 / f
+  // tr(Sigma Q) for the true covariance Sigma: the mean squared distance of a new row from its
+  // mean.
+  double new_distance(Index a) const {
+    return r_.traces[a] * overfits_[a].distance * (1 + 3 * target_overfit(a));
+  }
+
+  // 1 / n_i + 1 / n_j for pair p.
+  double uncertainty(Index p, Index a) const {
+    const Vector& sizes = overfits_[a].sizes;
+    return 1 / sizes[classes_[r_.pairs[p].first]] + 1 / sizes[classes_[r_.pairs[p].second]];
+  }
 
   // A diagonal target comes from the same rows. One over a variance on v degrees of freedom is too
   // large by a share of 2 / (v - 2) for Gaussians, and about 3 / (v - 2) for real columns, and the
   // noise grows by 4 / (v - 2). This is 1 / (v - 2), times the square of the target's part in Q.
-  double overfit(Index a) const {
+  double target_overfit(Index a) const {
     const double part = 1 - (1 - candidate_amounts()[a]) * r_.traces[a] / double(columns_);
     return is_diagonal_ ? part * part / std::max(freedom_ - 2, 1.0) : 0;
   }
 
   Estimate estimate(Index a) const {
-    const Index count = uncertainties_.size();
-    const double distance = new_distance(a), inflation = (1 + 4 * overfit(a)) / (left(a) * left(a));
+    const Index count = log_weights_.size();
+    const double distance = new_distance(a),
+                 inflation = (1 + 4 * target_overfit(a)) * overfits_[a].noise;
     Estimate e{Vector(count), Vector(count), Vector(count)};
     for (Index p = 0; p < count; ++p) {
-      const double signal = e.signals[p] = r_.forms(p, a) - uncertainties_[p] * distance;
+      const double signal = e.signals[p] = r_.forms(p, a) - uncertainty(p, a) * distance;
       e.noises[p] = std::max(inflation * r_.squared_forms(p, a),
                              signal * signal / (kCertain * kCertain) + kEpsilon);
       e.log_errors[p] = log_tail(signal / (2 * std::sqrt(e.noises[p]))) + log_weights_[p];
@@ -186,9 +213,10 @@ class TargetEstimates {
   const Resolvents r_;
   const Index columns_;  // that are not the same in every row
   const bool is_diagonal_;
+  const Indices& classes_;
   double freedom_, standard_error_;
-  Vector uncertainties_,
-      log_weights_;  // of each pair: 1 / n_i + 1 / n_j, and its share of the rows
+  std::vector<Overfit> overfits_;  // of the candidates that can be judged
+  Vector log_weights_;             // of each pair, by its share of the rows
 };
 
 // The mean variance, for the columns that are not the same in every row.
@@ -209,33 +237,7 @@ bool identity_may_win(const Vector& variances) {
   return mean < kMixedUnits * positive[all.size() / 2];
 }
 
-// A small class's scores are too low by its mean's error, which with many features can be far more
-// than the offsets make up. This temperature leaves no more than kMostBias of it.
-double temperature_for_bias(double mean_error, const Vector& counts, const Vector& sizes) {
-  constexpr double kMostBias = 1;  // in log-odds
-  const auto biases = mean_error * (sizes.array().inverse() - 1 / sizes.maxCoeff());
-  const auto made_up = (inequality(counts) * shortfalls(counts)).eval();
-  return (counts.array() > 0).select(biases / (made_up.array() + kMostBias), 0.0).maxCoeff();
-}
-
 }  // namespace
-
-// A mean's error is taken twice over, as the rows of real classes differ in spread. The allowance
-// for heavy tails flattens the whole of the log-odds, and so the log prior too. What the bias adds
-// to the temperature must not count against a small class, however nearly equal the sizes are.
-Vector Tuning::offsets(const Vector& counts, const Vector& sizes) const {
-  if (temperature <= 1) return {};
-  Index largest;
-  counts.maxCoeff(&largest);
-  const Vector logs = shortfalls(counts), full = (1 - 1 / temperature) * logs;
-  const auto errors = 2 * mean_error / temperature * (sizes.array().inverse() - 1 / sizes[largest]);
-  const auto wanted = errors.max(0.0) + (1 - 1 / flattening) * full.array();
-  const Vector offsets = (counts.array() > 0)
-                             .select((inequality(counts) * wanted.min(full.array()))
-                                         .max((1 - 1 / raised_for_bias) * full.array()),
-                                     0.0);
-  return inequality(counts) > 0 || raised_for_bias > 1 ? offsets : Vector();
-}
 
 Vector diagonal_target(const Covariance& c, const Statistics& s) {
   const Vector inverse_std = column_inverse_std(c.scatter.diagonal(), s);
@@ -253,17 +255,22 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
   const Evidence evidence = Evidence::for_pooled_covariance(s);
   const ClassPairs pairs(s);
   const Vector diagonal = diagonal_target(c, s);
-  if (evidence.freedom < 0.5 || pairs.ends.empty() ||
+  const double freedom = generous_freedom(evidence, s),
+               retained = RowWeights(s.shares(), evidence).retained();
+  if (freedom < 0.5 || retained < kLeastRetained || pairs.ends.empty() ||
       !column_inverse_std(c.scatter.diagonal(), s).any()) {
     // With no spread to go by, differences of squared distances vary by about the root of d.
     const double columns = double((diagonal.array() > 0).count());
-    return {Target::diagonal, 1, diagonal, std::sqrt(std::max(columns, 1.0)),
-            kInfinity,        1, 0,        nullptr};
+    return {Target::diagonal,
+            1,
+            diagonal,
+            {std::sqrt(std::max(columns, 1.0)), kInfinity, 1, Vector::Zero(s.classes())},
+            nullptr};
   }
 
   // The estimates are in units of the unbiased covariance, of which c is this share.
   const double unbiasing =
-      s.counts.sum() * evidence.freedom / evidence.total *
+      s.counts.sum() * retained *
       s.shares().dot(c.weights.size() == 1 ? Vector::Constant(s.classes(), c.weights[0])
                                            : c.weights);
   const Matrix means = s.centred_means(s.median_mean())(pairs.classes, Eigen::placeholders::all) *
@@ -279,16 +286,14 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
     merits[i] = merit;
     t.amount = candidate_amounts()[a];
     if (const auto [scale, gaussian] = all.scales(a); scale > 0) {
-      t.temperature = 1 / (scale * unbiasing);
-      t.flattening = gaussian / scale;
+      t.temperature.value = 1 / (scale * unbiasing);
+      t.temperature.flattening = gaussian / scale;
     }
-    t.mean_error = all.new_distance(a) / (2 * unbiasing);
-    t.raised_for_bias =
-        std::max(temperature_for_bias(t.mean_error, s.counts, evidence.sizes) / t.temperature, 1.0);
-    t.temperature *= t.raised_for_bias;
+    t.temperature.biases = all.biases(a) / unbiasing;
+    t.temperature.bound_biases(s.counts);
     t.row_products = all.row_products();
   });
-  const double margin = evidence.freedom / (evidence.freedom + kFreedomForMargin);
+  const double margin = freedom / (freedom + kFreedomForMargin);
   return std::move(tried[merits[1] + identity_start > merits[0] + margin]);
 }
 
@@ -302,14 +307,14 @@ void shrink_as_tuned(Covariance& c, const Statistics& s, std::optional<Target> t
     t.amount = 1 / (1 + kept_odds * share);
     const double factor = 1 - t.amount + t.amount * share;
     t.variances.setConstant(c.scatter.diagonal().mean());
-    t.temperature /= factor;
-    t.mean_error /= factor;
+    t.temperature.value /= factor;
+    t.temperature.biases /= factor;
   }
   c.blend(t.amount, t.variances);
   c.shrinkage[0] = t.amount;
   c.target = t.target;
-  c.temperature = t.temperature;
-  c.offsets = t.offsets(s.counts, Evidence::for_pooled_covariance(s).sizes);
+  c.temperature = t.temperature.value;
+  c.offsets = t.temperature.offsets(s.counts);
   if (t.row_products && t.amount < 1) c.ridge_products = share(*t.row_products * kept_odds);
 }
 

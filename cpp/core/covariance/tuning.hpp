@@ -8,10 +8,11 @@
 //     signal = g'Q g - (1 / n_i + 1 / n_j) t f        noise = f^2 g'Q S Q g
 //
 // So the error is about Phi(-signal / (2 sqrt(noise))), and honest log-odds are signal / noise
-// times the model's.
+// times the model's. overfitting.hpp has what f and n become where the rows' weights differ.
 #pragma once
 
 #include "core/covariance/covariance.hpp"
+#include "core/covariance/unequal_classes.hpp"
 
 namespace fisherlda {
 
@@ -20,18 +21,8 @@ struct Tuning {
   Target target = Target::diagonal;
   double amount = 1;
   Vector variances;  // zero for a column that is the same in every row
-  double temperature = 1;
-  double flattening = 1;       // the part of the temperature that allows for heavy tails
-  double raised_for_bias = 1;  // and the part that keeps a small class's bias in bounds
-
-  // How far a mean's own error moves it from new rows: by this over its class's size, in the units
-  // of the log-likelihoods.
-  double mean_error = 0;
-
+  TunedTemperature temperature;
   SharedMatrix row_products;  // Z diag(1 / variances) Z', if C is Z'Z for a factor at hand
-
-  // For classes of these weights and sample sizes: see unequal_classes.hpp.
-  Vector offsets(const Vector& counts, const Vector& sizes) const;
 };
 
 // `c` is a pooled covariance that has no ridge yet. Without a `target` it chooses that too, and

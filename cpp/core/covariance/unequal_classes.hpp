@@ -14,11 +14,24 @@ namespace fisherlda {
 // not.
 double inequality(const Vector& counts);
 
-// log(n_max / n_k), and zero for an empty class.
-Vector shortfalls(const Vector& counts);
+// The temperature that tuning estimates, and what its offsets go by.
+struct TunedTemperature {
+  double value = 1;
+  double flattening = 1;       // the part of it that allows for heavy tails
+  double raised_for_bias = 1;  // and the part that `bound_biases` added
+  Vector biases;               // how far its mean's error lowers each class's log-likelihood
 
-// The largest offsets: with them a model whose priors are its classes' shares predicts at this
-// temperature as it does at 1. Empty if there is nothing to undo.
-Vector full_offsets(const Vector& counts, double temperature);
+  // With many features a bias can be far more than the offsets make up. This raises the temperature
+  // until what is left is small. `counts` are the classes' weights.
+  void bound_biases(const Vector& counts);
+
+  // Empty if there is nothing to undo.
+  Vector offsets(const Vector& counts) const;
+};
+
+// The offsets at a calibrated temperature: a share of the largest, with which a model whose priors
+// are its classes' shares predicts as it does at 1; or if they are more, those that tuning gave it.
+Vector calibrated_offsets(const Vector& counts, double temperature, double share,
+                          const Vector& tuned_offsets, double tuned_temperature);
 
 }  // namespace fisherlda

@@ -32,7 +32,7 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
   const Index n = train.count, d = train.width;
   if (!plan_shared_decomposition(spec, n, d, classes)) return std::nullopt;
   const Statistics all = accumulate({train}, {false, false, false, rule.may_tune()});
-  if (rule.may_tune() && all.distinct.sizes.size() > 0) return std::nullopt;  // copies make it tune
+  if (rule.may_tune() && all.distinct.has_copies()) return std::nullopt;  // copies make it tune
   const Scatter& total = all.scatters[0];
   const Vector inverse_std = column_inverse_std(total.diagonal() / double(n), all),
                varies = inverse_std.cwiseSign();

@@ -136,13 +136,8 @@ void Calibration::apply(Model& model, const Vector& counts) const {
   const double own = model.report.temperature;
   const double trust = own == 1 ? 1 : information / (information + kTunedInformation);
   const double blended = own * std::pow(temperature / own, trust);
-  const Vector full = full_offsets(counts, blended), &tuned = model.report.offsets;
-  Vector offsets = offset_share * full;
-  if (blended > 1 && tuned.size() > 0) {
-    const Vector kept = tuned * ((1 - 1 / blended) / (1 - 1 / own));
-    offsets = full.size() > 0 ? offsets.cwiseMax(kept).eval() : kept;
-  }
-  model.temper(blended, offsets.any() ? offsets : Vector());
+  model.temper(blended,
+               calibrated_offsets(counts, blended, offset_share, model.report.offsets, own));
 }
 
 // With a share k of the full offsets, the scores are those of log-likelihoods that have gained k

@@ -110,7 +110,7 @@ Statistics first_version_statistics(const Fields& f) {
   if (!f.has("counts")) return s;
   s.counts = f.vector("counts");
   s.means = f.matrix("means");
-  s.kish = (s.counts.array() > 0).select(s.counts.cwiseMax(1.0), 0.0);
+  s.sizes.kish = s.sizes.hill = (s.counts.array() > 0).select(s.counts.cwiseMax(1.0), 0.0);
   const Index d = s.features(), count = s.per_class ? s.classes() : 1;
   const Matrix numbers = f.has("factors") ? f.matrix("factors") : Matrix(0, d);
   const bool factored = parameters[2] != 0;
@@ -245,14 +245,14 @@ Fields fields_of(const Statistics& s, bool with_scatters) {
   if (s.classes() == 0) return f;
   f.own("rows", s.rows);
   f.own("relative", s.relative);
-  f.view("kish", s.kish);
+  f.view("kish", s.sizes.kish);
   f.view("coarse", s.from_float32);
   f.view("ordinary", s.ordinary);
-  if (s.distinct.sizes.size() > 0) {
-    Matrix distinct(1, s.classes() + 1);
-    distinct << s.distinct.sizes, s.distinct.count;
-    f.own("distinct", std::move(distinct));
-  }
+  Matrix sizes(s.distinct.has_copies() ? 4 : 1, s.classes());
+  sizes.row(0) = s.sizes.hill;
+  if (s.distinct.has_copies())
+    sizes.bottomRows(3) << s.distinct.sizes.kish, s.distinct.sizes.hill, s.distinct.rows;
+  f.own("sizes", std::move(sizes));
   std::vector<Matrix> parts;
   Matrix heights(1, Index(s.scatters.size()));
   for (Index k = 0; k < heights.size(); ++k) {
@@ -277,11 +277,15 @@ Statistics statistics_from(const Fields& f) {
   s.means = f.matrix("means");
   s.rows = f.number("rows", 0);
   s.relative = count_from(f, "relative", 0) != 0;
-  s.kish = f.vector("kish");
+  s.sizes.kish = s.sizes.hill = f.vector("kish");
   s.from_float32 = f.vector("coarse");
   s.ordinary = f.vector("ordinary");
-  if (const Vector distinct = f.vector("distinct"); distinct.size() > 0)
-    s.distinct = {nullptr, distinct.head(distinct.size() - 1), distinct[distinct.size() - 1]};
+  if (f.has("sizes")) {
+    const Matrix sizes = f.matrix("sizes");
+    require(sizes.rows() == 1 || sizes.rows() == 4, kStatisticsMisfit);
+    s.sizes.hill = sizes.row(0);
+    if (sizes.rows() == 4) s.distinct = {nullptr, {sizes.row(1), sizes.row(2)}, sizes.row(3)};
+  }
   const Vector heights = f.vector("heights");
   const Matrix stack = f.has("scatters") ? f.matrix("scatters") : Matrix(0, s.features());
   Index first = 0;

@@ -7,16 +7,6 @@
 #include "core/machine/simd.hpp"
 
 namespace fisherlda {
-namespace {
-
-// Zero for a zero, so that sparse and dense rows agree.
-std::uint64_t cell_hash(double value, Index column) {
-  std::uint64_t bits;
-  std::memcpy(&bits, &value, sizeof bits);
-  return value == 0 ? 0 : scrambled(bits + std::uint64_t(column) * 0x9E3779B97F4A7C15u);
-}
-
-}  // namespace
 
 std::vector<std::uint64_t> row_hashes(const Rows& rows, Span wanted) {
   const SparseRows* const sparse = rows.sparse();

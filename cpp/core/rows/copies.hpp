@@ -2,9 +2,19 @@
 // itself.
 #pragma once
 
+#include <cstring>
+
+#include "core/machine/hash.hpp"
 #include "core/rows/sample.hpp"
 
 namespace fisherlda {
+
+// Zero for a zero, so that sparse and dense rows agree.
+inline std::uint64_t cell_hash(double value, Index column) {
+  std::uint64_t bits;
+  std::memcpy(&bits, &value, sizeof bits);
+  return value == 0 ? 0 : scrambled(bits + std::uint64_t(column) * 0x9E3779B97F4A7C15u);
+}
 
 // Equal rows have equal hashes, whatever their type and whether they are sparse or dense.
 std::vector<std::uint64_t> row_hashes(const Rows& rows, Span wanted);

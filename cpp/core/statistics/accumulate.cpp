@@ -244,15 +244,15 @@ void describe_rows(const Sample& sample, Statistics& s) {
   s.rows = double(sample.rows.count);
   s.from_float32 = sample.rows.float32_columns();
   s.is_fold = sample.is_fold;
-  s.kish = s.counts;
+  s.sizes = {s.counts, s.counts};
   if (!sample.weights) return;
-  Vector squares = Vector::Zero(s.classes());
+  SampleSizeSums sums(s.classes());
   for (Index i = 0; i < sample.rows.count; ++i) {
-    const double weight = sample.weights[i], share = weight / s.counts[sample.label(i)];
-    squares[sample.label(i)] += share * share;
+    const double weight = sample.weights[i];
+    sums.add(sample.label(i), weight / s.counts[sample.label(i)]);
     s.relative |= weight != std::floor(weight);
   }
-  s.kish = (s.counts.array() > 0).select(squares.cwiseInverse(), 0.0);
+  s.sizes = sums.sizes();
 }
 
 }  // namespace fisherlda

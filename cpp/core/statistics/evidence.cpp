@@ -21,15 +21,17 @@ constexpr double kRepeatsInATable = 5;
 
 constexpr std::uint64_t kLostHash = ~std::uint64_t{0};
 
-// From this many distinct rows, copies are taken at their word: at three degrees of freedom to a
-// feature the textbook's estimate is usually within a few points of a tuned one. A few discrete
-// columns have few distinct rows at any sample size, and need only the d that make it exist.
+// From this many distinct rows, copies are taken at their word: at six degrees of freedom to a
+// feature the textbook's estimate is within about a point of a tuned one. A few discrete columns
+// have few distinct rows at any sample size, and need only the d that make it exist.
 double enough_rows(const Statistics& s, bool per_class) {
   const Index d = s.features(), classes = s.present_classes();
-  return double(classes + (per_class ? classes : 1) * std::max(d, 3 * d - 8));
+  return double(classes + (per_class ? classes : 1) * std::max(d, 6 * (d - 4)));
 }
 
-Vector nominal_sizes(const Statistics& s) { return s.relative ? s.kish : s.counts; }
+SampleSizes nominal_sizes(const Statistics& s) {
+  return s.relative ? s.sizes : SampleSizes{s.counts, s.counts};
+}
 
 // Sorts the rows from `sorted` on in among the earlier ones, and adds up the copies.
 void join_copies(RowList& rows, std::size_t sorted) {
@@ -50,37 +52,41 @@ void join_copies(RowList& rows, std::size_t sorted) {
 }
 
 DistinctRows described(RowList rows, const Statistics& s) {
-  Vector squares = Vector::Zero(s.classes());
-  double count = 0, shared = 0;
+  SampleSizeSums sums(s.classes());
+  Vector counts = Vector::Zero(s.classes());
+  double shared = 0;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    squares[rows[i].label] += rows[i].share * rows[i].share / rows[i].size;
-    count += rows[i].rows;
+    sums.add(rows[i].label, rows[i].share, rows[i].kish, rows[i].hill);
+    counts[rows[i].label] += rows[i].rows;
     shared += i > 0 && rows[i].hash == rows[i - 1].hash && rows[i].hash != kLostHash;
   }
-  if (count > enough_rows(s, s.per_class) - 0.5) return {};
-  DistinctRows d{std::make_shared<const RowList>(std::move(rows)),
-                 (squares.array() > 0).select(squares.cwiseInverse(), 0.0), count};
-  const bool has_copies = (d.sizes.array() < nominal_sizes(s).array() * (1 - 1e-9)).any();
-  if (!has_copies || shared >= kSharedInATable * count) d.sizes.resize(0);
-  return d;
+  if (counts.sum() > enough_rows(s, s.per_class) - 0.5) return {};
+  auto list = std::make_shared<const RowList>(std::move(rows));
+  SampleSizes sizes = sums.sizes();
+  const Vector& nominal = s.relative ? s.sizes.kish : s.counts;
+  const bool has_copies = (sizes.kish.array() < nominal.array() * (1 - 1e-9)).any();
+  if (!has_copies || shared >= kSharedInATable * counts.sum()) return {std::move(list), {}, {}};
+  return {std::move(list), std::move(sizes), std::move(counts)};
 }
 
-// Measurements nearly always show this in one column, which spares hashing whole rows.
+// Measurements nearly always show this in one column, which spares hashing whole rows. Each value
+// marks a place in a table, so that those marked are at most the distinct values.
 bool first_column_shows(const Rows& rows, double distinct) {
-  const Index count = std::min(rows.count, Index(1.1 * distinct));
+  const Index count = std::min(rows.count, Index(1.2 * distinct));
   if (rows.sparse() || double(count) < distinct) return false;
   Matrix cells(count, simd::padded(1));
   rows.read({0, count}, {0, 1}, cells.data(), cells.cols());
-  std::vector<double> values(cells.col(0).begin(), cells.col(0).end());
-  std::sort(values.begin(), values.end());
-  return double(std::unique(values.begin(), values.end()) - values.begin()) >= distinct;
+  std::vector<char> marked(16 * count);
+  for (const double value : cells.col(0))
+    marked[(cell_hash(value, 0) >> 32) * marked.size() >> 32] = 1;
+  return double(std::count(marked.begin(), marked.end(), 1)) >= distinct;
 }
 
 // One-hot categories have about as many distinct rows as columns, however large the sample, and new
 // rows are repeats of those. A column of zeros and ones with mean m has the variance m (1 - m).
 bool is_table_of_indicators(const Statistics& s) {
-  if (s.size() < kRepeatsInATable * s.distinct.count || 2 * s.distinct.count < double(s.features()))
-    return false;
+  const double distinct = s.distinct.rows.sum();
+  if (s.size() < kRepeatsInATable * distinct || 2 * distinct < double(s.features())) return false;
   const Vector mean = s.centre(s.shares());
   const Vector variances =
       (s.within_scatter().diagonal() + s.between_scatter().diagonal()) / s.counts.sum();
@@ -92,26 +98,27 @@ bool is_table_of_indicators(const Statistics& s) {
 Evidence evidence_of(const Statistics& s, bool has_copies) {
   const bool is_table = has_copies && is_table_of_indicators(s);
   const double classes = double(s.present_classes());
-  if (!has_copies || is_table) return {nominal_sizes(s), s.size(), s.size() - classes, is_table};
-  const double total = joint_size(s.counts, s.distinct.sizes);
-  return {s.distinct.sizes, total, total - classes, false};
+  if (!has_copies || is_table)
+    return {nominal_sizes(s), s.spanning_rows(), s.size(), s.size() - classes, is_table};
+  const double total = joint_size(s.counts, s.distinct.sizes.kish);
+  return {s.distinct.sizes, s.distinct.rows.sum(), total, total - classes, false};
 }
 
 // Whether `part` has too many distinct rows for copies to matter in `whole`.
 bool has_many_rows(const Statistics& part, const Statistics& whole) {
-  return !part.distinct.list && part.distinct.sizes.size() == 0 &&
+  return !part.distinct.list && !part.distinct.has_copies() &&
          part.rows >= enough_rows(whole, whole.per_class);
 }
 
 // Its list, or if that was lost an entry for each class.
 RowList listed(const Statistics& s) {
   if (s.distinct.list) return *s.distinct.list;
-  const bool has_copies = s.distinct.sizes.size() > 0;
-  const Vector sizes = has_copies ? s.distinct.sizes : nominal_sizes(s);
-  const double rows_to_size = (has_copies ? s.distinct.count : s.rows) / sizes.sum();
+  const bool has_copies = s.distinct.has_copies();
+  const SampleSizes sizes = has_copies ? s.distinct.sizes : nominal_sizes(s);
+  const Vector counts = has_copies ? s.distinct.rows : sizes.hill * (s.rows / sizes.hill.sum());
   RowList rows;
   for (const Index k : s.present())
-    rows.push_back({kLostHash, Label(k), 1, sizes[k] * rows_to_size, sizes[k]});
+    rows.push_back({kLostHash, Label(k), 1, counts[k], sizes.kish[k], sizes.hill[k]});
   return rows;
 }
 
@@ -139,16 +146,18 @@ DistinctRows distinct_rows_of(const Sample& sample, const Statistics& s) {
 // Rows whose hashes were lost are taken to be copies of no others.
 DistinctRows merged_distinct_rows(const Statistics& a, const Statistics& b, const Statistics& s) {
   if (!a.counts.any() || !b.counts.any()) return (a.counts.any() ? a : b).distinct;
+  if (has_many_rows(a, s) || has_many_rows(b, s)) return {};
   RowList rows;
-  for (const Statistics* const part : {&a, &b}) {
-    if (has_many_rows(*part, s)) return {};
-    const std::size_t sorted = rows.size();
-    for (DistinctRows::Row row : listed(*part)) {
-      row.share *= part->counts[row.label] / s.counts[row.label];
+  const auto append = [&](const Statistics& part) {
+    for (DistinctRows::Row row : listed(part)) {
+      row.share *= part.counts[row.label] / s.counts[row.label];
       rows.push_back(row);
     }
-    if (part == &b) join_copies(rows, sorted);
-  }
+  };
+  append(a);
+  const std::size_t sorted = rows.size();
+  append(b);
+  join_copies(rows, sorted);
   return described(std::move(rows), s);
 }
 
@@ -165,11 +174,11 @@ DistinctRows relabelled_distinct_rows(const Statistics& s, const std::vector<Lab
 }
 
 Evidence Evidence::for_pooled_covariance(const Statistics& s) {
-  return evidence_of(s, s.distinct.sizes.size() > 0 && s.distinct.count < enough_rows(s, false));
+  return evidence_of(s, s.distinct.has_copies() && s.distinct.rows.sum() < enough_rows(s, false));
 }
 
 Evidence Evidence::for_class_covariances(const Statistics& s) {
-  return evidence_of(s, s.distinct.sizes.size() > 0);
+  return evidence_of(s, s.distinct.has_copies());
 }
 
 }  // namespace fisherlda

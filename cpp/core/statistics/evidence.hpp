@@ -5,9 +5,8 @@
 // never stored, since it would let a reader test a guess at a row.
 #pragma once
 
-#include <optional>
-
 #include "core/rows/sample.hpp"
+#include "core/statistics/sample_sizes.hpp"
 
 namespace fisherlda {
 
@@ -20,17 +19,19 @@ struct DistinctRows {
     double share;  // of its class's weight
 
     // One entry stands for all of a class's rows whose hashes were lost in storage: so many, and of
-    // this Kish size.
-    double rows = 1, size = 1;
+    // these sizes.
+    double rows = 1, kish = 1, hill = 1;
   };
 
   // Sorted. Null if there are too many to matter, or if the statistics have been stored.
   std::shared_ptr<const std::vector<Row>> list;
 
-  // Kish's size of each class, with a row's copies taken as one, and the number of such rows in
-  // all. `sizes` is empty unless copies make a difference.
-  Vector sizes;
-  double count = 0;
+  // With a row's copies taken as one: each class's sizes and its number of rows. They are empty
+  // unless copies make a difference.
+  SampleSizes sizes;
+  Vector rows;
+
+  bool has_copies() const { return rows.size() > 0; }
 };
 
 // `s` has the counts and sizes of this sample.
@@ -48,10 +49,11 @@ struct Evidence {
   static Evidence for_pooled_covariance(const Statistics& s);
   static Evidence for_class_covariances(const Statistics& s);
 
-  Vector sizes;    // of each class
-  double total;    // of their weighted union
-  double freedom;  // that, less the number of class means
-  bool is_table;   // its rows repeat because their columns are categories
+  SampleSizes sizes;  // of each class
+  double rows;        // of all, however light
+  double total;       // Kish's size of all
+  double freedom;     // that, less the number of class means
+  bool is_table;      // its rows repeat because their columns are categories
 };
 
 }  // namespace fisherlda

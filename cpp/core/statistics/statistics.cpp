@@ -32,13 +32,19 @@ Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indi
   return gaps;
 }
 
-}  // namespace
-
-double joint_size(double weight_a, double size_a, double weight_b, double size_b) {
-  if (weight_a == 0 || weight_b == 0) return weight_a == 0 ? size_b : size_a;
-  const double a = weight_a / (weight_a + weight_b), b = weight_b / (weight_a + weight_b);
-  return 1 / (a * a / size_a + b * b / size_b);
+SampleSizes merged_sizes(const Statistics& a, const Statistics& b) {
+  SampleSizeSums sums(a.classes());
+  for (const Statistics* const part : {&a, &b}) {
+    for (Index k = 0; k < a.classes(); ++k) {
+      if (part->counts[k] > 0)
+        sums.add(k, part->counts[k] / (a.counts[k] + b.counts[k]), part->sizes.kish[k],
+                 part->sizes.hill[k]);
+    }
+  }
+  return sums.sizes();
 }
+
+}  // namespace
 
 double joint_size(const Vector& weights, const Vector& sizes) {
   if (!weights.any()) return 0;
@@ -47,13 +53,16 @@ double joint_size(const Vector& weights, const Vector& sizes) {
 }
 
 void Statistics::check() const {
+  const auto are_sizes = [&](const Vector& v) {
+    return v.size() == classes() && v.allFinite() && (counts.array() == 0 || v.array() > 0).all();
+  };
   bool fits =
-      classes() > 0 && features() > 0 && counts.size() == classes() && kish.size() == classes() &&
-      (counts.array() >= 0).all() && (counts.array() == 0 || kish.array() > 0).all() &&
+      classes() > 0 && features() > 0 && counts.size() == classes() &&
+      (counts.array() >= 0).all() && are_sizes(sizes.kish) && are_sizes(sizes.hill) &&
       (from_float32.size() == 0 || from_float32.size() == features()) &&
       (ordinary.size() == 0 || ordinary.size() == features()) &&
-      (distinct.sizes.size() == 0 || (distinct.sizes.size() == classes() &&
-                                      (counts.array() == 0 || distinct.sizes.array() > 0).all())) &&
+      (!distinct.has_copies() || (are_sizes(distinct.sizes.kish) &&
+                                  are_sizes(distinct.sizes.hill) && are_sizes(distinct.rows))) &&
       Index(scatters.size()) == (per_class ? classes() : 1);
   for (const Scatter& scatter : scatters) fits &= scatter.features() == features();
   require(fits, "The statistics' arrays do not fit together.");
@@ -61,7 +70,7 @@ void Statistics::check() const {
 
 Vector Statistics::shares() const { return counts / (counts.any() ? counts.sum() : 1); }
 
-double Statistics::size() const { return relative ? joint_size(counts, kish) : counts.sum(); }
+double Statistics::size() const { return relative ? joint_size(counts, sizes.kish) : counts.sum(); }
 
 Vector Statistics::centre(const Vector& shares) const {
   Index largest;
@@ -114,7 +123,7 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   require(a.classes() == b.classes() && a.features() == b.features() && a.per_class == b.per_class,
           "Statistics of different shapes cannot be merged.");
   Statistics s;
-  s.counts = s.kish = a.counts + b.counts;
+  s.counts = a.counts + b.counts;
   require(std::isfinite(s.counts.sum()), "The sum of the weights overflows float64.");
   s.means = copied(a.means);
   s.scatters = a.scatters;
@@ -122,8 +131,7 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   s.rows = a.rows + b.rows;
   s.relative = a.relative || b.relative;
   s.arithmetic = b.arithmetic;
-  for (Index k = 0; k < s.classes(); ++k)
-    s.kish[k] = joint_size(a.counts[k], a.kish[k], b.counts[k], b.kish[k]);
+  s.sizes = merged_sizes(a, b);
   s.from_float32 = a.from_float32.size() > 0 ? a.from_float32 : b.from_float32;
   if (b.from_float32.size() > 0) s.from_float32 = s.from_float32.cwiseMax(b.from_float32);
 
@@ -162,18 +170,20 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
 Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, Index classes) {
   require(Index(positions.size()) == s.classes() && classes > 0, "Each class needs a position.");
   Statistics moved = s;
-  moved.counts = moved.kish = Vector::Zero(classes);
+  moved.counts = moved.sizes.kish = moved.sizes.hill = Vector::Zero(classes);
   moved.means = zeros(classes, s.features());
   if (s.per_class) moved.scatters.assign(classes, Scatter(s.features()));
   for (Index k = 0; k < s.classes(); ++k) {
     const Index to = positions[k];
     if (to < 0) {
-      moved.rows -= s.kish[k];  // no more than its rows, and exactly those if they weigh alike
+      moved.rows -=
+          s.sizes.kish[k];  // no more than its rows, and exactly those if they weigh alike
       continue;
     }
     require(to < classes, "A class position is out of range.");
     moved.counts[to] = s.counts[k];
-    moved.kish[to] = s.kish[k];
+    moved.sizes.kish[to] = s.sizes.kish[k];
+    moved.sizes.hill[to] = s.sizes.hill[k];
     moved.means.row(to) = s.means.row(k);
     if (s.per_class) moved.scatters[to] = s.scatters[k].relabelled(positions);
   }
@@ -212,7 +222,10 @@ Statistics pooled(Statistics s) {
 Statistics as_one_class(const Statistics& s) {
   Statistics one = pooled(s);
   one.counts = Vector::Constant(1, s.counts.sum());
-  one.kish = Vector::Constant(1, joint_size(s.counts, s.kish));
+  SampleSizeSums sums(1);
+  for (const Index k : s.present())
+    sums.add(0, s.counts[k] / one.counts[0], s.sizes.kish[k], s.sizes.hill[k]);
+  one.sizes = sums.sizes();
   one.distinct = {};
   one.means = s.centre(s.counts);
   one.scatters = {Scatter::sum({one.scatters[0], s.between_scatter()})};

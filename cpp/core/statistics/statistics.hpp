@@ -21,7 +21,7 @@ struct Statistics {
 
   double rows = 0;        // number of rows of positive weight
   bool relative = false;  // some weight is fractional, so that only their ratios count
-  Vector kish;            // (sum of weights)^2 / (sum of squared weights) in each class
+  SampleSizes sizes;      // by the weights taken as relative
   Vector from_float32;    // see Rows::float32_columns
   DistinctRows distinct;
 
@@ -46,7 +46,7 @@ struct Statistics {
 
   // The sample size of an estimate: the total weight, or Kish's where weights are relative.
   double size() const;
-  double size(Index k) const { return relative ? kish[k] : counts[k]; }
+  double size(Index k) const { return relative ? sizes.kish[k] : counts[k]; }
 
   // The most rows that can have added to the scatter's rank, copies included.
   double spanning_rows() const { return relative ? rows : std::max(counts.sum(), rows); }
@@ -66,7 +66,6 @@ struct Statistics {
 };
 
 // Kish's size of sets of rows together, from the weight and the size of each.
-double joint_size(double weight_a, double size_a, double weight_b, double size_b);
 double joint_size(const Vector& weights, const Vector& sizes);
 
 // The statistics of both sets of rows, which number their classes alike. If b's are refused as

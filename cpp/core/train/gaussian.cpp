@@ -79,7 +79,8 @@ Statistics estimated_statistics(const Sample& sample, const Statistics& s,
     scatters[k % kept] += s.counts[k] * covariance;
   }
   Statistics estimated;
-  estimated.counts = estimated.kish = s.counts;
+  estimated.counts = s.counts;
+  estimated.sizes = {s.counts, s.counts};
   estimated.means = s.means;
   estimated.rows = s.rows;
   estimated.per_class = s.per_class;
