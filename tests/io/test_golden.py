@@ -71,5 +71,8 @@ def test_it_opens(path):
         close(stored.mahalanobis(X), fresh.mahalanobis(X), 1e-7)
     if path.suffix == ".pickle" and hasattr(stored, "fit"):
         close(clone(stored).fit(X, y).predict_proba(X), fresh.predict_proba(X))
-    if hasattr(stored, "partial_fit") and stored.shrinkage != "auto" and path.stem != "qda-costs":
+    if hasattr(stored, "partial_fit") and stored.shrinkage != "auto":
+        if stored.calibrate:  # a stream cannot be calibrated
+            stored.set_params(calibrate=False)
+            fresh = clone(stored).fit(X, y)
         close(stored.partial_fit(X, y).predict_proba(X), fresh.predict_proba(X))
