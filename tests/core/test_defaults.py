@@ -65,7 +65,10 @@ def test_tuned_qda_is_a_blend_of_its_class_the_pool_and_a_target(shape):
     m = QDA(store_covariance=True).fit(X, y)
     own = np.array([np.cov(X[y == k].T) for k in range(3)])
     pool = (1 - m.shrinkage_) * own.mean(axis=0) + m.shrinkage_ * np.diag(np.diag(own.mean(axis=0)))
-    blends = (1 - m.pooling_) * own + m.pooling_ * pool
+    rest = m.covariance_ - (1 - m.pooling_) * own
+    scales = rest[:, 0, 0] / (m.pooling_ * pool[0, 0])
+    assert np.all(np.diff(scales) > 0)  # as the classes' spreads are
+    blends = (1 - m.pooling_) * own + m.pooling_ * scales[:, None, None] * pool
     close(m.covariance_, blends)
     s = X.std(axis=0)
     logs = [
@@ -134,6 +137,44 @@ def test_copies_are_not_evidence(model, n, times, seed):
     stored = model().fit_statistics(pickle.loads(pickle.dumps(weighted.statistics_)))
     for m in (weighted, stored, stream, model().fit(X.repeat(times, 0), y.repeat(times))):
         close(m.predict_proba(X), expected, 1e-6)
+
+
+@pytest.mark.parametrize("n", [90, 150])
+def test_copies_count_until_the_textbook_is_as_good(n):
+    X, y = blobs(n, 30)
+    close(LDA().fit(X, y, np.full(n, 4)).predict_proba(X), LDA().fit(X, y).predict_proba(X), 1e-6)
+    assert LDACV(calibrate=False).fit(X.repeat(4, 0), y.repeat(4)).shrinkages_.min() > 0
+
+
+UNEVEN = {
+    "one heavy row": lambda random: np.append(30, np.ones(59)),
+    "lognormal": lambda random: random.lognormal(0, 2, 60),
+    "fading": lambda random: np.exp(-random.permutation(60) / 3),
+}
+
+
+@pytest.mark.parametrize("weights", UNEVEN)
+@pytest.mark.parametrize("d", [30, 300])
+def test_uneven_weights_do_not_mislead_tuning(weights, d):
+    """New rows come from the classes in the shares that the weights give them."""
+    gaps = []
+    for seed in range(12):
+        random, y = np.random.default_rng(seed), np.arange(1060) % 2
+        X = random.normal(size=(1060, d)) + y[:, None] * 2 / d**0.4
+        w = UNEVEN[weights](random)
+        models = [LDA(shrinkage=a).fit(X[:60], y[:60], w) for a in (None, 0.1, 0.5, 0.9)]
+        own, *fixed = (m.score(X[60:], y[60:], m.priors_[y[60:]]) for m in models)
+        gaps.append(np.subtract(fixed, own))
+    assert np.mean(gaps, axis=0).max() < 0.05
+
+
+@given(st.sampled_from(list(UNEVEN)), st.integers(3, 57), st.integers(0, 99))
+def test_uneven_weights_tune_alike_in_any_unit_and_in_stored_parts(weights, cut, seed):
+    X, y = blobs(60, 8, seed=seed)
+    w = UNEVEN[weights](np.random.default_rng(seed)) / np.pi
+    first = pickle.loads(pickle.dumps(ClassStatistics().update(X[:cut], y[:cut], 7 * w[:cut])))
+    m = LDA().fit_statistics(first.update(X[cut:], y[cut:], 7 * w[cut:]))
+    close(m.predict_proba(X), LDA().fit(X, y, w).predict_proba(X), 1e-6)
 
 
 def test_copies_on_both_sides_of_a_file_show_in_the_rank(tmp_path):

@@ -21,7 +21,10 @@ constexpr double kIdentityStart = 4;
 // The candidates for m are d times these powers of the root of two.
 constexpr int kWeakestPrior = -8, kStrongestPrior = 14;
 
-// So many classes stand for all.
+// On this many degrees of freedom a class's scale goes half the way to its estimate, in logarithms.
+constexpr double kFreedomForScale = 25, kMostScale = 1e3;
+
+// In the likelihood, so many classes stand for all.
 constexpr Index kMostJudged = 48;
 
 bool has_rare_columns(const Statistics& s, const Vector& sizes) {
@@ -65,29 +68,46 @@ double log_marginal_likelihood(const JudgedClass& c, double m, Index d) {
          (prior_freedom + c.freedom) / 2 * (1 + c.values.array() / m).log().sum();
 }
 
-double prior_rows(const Statistics& s, const Vector& sizes, const Covariance& prior, double tol) {
-  const CovarianceModel model(s, prior, tol, false);
+// A class that is larger or smaller than the others in every direction would otherwise be pulled to
+// their size, or leave the prior too weak to help with its shape.
+double scale_of(const JudgedClass& c, Index d) {
+  const double ratio = c.values.sum() / (c.freedom * double(d));
+  return std::pow(std::clamp(ratio, 1 / kMostScale, kMostScale),
+                  c.freedom / (c.freedom + kFreedomForScale));
+}
+
+struct Prior {
+  double rows;    // m
+  Vector scales;  // c_k
+};
+
+Prior fitted_prior(const Statistics& s, const Vector& sizes, const Covariance& pool, double tol,
+                   bool is_scaled) {
+  const CovarianceModel model(s, pool, tol, false);
   const Index d = std::max<Index>(model.rank(), 1);
   Indices scattered;
   for (const Index k : s.present()) {
     if (sizes[k] > 1.5) scattered.push_back(k);
   }
-  const Index count = std::min(Index(scattered.size()), kMostJudged);
-  Matrix likelihoods(count, kStrongestPrior - kWeakestPrior + 1);
+  const Index count = Index(scattered.size()),
+              step = std::max<Index>(ceil_div(count, kMostJudged), 1);
+  Matrix likelihoods = Matrix::Zero(count, kStrongestPrior - kWeakestPrior + 1);
   const auto candidate = [&](Index i) {
     return double(d) * std::exp2(double(kStrongestPrior - i) / 2);
   };
+  Vector scales = Vector::Ones(s.classes());
   parallel_for(count, [&](Index i) {
-    const Index k = scattered[i * Index(scattered.size()) / count];
+    const Index k = scattered[i];
     const double divisor = s.counts[k] * (1 - 1 / sizes[k]);
-    const JudgedClass c = judged(s.class_scatter(k).scaled(1 / divisor), sizes[k] - 1,
-                                 prior.weights[0] * divisor, model);
-    for (Index a = 0; a < likelihoods.cols(); ++a)
+    JudgedClass c = judged(s.class_scatter(k).scaled(1 / divisor), sizes[k] - 1,
+                           pool.weights[0] * divisor, model);
+    if (is_scaled) c.values /= scales[k] = scale_of(c, d);
+    for (Index a = 0; i % step == 0 && a < likelihoods.cols(); ++a)
       likelihoods(i, a) = log_marginal_likelihood(c, candidate(a), d);
   });
   Index best = 0;
   if (count > 0) likelihoods.colwise().sum().maxCoeff(&best);
-  return kPriorBoost * candidate(best);
+  return {kPriorBoost * candidate(best), std::move(scales)};
 }
 
 }  // namespace
@@ -101,9 +121,10 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
   pool.weights[0] = pooled_weight;
   Tuning t = tune(pool, s, rule.target, has_rare_columns(s, sizes) ? kIdentityStart : 0);
   const double amount = kShrinkageBoost * t.amount / (1 - t.amount + kShrinkageBoost * t.amount);
-  Covariance prior = pool;
-  prior.blend(pooling ? 1 : amount, t.variances);
-  const double m = prior_rows(s, sizes, prior, rule.tol);
+  Covariance shrunk = pool;
+  shrunk.blend(pooling ? 1 : amount, t.variances);
+  const Prior prior = fitted_prior(s, sizes, shrunk, rule.tol, !pooling);
+  const double m = prior.rows;
 
   // LDA's temperature allows for the means' errors. The classes' own covariances add theirs, the
   // more so the weaker the prior.
@@ -118,12 +139,12 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
     checkpoint();
     const double freedom = std::max(sizes[k] - 1, 0.0), trust = freedom / (freedom + m);
     const double p = pooling.value_or(1 - trust), own = pooling ? (1 - p) * trust : trust;
-    const double own_weight =
-        freedom > 1e-9 ? own * sizes[k] / (freedom * s.counts[k]) : 0;
-    Covariance c(Scatter::sum(
-        {s.class_scatter(k).scaled(own_weight), pool.scatter.scaled(p * (1 - amount))}));
-    c.ridge = (1 - own - p * (1 - amount)) * t.variances;
-    c.weights[0] = p * (1 - amount) * pooled_weight;
+    const double own_weight = freedom > 1e-9 ? own * sizes[k] / (freedom * s.counts[k]) : 0;
+    const double pool_share = prior.scales[k] * p * (1 - amount);
+    Covariance c(
+        Scatter::sum({s.class_scatter(k).scaled(own_weight), pool.scatter.scaled(pool_share)}));
+    c.ridge = prior.scales[k] * (1 - own - p * (1 - amount)) * t.variances;
+    c.weights[0] = pool_share * pooled_weight;
     c.own_weight = own_weight;
     c.shrinkage[0] = amount;
     c.pooling = p;

@@ -1,15 +1,17 @@
 // QDA's tuned covariances, from the statistics alone.
 //
-// Each class's covariance has an inverse Wishart prior worth m rows, about the pooled covariance P
-// as LDA's tuning shrinks it. So a class on v degrees of freedom gets (v S_k + m P) / (v + m). The
-// marginal likelihood chooses m, with each class judged against the pool of the others.
+// Each class's covariance has an inverse Wishart prior worth m rows, about c_k times the pooled
+// covariance P as LDA's tuning shrinks it. So a class on v degrees of freedom gets
+// (v S_k + m c_k P) / (v + m). Each class is judged against the pool of the others: its mean
+// variance gives c_k, and the marginal likelihood chooses m.
 #pragma once
 
 #include "core/covariance/covariance.hpp"
 
 namespace fisherlda {
 
-// A `pooling` that is given is kept. The class's own part then has its prior about the target.
+// A `pooling` that is given is kept, with c_k = 1. The class's own part then has its prior about
+// the target.
 std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::optional<double> pooling,
                                                 const CovarianceRule& rule);
 
