@@ -32,8 +32,17 @@ def real_sets():
     return {name: (X, np.unique(y, return_inverse=True)[1]) for name, (X, y) in sets.items()}
 
 
-# No constant of the tuning was chosen on these, but for QDA's with rare columns, on the last.
-HELD_OUT = ("photographs", "emg, later", "eeg64, a channel", "haxby, two", "digits, parity")
+# No constant of LDA's tuning was chosen on these. QDA's were on all but the last three.
+HELD_OUT = (
+    "photographs",
+    "emg, later",
+    "eeg64, a channel",
+    "haxby, two",
+    "digits, parity",
+    "mayonnaise, 12 bands",
+    "tissue, 8 genes",
+    "haxby, 24 voxels",
+)
 
 
 def p300(name):
@@ -81,6 +90,13 @@ def wider_sets():
             stars["Type"].to_numpy(),
         )
         sets["quotes, 64 columns"] = sets["quotes"][0][:, :64], sets["quotes"][1]
+        for name, count, unit in (
+            ("mayonnaise", 12, "bands"),
+            ("tissue", 8, "genes"),
+            ("haxby", 24, "voxels"),
+        ):
+            X, y = sets[name]
+            sets[f"{name}, {count} {unit}"] = X[:, :: X.shape[1] // count][:, :count], y
     for name, (X, y) in sets.items():
         labels, counts = np.unique(y, return_counts=True)
         kept = np.isin(y, labels[counts >= 5])
