@@ -7,13 +7,15 @@ import pytest
 import sklearn
 from support import ROOT, run
 
+FEW_ROWS = "QDA with few rows, or a singular class"
+
 # Each expected failure, and the row of docs/migrating.md that gives the reason.
 DIFFERENCES = {
-    "test_qda": "QDA with few rows, or a singular class",
-    "test_raises_value_error_on_one_sample_per_class": "QDA with few rows, or a singular class",
-    # It wants the default to be poor.
+    "test_qda": FEW_ROWS,
+    "test_raises_value_error_on_one_sample_per_class": FEW_ROWS,
+    # These want the default to be poor.
     **{
-        f"test_qda_shrinkage_performance[42-{solver}-100-25]": "QDA with few rows, or a singular class"
+        f"test_qda_shrinkage_performance[42-{solver}-100-25]": FEW_ROWS
         for solver in ("svd", "eigen")
     },
     "test_lda_predict": '`transform` with `"lsqr"`, shrinkage with `"svd"`',
