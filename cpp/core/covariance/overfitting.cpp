@@ -43,7 +43,7 @@ TwoGroups heavy_and_light(double n, double kish, double hill) {
 RowWeights::RowWeights(const Vector& shares, const Evidence& evidence) : classes_(shares.size()) {
   const double spare = evidence.rows - evidence.sizes.hill.sum();
   for (Index k = 0; k < classes_; ++k) {
-    if (shares[k] == 0) continue;
+    if (evidence.sizes.kish[k] == 0) continue;
     const double kish = std::max(evidence.sizes.kish[k], 1.0), hill = evidence.sizes.hill[k];
     if (hill < kish * kEven || kish < kEven) {
       groups_.push_back({k, kish, 1 / kish, shares[k] / kish});

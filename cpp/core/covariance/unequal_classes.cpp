@@ -5,7 +5,7 @@ namespace {
 
 // log(n_max / n_k), and zero for an empty class.
 Vector shortfalls(const Vector& counts) {
-  return (counts.array() > 0).select((counts.maxCoeff() / counts.array()).log(), 0.0);
+  return (counts.array() > 0).select(std::log(counts.maxCoeff()) - counts.array().log(), 0.0);
 }
 
 }  // namespace

@@ -147,6 +147,6 @@ def read_weights(sample_weight: Any, n: int) -> Array:
     if n and not (weights.min() >= 0 and weights.max() < 1e290):
         row = np.argmin((weights >= 0) & (weights < 1e290))
         raise ValueError(
-            f"sample_weight must be finite and not negative; got {weights[row]} at row {row}."
+            f"sample_weight must be from 0 to below 1e290; got {weights[row]} at row {row}."
         )
     return weights
