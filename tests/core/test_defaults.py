@@ -67,7 +67,9 @@ def test_tuned_qda_is_a_blend_of_its_class_the_pool_and_a_target(shape):
     pool = (1 - m.shrinkage_) * own.mean(axis=0) + m.shrinkage_ * np.diag(np.diag(own.mean(axis=0)))
     rest = m.covariance_ - (1 - m.pooling_) * own
     scales = rest[:, 0, 0] / (m.pooling_ * pool[0, 0])
-    assert np.all(np.diff(scales) > 0)  # as the classes' spreads are
+    assert scales[0] < min(scales[1], 0.9) and scales[2] == pytest.approx(
+        1
+    )  # the tight and the wide
     blends = (1 - m.pooling_) * own + m.pooling_ * scales[:, None, None] * pool
     close(m.covariance_, blends)
     s = X.std(axis=0)
@@ -217,6 +219,24 @@ def test_mixed_units_do_not_mislead_the_defaults():
     assert mean_score(LDACV(cv=3), X, y, 15) > plain - 0.02
     assert mean_score(FDA(), X, y, 15) > plain - 0.03
     assert mean_score(QDA(), X, y, 15) > plain - 0.05
+
+
+@pytest.mark.parametrize("factor", [10, 1000])
+def test_one_outlying_row_costs_tuned_qda_little(factor):
+    X, y = load_wine(return_X_y=True)
+    spoilt = X[::2] * np.append(factor, np.ones(88))[:, None]
+    clean, score = (
+        QDA(shrinkage="tuned").fit(rows, y[::2]).score(X[1::2], y[1::2])
+        for rows in (X[::2], spoilt)
+    )
+    assert score > clean - 0.08
+
+
+@pytest.mark.parametrize("model", [LDA, QDA])
+def test_classes_whose_weights_have_no_finite_ratio(model, tmp_path):
+    X, y = blobs(60, 10)
+    model().fit(X, y, np.array([1.5e-250, 1, 1e250])[y]).save(tmp_path / "m")
+    close(fisherlda.load(tmp_path / "m").predict_proba(X).sum(axis=1), np.ones(60))
 
 
 def test_qda_is_not_misled_by_rare_pixels():

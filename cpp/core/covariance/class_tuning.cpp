@@ -3,6 +3,7 @@
 #include "core/algebra/f_distribution.hpp"
 #include "core/algebra/tridiagonal.hpp"
 #include "core/covariance/covariance_model.hpp"
+#include "core/covariance/overfitting.hpp"
 #include "core/covariance/tuning.hpp"
 #include "core/machine/parallel.hpp"
 
@@ -22,7 +23,7 @@ constexpr double kIdentityStart = 4;
 constexpr int kWeakestPrior = -8, kStrongestPrior = 14;
 
 // On this many degrees of freedom a class's scale goes half the way to its estimate, in logarithms.
-constexpr double kFreedomForScale = 25, kMostScale = 1e3;
+constexpr double kFreedomForScale = 25, kLeastScale = 1e-3;
 
 // In the likelihood, so many classes stand for all.
 constexpr Index kMostJudged = 48;
@@ -68,12 +69,21 @@ double log_marginal_likelihood(const JudgedClass& c, double m, Index d) {
          (prior_freedom + c.freedom) / 2 * (1 + c.values.array() / m).log().sum();
 }
 
-// A class that is larger or smaller than the others in every direction would otherwise be pulled to
-// their size, or leave the prior too weak to help with its shape.
+// A class that is tighter than the others in every direction would otherwise be pulled out to their
+// size. This is the likeliest scale of a prior worth d rows, which no few directions can sway. It
+// is never raised, as a class most often looks wide through some outlying rows.
 double scale_of(const JudgedClass& c, Index d) {
-  const double ratio = c.values.sum() / (c.freedom * double(d));
-  return std::pow(std::clamp(ratio, 1 / kMostScale, kMostScale),
-                  c.freedom / (c.freedom + kFreedomForScale));
+  const double rows = double(d), wanted = c.freedom * rows / (2 * rows + 1 + c.freedom);
+  const auto values = c.values.array();
+  double inverse = 1;  // Newton's method climbs to it, as the sum is concave
+  for (int step = 0; step < 30 && inverse < 1 / kLeastScale; ++step) {
+    const auto total = rows + inverse * values;
+    const double change =
+        (wanted - (inverse * values / total).sum()) / (rows * values / total.square()).sum();
+    if (!(change > 1e-10 * inverse)) break;
+    inverse += change;
+  }
+  return std::pow(std::max(1 / inverse, kLeastScale), c.freedom / (c.freedom + kFreedomForScale));
 }
 
 struct Prior {
@@ -116,7 +126,8 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
                                                 const CovarianceRule& rule) {
   const Evidence evidence = Evidence::for_class_covariances(s);
   const Vector& sizes = evidence.sizes.kish;
-  const double pooled_weight = evidence.total / (std::max(evidence.freedom, 0.5) * s.counts.sum());
+  const double retained = RowWeights(s.shares(), evidence).retained();
+  const double pooled_weight = 1 / (std::max(retained, kEpsilon) * s.counts.sum());
   Covariance pool(s.within_scatter().scaled(pooled_weight));
   pool.weights[0] = pooled_weight;
   Tuning t = tune(pool, s, rule.target, has_rare_columns(s, sizes) ? kIdentityStart : 0);
@@ -127,10 +138,10 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
   const double m = prior.rows;
 
   // LDA's temperature allows for the means' errors. The classes' own covariances add theirs, the
-  // more so the weaker the prior.
+  // more so the weaker the prior. A tight class must not become surer about the rows outside it.
   const double columns = double((t.variances.array() > 0).count());
   const double mean_freedom = std::max(evidence.freedom, 0.0) / double(s.present_classes());
-  const double extra = std::sqrt(1 + columns / (m + mean_freedom / 8));
+  const double extra = std::sqrt(1 + columns / (m + mean_freedom / 8)) / prior.scales.minCoeff();
   t.temperature.value *= extra;
   t.temperature.flattening *= extra;
 

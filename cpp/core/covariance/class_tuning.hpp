@@ -2,8 +2,8 @@
 //
 // Each class's covariance has an inverse Wishart prior worth m rows, about c_k times the pooled
 // covariance P as LDA's tuning shrinks it. So a class on v degrees of freedom gets
-// (v S_k + m c_k P) / (v + m). Each class is judged against the pool of the others: its mean
-// variance gives c_k, and the marginal likelihood chooses m.
+// (v S_k + m c_k P) / (v + m). Each class is judged against the pool of the others: the
+// marginal likelihood chooses c_k, which is at most 1, and then m.
 #pragma once
 
 #include "core/covariance/covariance.hpp"
