@@ -69,12 +69,13 @@ double log_marginal_likelihood(const JudgedClass& c, double m, Index d) {
          (prior_freedom + c.freedom) / 2 * (1 + c.values.array() / m).log().sum();
 }
 
-// A class that is tighter than the others in every direction would otherwise be pulled out to their
-// size. This is the likeliest scale of a prior worth d rows, which no few directions can sway. It
-// is never raised, as a class most often looks wide through some outlying rows.
+// A class that is tighter than the others in most directions would otherwise be pulled out to their
+// size. This is the likeliest scale of a prior worth d rows, with the class counted as no more, so
+// that no few directions can sway it. It is never raised: outlying rows make a class look wide.
 double scale_of(const JudgedClass& c, Index d) {
-  const double rows = double(d), wanted = c.freedom * rows / (2 * rows + 1 + c.freedom);
-  const auto values = c.values.array();
+  const double rows = double(d), freedom = std::min(c.freedom, rows);
+  const double wanted = freedom * rows / (2 * rows + 1 + freedom);
+  const auto values = (c.values.array() * (freedom / c.freedom)).eval();
   double inverse = 1;  // Newton's method climbs to it, as the sum is concave
   for (int step = 0; step < 30 && inverse < 1 / kLeastScale; ++step) {
     const auto total = rows + inverse * values;
@@ -138,12 +139,15 @@ std::vector<Covariance> tuned_class_covariances(const Statistics& s, std::option
   const double m = prior.rows;
 
   // LDA's temperature allows for the means' errors. The classes' own covariances add theirs, the
-  // more so the weaker the prior. A tight class must not become surer about the rows outside it.
+  // more so the weaker the prior.
   const double columns = double((t.variances.array() > 0).count());
   const double mean_freedom = std::max(evidence.freedom, 0.0) / double(s.present_classes());
-  const double extra = std::sqrt(1 + columns / (m + mean_freedom / 8)) / prior.scales.minCoeff();
+  const double extra = std::sqrt(1 + columns / (m + mean_freedom / 8));
   t.temperature.value *= extra;
   t.temperature.flattening *= extra;
+  // A tight class must not become surer about the rows outside it, nor may that favour the priors.
+  t.temperature.value /= prior.scales.minCoeff();
+  t.temperature.neutral /= prior.scales.minCoeff();
 
   std::vector<Covariance> covariances;
   for (Index k = 0; k < s.classes(); ++k) {

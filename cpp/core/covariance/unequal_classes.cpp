@@ -22,21 +22,21 @@ void TunedTemperature::bound_biases(const Vector& counts) {
   const auto excess = biases.array() - present.select(biases, kInfinity).minCoeff();
   const Vector made_up = inequality(counts) * shortfalls(counts);
   const double needed = present.select(excess / (made_up.array() + kMostBias), 0.0).maxCoeff();
-  raised_for_bias = std::max(needed / value, 1.0);
-  value *= raised_for_bias;
+  neutral = std::max(needed / value, 1.0);
+  value *= neutral;
 }
 
 // A mean's error is taken twice over, as the rows of real classes differ in spread. The allowance
 // for heavy tails flattens the whole of the log-odds, and so the log prior too. What the bias adds
 // to the temperature must not count against a small class, however nearly equal the sizes are.
 Vector TunedTemperature::offsets(const Vector& counts) const {
-  if (value <= 1 || (inequality(counts) == 0 && raised_for_bias == 1)) return {};
+  if (value <= 1 || (inequality(counts) == 0 && neutral == 1)) return {};
   Index largest;
   counts.maxCoeff(&largest);
   const Vector full = (1 - 1 / value) * shortfalls(counts);
   const auto errors = 2 / value * (biases.array() - biases[largest]);
   const auto wanted = errors.max(0.0) + (1 - 1 / flattening) * full.array();
-  const auto least = (1 - 1 / raised_for_bias) * full.array();
+  const auto least = (1 - 1 / neutral) * full.array();
   return (counts.array() > 0)
       .select((inequality(counts) * wanted.min(full.array())).max(least), 0.0);
 }

@@ -17,9 +17,9 @@ double inequality(const Vector& counts);
 // The temperature that tuning estimates, and what its offsets go by.
 struct TunedTemperature {
   double value = 1;
-  double flattening = 1;       // the part of it that allows for heavy tails
-  double raised_for_bias = 1;  // and the part that `bound_biases` added
-  Vector biases;               // how far its mean's error lowers each class's log-likelihood
+  double flattening = 1;  // the part of it that allows for heavy tails
+  double neutral = 1;     // and the part that must change no prediction
+  Vector biases;          // how far its mean's error lowers each class's log-likelihood
 
   // With many features a bias can be far more than the offsets make up. This raises the temperature
   // until what is left is small. `counts` are the classes' weights.
