@@ -78,14 +78,7 @@ class Pool {
     }
     work_on(job);
     offer(nullptr, 0);
-    for (const auto start = Clock::now(); active_ > 0;) {
-      if (Clock::now() - start < 10 * kSpin) {
-        std::this_thread::yield();
-      } else {
-        std::this_thread::sleep_for(50us);
-        job.attempt(checkpoint);
-      }
-    }
+    await_helpers(job);
     taken_ = false;
     return true;
   }
@@ -117,6 +110,26 @@ class Pool {
     return job_;
   }
 
+  // The last helper wakes this thread, as a timed sleep lasts a whole tick of 16 ms on Windows.
+  void await_helpers(Job& job) {
+    for (const auto start = Clock::now(); active_ > 0 && Clock::now() - start < 10 * kSpin;)
+      std::this_thread::yield();
+    while (active_ > 0) {
+      std::unique_lock lock(mutex_);
+      is_awaited_ = true;
+      done_.wait_for(lock, kPollInterval, [&] { return active_ == 0; });
+      is_awaited_ = false;
+      lock.unlock();
+      job.attempt(checkpoint);
+    }
+  }
+
+  void leave_seat() {
+    if (--active_ > 0 || !is_awaited_) return;
+    const std::lock_guard lock(mutex_);
+    done_.notify_one();
+  }
+
   void await_change(std::uint64_t seen) {
     for (const auto start = Clock::now(); Clock::now() - start < kSpin;) {
       if (generation_ != seen) return;
@@ -133,17 +146,17 @@ class Pool {
       const std::uint64_t seen = generation_;
       if (Job* job = take_seat()) {
         work_on(*job);
-        --active_;
+        leave_seat();
       }
       await_change(seen);
     }
   }
 
   std::mutex mutex_;
-  std::condition_variable wake_;
+  std::condition_variable wake_, done_;
   Job* job_ = nullptr;
   int seats_ = 0, hired_ = 0;
-  std::atomic<bool> taken_{false};
+  std::atomic<bool> taken_{false}, is_awaited_{false};
   std::atomic<std::uint64_t> generation_{0};
   std::atomic<int> active_{0}, sleepers_{0};
 };
