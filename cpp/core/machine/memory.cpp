@@ -8,6 +8,7 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 namespace fisherlda {
@@ -16,13 +17,14 @@ namespace {
 std::atomic<double> memory_limit{kInfinity};
 thread_local MemoryReuse* reuse = nullptr;
 
-// Faulting a large matrix in by 4 KiB pages costs more than filling it.
+// Faulting a large matrix in by small pages costs more than filling it.
 void prefer_huge_pages([[maybe_unused]] double* numbers, [[maybe_unused]] std::size_t bytes) {
 #ifdef __linux__
-  constexpr std::uintptr_t kPage = 4096, kHugePage = 2 << 20;
+  constexpr std::uintptr_t kHugePage = 2 << 20;
   if (bytes < 2 * kHugePage) return;
-  const auto start = reinterpret_cast<std::uintptr_t>(numbers);
-  madvise(reinterpret_cast<void*>(start & ~(kPage - 1)), bytes, MADV_HUGEPAGE);
+  const auto start = reinterpret_cast<std::uintptr_t>(numbers),
+             page = std::uintptr_t(getpagesize());
+  madvise(reinterpret_cast<void*>(start & ~(page - 1)), bytes, MADV_HUGEPAGE);
 #endif
 }
 

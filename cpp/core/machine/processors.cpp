@@ -11,6 +11,10 @@
 #include <cstdlib>
 #include <string>
 #include <vector>
+#elif defined(_WIN32)
+#include <windows.h>
+
+#include <bitset>
 #endif
 
 namespace fisherlda {
@@ -86,6 +90,10 @@ const cpu_set_t* usable_set() {
 int usable_processors() {
 #ifdef __linux__
   if (const cpu_set_t* const set = usable_set()) return CPU_COUNT(set);
+#elif defined(_WIN32)
+  DWORD_PTR own, all;  // both are zero where the process spans several groups of 64
+  if (GetProcessAffinityMask(GetCurrentProcess(), &own, &all) && own != all)
+    return int(std::bitset<64>(own).count());
 #endif
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }

@@ -6,7 +6,9 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 
-#ifndef _WIN32
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <unistd.h>
 #endif
 
@@ -39,14 +41,28 @@ double limit_in(const std::string& path, int place = 0) {
   return number > 0 ? double(number) : kInfinity;
 }
 
+// On Windows, a container or a scheduler limits it through the process's job.
+double physical_memory() {
+#ifdef _WIN32
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
+  double bytes = GlobalMemoryStatusEx(&status) ? double(status.ullTotalPhys) : kInfinity;
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION job{};
+  QueryInformationJobObject(nullptr, JobObjectExtendedLimitInformation, &job, sizeof job, nullptr);
+  const DWORD limits = job.BasicLimitInformation.LimitFlags;
+  if (limits & JOB_OBJECT_LIMIT_JOB_MEMORY) bytes = std::min(bytes, double(job.JobMemoryLimit));
+  if (limits & JOB_OBJECT_LIMIT_PROCESS_MEMORY)
+    bytes = std::min(bytes, double(job.ProcessMemoryLimit));
+  return bytes;
+#else
+  return double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGE_SIZE));
+#endif
+}
+
 }  // namespace
 
 double system_memory(const std::string& root) {
-#ifdef _WIN32
-  double bytes = kInfinity;  // it does not overcommit, so allocation itself fails at once
-#else
-  double bytes = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGE_SIZE));
-#endif
+  double bytes = physical_memory();
   for (const std::string& group : control_groups(root, ""))
     bytes = std::min(bytes, limit_in(group + "memory.max"));
   for (const std::string& group : control_groups(root, "memory"))
