@@ -124,6 +124,10 @@ void File::take_place_of(const std::string& path) {
 void File::close() {
 #ifdef _WIN32
   system_call([&] { return _commit(descriptor_); });
+#elif defined(__APPLE__)
+  // There fsync leaves the disk free to write the new name first. Some file systems have no
+  // barrier.
+  system_call([&] { return fcntl(descriptor_, F_BARRIERFSYNC) == 0 ? 0 : fsync(descriptor_); });
 #else
   system_call([&] { return fsync(descriptor_); });
 #endif
