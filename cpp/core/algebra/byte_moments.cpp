@@ -1,9 +1,11 @@
 // The streaming kernel for one-byte integers. Each 32-bit word of a panel holds a column's values
-// in two rows, or with VNNI in four, and one instruction multiplies and adds them all.
+// in two rows, or where the processor has products of bytes in four, and one instruction multiplies
+// and adds them all.
 #include <optional>
 
 #include "core/algebra/linalg.hpp"
 #include "core/algebra/moments.hpp"
+#include "core/machine/byte_products.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
@@ -21,45 +23,81 @@ constexpr Index kWordLanes = kLanes<float>, kWordStrip = kStrip<float>, kByteDep
 constexpr int kHalf = 128;
 constexpr Index kMostRows = 1 << 23;
 
-struct WordPairs {
-  static constexpr int kRows = 2;
+// What most ways to multiply words have in common. A Total holds the sums for one vector of words.
+struct PlainWords {
+  using Total = Words;
+  static constexpr int kExcess = 0;
   static FISHERLDA_INLINE Words right(Words b) { return b; }
-  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
-    return total + multiply_pairs(a, b);
-  }
+  static FISHERLDA_INLINE Words sums(Words total) { return total; }
 };
 
-#ifdef __AVX512F__
-// VNNI's right operand is unsigned, so each product has kHalf times its left one too much. The
-// instruction is spelled out, so that this module also runs on processors without it.
-struct WordQuads {
-  static constexpr int kRows = 4;
+#ifdef __aarch64__
+// A word's two products have a lane each until the end.
+struct WordPairs : PlainWords {
+  using Total = int32x4x2_t;
+  static constexpr int kRows = 2;
+  static FISHERLDA_INLINE Total multiply_add(Total total, Words a, Words b) {
+    const auto x = int16x8_t(a), y = int16x8_t(b);
+    return {{vmlal_s16(total.val[0], vget_low_s16(x), vget_low_s16(y)),
+             vmlal_high_s16(total.val[1], x, y)}};
+  }
+  static FISHERLDA_INLINE Words sums(Total total) {
+    return Words(vpaddq_s32(total.val[0], total.val[1]));
+  }
+};
+#else
+struct WordPairs : PlainWords {
+  static constexpr int kRows = 2;
+  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
+    return add_pair_products(total, a, b);
+  }
+};
+#endif
+
+// The instructions are spelled out, so that the same module runs on processors without them.
+#if defined(__AVX512F__)
+// VNNI's right operand is unsigned, so each product has kExcess times its left one too much.
+struct WordQuads : PlainWords {
+  static constexpr int kRows = 4, kExcess = kHalf;
   static FISHERLDA_INLINE Words right(Words b) { return b ^ std::int32_t(0x80808080u); }
   static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
     asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(b), "v"(a));
     return total;
   }
 };
+#elif defined(__aarch64__)
+struct WordQuads : PlainWords {
+  static constexpr int kRows = 4;
+  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
+    asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(total) : "w"(b), "w"(a));
+    return total;
+  }
+};
 #endif
 
-// Multiplying and adding apart takes a register more than the tile of floats leaves.
-constexpr Index kRows = kTileRows == 8 ? 8 : 4, kVectors = kTileRows == 8 ? 3 : 2,
-                kByteWidth = kVectors * kWordLanes;
+// With 16 registers, multiplying and adding apart takes one more than the tile of floats leaves.
+constexpr bool kHas32Registers = kTileRows * kTileVectors > 16;
+constexpr Index kRows = kHas32Registers ? kTileRows : 4,
+                kVectors = kHas32Registers ? kTileVectors : 2, kByteWidth = kVectors * kWordLanes;
+
+// The vectors of a strip whose totals fit in the registers at once.
+template <class Op>
+constexpr Index kAtOnce = kVectors * sizeof(Words) / sizeof(typename Op::Total);
 
 template <class Op>
 void add_word_tile(const std::int32_t* a, const std::int32_t* strip, Index depth, double* c,
                    Index c_row) {
-  Words total[kRows][kVectors] = {};
+  typename Op::Total total[kRows][kAtOnce<Op>] = {};
   for (Index p = 0; p < depth; ++p, a += kByteWidth, strip += kByteWidth) {
-    Words b[kVectors];
+    Words b[kAtOnce<Op>];
     FISHERLDA_UNROLL
-    for (Index v = 0; v < kVectors; ++v)
+    for (Index v = 0; v < kAtOnce<Op>; ++v)
       std::memcpy(&b[v], strip + v * kWordLanes, sizeof(Words)), b[v] = Op::right(b[v]);
     FISHERLDA_UNROLL
     for (Index i = 0; i < kRows; ++i) {
       const Words factor = Words{} + a[i];
       FISHERLDA_UNROLL
-      for (Index v = 0; v < kVectors; ++v)
+      for (Index v = 0; v < kAtOnce<Op>; ++v)
         total[i][v] = Op::multiply_add(total[i][v], factor, b[v]);
     }
   }
@@ -67,13 +105,13 @@ void add_word_tile(const std::int32_t* a, const std::int32_t* strip, Index depth
   FISHERLDA_UNROLL
   for (Index i = 0; i < kRows; ++i) {
     FISHERLDA_UNROLL
-    for (Index v = 0; v < kVectors; ++v) {
-      const Words word = total[i][v];
+    for (Index v = 0; v < kAtOnce<Op>; ++v) {
+      const Words word = Op::sums(total[i][v]);
       std::memcpy(&sums[i][v * kWordLanes], &word, sizeof word);
     }
   }
   for (Index i = 0; i < kRows; ++i) {
-    for (Index j = 0; j < kByteWidth; ++j) c[i * c_row + j] += sums[i][j];
+    for (Index j = 0; j < kAtOnce<Op> * kWordLanes; ++j) c[i * c_row + j] += sums[i][j];
   }
 }
 
@@ -134,7 +172,9 @@ class ByteAccumulator {
         const std::int32_t* const a = &panel_[(i - i % kByteWidth) * kByteDepth + i % kByteWidth];
         for (Index j = first; j < std::min({first + 2 * kColumnBlock, i + kRows, d_});
              j += kByteWidth) {
-          add_word_tile<Op>(a, &panel_[j * kByteDepth], depth, &products(i, j), products.cols());
+          for (Index v = 0; v < kByteWidth; v += kAtOnce<Op> * kWordLanes)
+            add_word_tile<Op>(a, &panel_[j * kByteDepth + v], depth, &products(i, j + v),
+                              products.cols());
         }
       }
     }
@@ -159,8 +199,9 @@ Moments exact_moments(const Sample& sample, const Matrix& shifts) {
                [&](Index p) { parts[p].emplace(sample).add(piece(p, ceil_div(n, count), n)); });
   Matrix &products = parts[0]->products, &sums = parts[0]->sums;
   for (Index p = 1; p < count; ++p) products += parts[p]->products, sums += parts[p]->sums;
-  if (Op::kRows == 4)
-    products.topRows(d).colwise() -= Eigen::VectorXd(kHalf * sums.colwise().sum().transpose());
+  if (Op::kExcess != 0)
+    products.topRows(d).colwise() -=
+        Eigen::VectorXd(Op::kExcess * sums.colwise().sum().transpose());
 
   // About shifts a, a class loses a't + t'a from its products, for t = sum - count a / 2.
   Moments m{Vector::Zero(sample.classes), zeros(sample.classes, shifts.cols()), {}};
@@ -183,8 +224,8 @@ bool plan_integer_products(const Sample& sample) {
 
 Moments byte_moments(const Sample& sample, const Matrix& shifts) {
   note_taken(Path::integer_products);
-#ifdef __AVX512F__
-  if (__builtin_cpu_supports("avx512vnni")) return exact_moments<WordQuads>(sample, shifts);
+#if defined(__AVX512F__) || defined(__aarch64__)
+  if (has_byte_products()) return exact_moments<WordQuads>(sample, shifts);
 #endif
   return exact_moments<WordPairs>(sample, shifts);
 }

@@ -95,6 +95,8 @@ FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
   return _mm512_cvtps_pd(v);
 #elif defined(__AVX2__)
   return _mm256_cvtps_pd(v);
+#elif defined(__aarch64__)
+  return vcvt_f64_f32(float32x2_t(v));
 #else
   return Vec<double>{v[0], v[1]};
 #endif
@@ -107,19 +109,40 @@ FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
 // As many 32-bit integers as a Vec<float> has lanes.
 using Words = std::int32_t __attribute__((vector_size(sizeof(Vec<float>))));
 
-// Each word of a and of b is two 16-bit integers. Returns the sums of their products.
-FISHERLDA_INLINE Words multiply_pairs(Words a, Words b) {
+// Each word of a and of b is two 16-bit integers. Adds two of their products to each word of
+// `total`: on x86-64 that word's own, and on ARM whichever are quickest.
+FISHERLDA_INLINE Words add_pair_products(Words total, Words a, Words b) {
 #if defined(__AVX512F__)
-  return Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+  return total + Words(_mm512_madd_epi16(__m512i(a), __m512i(b)));
 #elif defined(__AVX2__)
-  return Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+  return total + Words(_mm256_madd_epi16(__m256i(a), __m256i(b)));
 #elif defined(__x86_64__)
-  return Words(_mm_madd_epi16(__m128i(a), __m128i(b)));
+  return total + Words(_mm_madd_epi16(__m128i(a), __m128i(b)));
 #else
   const auto x = int16x8_t(a), y = int16x8_t(b);
-  return Words(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+  return Words(vmlal_high_s16(vmlal_s16(int32x4_t(total), vget_low_s16(x), vget_low_s16(y)), x, y));
 #endif
 }
+
+// Converts eight float16 numbers, where the processor can.
+#if defined(__F16C__) || defined(__aarch64__)
+#define FISHERLDA_CONVERTS_FLOAT16
+FISHERLDA_INLINE void widen_float16(const char* from, double* to) {
+#ifdef __aarch64__
+  const auto halves = vreinterpretq_f16_u8(vld1q_u8(reinterpret_cast<const std::uint8_t*>(from)));
+  for (const float32x4_t v : {vcvt_f32_f16(vget_low_f16(halves)), vcvt_high_f32_f16(halves)}) {
+    vst1q_f64(to, vcvt_f64_f32(vget_low_f32(v)));
+    vst1q_f64(to + 2, vcvt_high_f64_f32(v));
+    to += 4;
+  }
+#else
+  HalfVec floats[8 / kW];
+  const __m256 all = _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
+  std::memcpy(floats, &all, sizeof all);
+  for (Index v = 0; v < 8 / kW; ++v) eigen::pstoreu(to + v * kW, widen(floats[v]));
+#endif
+}
+#endif
 
 // A vector of T from memory that holds T, or float where T is double.
 template <class T, class In>

@@ -48,7 +48,7 @@ void multiply(const Tile<T>& tile, Out* c, Index c_row, Lookahead& ahead) {
       for (int v = 0; v < Vectors; ++v) total[i][v] = simd::fma(factor, b[v], total[i][v]);
     }
   }
-  ahead.offset = own.offset;
+  ahead.offset += tile.depth * ahead.step;
 
   FISHERLDA_UNROLL
   for (int i = 0; i < Rows; ++i) {

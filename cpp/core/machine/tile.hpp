@@ -6,22 +6,23 @@
 namespace fisherlda {
 
 // A tile is kTileRows x kTileVectors accumulators: as many as leave registers for the operands.
+// A strip must be a whole number of tiles' rows wide, in either type.
 #if defined(__AVX512F__)
-constexpr Index kTileRows = 8;
+constexpr Index kTileRows = 8, kTileVectors = 3;
 #elif defined(__AVX2__)
-constexpr Index kTileRows = 4;
+constexpr Index kTileRows = 4, kTileVectors = 3;
 #elif defined(__aarch64__)
-constexpr Index kTileRows = 6;
+constexpr Index kTileRows = 4, kTileVectors = 6;
 #else
-constexpr Index kTileRows = 3;
+constexpr Index kTileRows = 3, kTileVectors = 3;
 #endif
-constexpr Index kTileVectors = 3;
 
 // The right operand is packed in strips of this many columns, one row after another.
 template <class T>
 constexpr Index kStrip = kTileVectors * simd::kLanes<T>;
 
 constexpr Index kS = kStrip<double>;
+static_assert(kS % kTileRows == 0);
 
 // C(i, j) = sum over p < depth of a[i * a_row + p * a_step] * strip[p * kStrip + j],
 // for i < rows and j < vectors * kLanes.

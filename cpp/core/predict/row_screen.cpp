@@ -63,8 +63,8 @@ FISHERLDA_INLINE void RowScreen::WeightBytes::multiply(const std::int16_t* x, In
       FISHERLDA_UNROLL
       for (int r = 0; r < Count; ++r) {
         const auto pair = load_shorts<Shorts>(rows + r * pairs + j);
-        sums[r] +=
-            multiply_pairs(Words(pair), left_half) + multiply_pairs(Words(pair << 8), right_half);
+        sums[r] = add_pair_products(sums[r], Words(pair), left_half);
+        sums[r] = add_pair_products(sums[r], Words(pair << 8), right_half);
       }
     }
     FISHERLDA_UNROLL

@@ -31,10 +31,16 @@ struct BrainFloat {
 // A subnormal is its integer times 2^-24. The others have their exponent moved.
 struct HalfFloat {
   explicit operator double() const {
+#ifdef __aarch64__
+    __fp16 value;
+    std::memcpy(&value, &bits, sizeof value);
+    return value;
+#else
     const std::uint32_t size = bits & 0x7FFFu, sign = std::uint32_t(bits & 0x8000u) << 16;
     const float normal = from_bits((size << 13) + (size >= 0x7C00u ? 0x70000000u : 0x38000000u));
     return from_bits(sign | 0x3F800000u) *
            (size < 0x400u ? float(std::int32_t(size)) * 0x1p-24f : normal);
+#endif
   }
   std::uint16_t bits;
 };
@@ -46,14 +52,9 @@ void convert(const char* from, Index row_bytes, Index column_bytes, Index rows, 
     for (Index i = 0; i < rows; ++i) {
       if (rows > 1 && step == sizeof(T)) prefetch_run(from, (i + 8) * row_bytes, columns * step);
       Index j = 0;
-#ifdef __F16C__
-      for (; std::is_same_v<T, HalfFloat> && step == sizeof(T) && j + 8 <= columns; j += 8) {
-        float values[8];
-        _mm256_storeu_ps(values, _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(
-                                     from + i * row_bytes + j * step))));
-        for (Index v = 0; v < 8; v += kW)
-          store(out + i * out_row + j + v, load_as<double>(values + v));
-      }
+#ifdef FISHERLDA_CONVERTS_FLOAT16
+      for (; std::is_same_v<T, HalfFloat> && step == sizeof(T) && j + 8 <= columns; j += 8)
+        widen_float16(from + i * row_bytes + j * step, out + i * out_row + j);
 #endif
       for (; j < columns; ++j) {
         T value;
