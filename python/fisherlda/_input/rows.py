@@ -30,7 +30,9 @@ class Inputs(NamedTuple):
 
     def take(self, chosen: Array) -> "Inputs":
         return Inputs(
-            core.selected_rows(self.rows, np.ascontiguousarray(chosen)), self.names, self.single
+            core.selected_rows(self.rows, np.ascontiguousarray(chosen, np.intp)),
+            self.names,
+            self.single,
         )
 
 
