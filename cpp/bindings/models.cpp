@@ -50,7 +50,7 @@ py::array decisions_of(const Model& m, py::handle given) {
         out[i] = m.costs.decide(&scores(i, 0), m.classes());
     });
   });
-  return std::move(labels);
+  return labels;
 }
 
 py::array costs_of(const Model& m, const Indices& truths, const Indices& answers) {

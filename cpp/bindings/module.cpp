@@ -24,7 +24,15 @@ static void register_all(py::module_& m) {
 
 }  // namespace fisherlda::bindings
 
-PYBIND11_MODULE(_fisherlda_baseline, m) { fisherlda::bindings::register_all(m); }
-PYBIND11_MODULE(_fisherlda_avx2, m) { fisherlda::bindings::register_all(m); }
-PYBIND11_MODULE(_fisherlda_avx512, m) { fisherlda::bindings::register_all(m); }
-PYBIND11_MODULE(_fisherlda_neon, m) { fisherlda::bindings::register_all(m); }
+PYBIND11_MODULE(_fisherlda_baseline, m, pybind11::mod_gil_not_used()) {
+  fisherlda::bindings::register_all(m);
+}
+PYBIND11_MODULE(_fisherlda_avx2, m, pybind11::mod_gil_not_used()) {
+  fisherlda::bindings::register_all(m);
+}
+PYBIND11_MODULE(_fisherlda_avx512, m, pybind11::mod_gil_not_used()) {
+  fisherlda::bindings::register_all(m);
+}
+PYBIND11_MODULE(_fisherlda_neon, m, pybind11::mod_gil_not_used()) {
+  fisherlda::bindings::register_all(m);
+}

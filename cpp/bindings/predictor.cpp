@@ -17,8 +17,7 @@ struct State {
         names(names),
         classes(classes),
         holds_objects(classes.dtype().flags() & 1),
-        scratch(predictor.scratch_size()),
-        staged(predictor.inputs()) {
+        labels([this] { return py::tuple(this->classes); }) {
     require(classes.ndim() == 1 && classes.size() == predictor.classes() &&
                 (classes.flags() & py::array::c_style),
             "The labels do not match the model.");
@@ -29,9 +28,21 @@ struct State {
   const py::object names;
   const py::array classes;
   const bool holds_objects;
-  py::object labels;  // a tuple of the classes, once a single row has needed it
-  // For one row; the GIL guards them. A row that is strided or out of line is first staged.
-  std::vector<double> scratch, staged;
+  const Lazy<py::tuple> labels;  // the classes, once a single row has needed them
+
+  // For one row: the predictor's scratch, and after it room for a row that is strided or out of
+  // line.
+  double* scratch() {
+    const std::size_t size = predictor.scratch_size() + predictor.inputs();
+    if (numbers.size() < size) numbers.resize(size);
+    return numbers.data();
+  }
+
+#ifdef Py_GIL_DISABLED
+  static inline thread_local std::vector<double> numbers;
+#else
+  std::vector<double> numbers;  // the GIL guards them, which is quicker than finding a thread's own
+#endif
 };
 
 struct Scorer {
@@ -86,11 +97,12 @@ FISHERLDA_INLINE auto with_row(State& s, const Floats& x, const Use& use) {
   const auto as = [&](auto type) {
     using T = decltype(type);
     if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data));
+    double* const staged = s.scratch() + s.predictor.scratch_size();
     for (Index j = 0; j < x.count; ++j) {
       std::memcpy(&type, x.data + j * x.step, sizeof type);
-      s.staged[j] = type;
+      staged[j] = type;
     }
-    return use(static_cast<const double*>(s.staged.data()));
+    return use(static_cast<const double*>(staged));
   };
   return x.size == 8 ? as(double()) : as(float());
 }
@@ -114,7 +126,7 @@ FISHERLDA_INLINE Floats read_row(PyObject* self, PyObject* x, py::object& holder
 }
 
 FISHERLDA_INLINE Index classify_row(State& s, const Floats& row) {
-  return with_row(s, row, [&](auto* x) { return s.predictor.classify_one(x, s.scratch.data()); });
+  return with_row(s, row, [&](auto* x) { return s.predictor.classify_one(x, s.scratch()); });
 }
 
 template <class Out>
@@ -122,7 +134,7 @@ bool write_probabilities(State& s, const Floats& row, const Floats& to) {
   std::vector<Out> apart(to.is_plain() ? 0 : to.count);
   Out* const out = to.is_plain() ? reinterpret_cast<Out*>(to.data) : apart.data();
   if (!with_row(s, row,
-                [&](auto* x) { return s.predictor.probabilities_one(x, s.scratch.data(), out); }))
+                [&](auto* x) { return s.predictor.probabilities_one(x, s.scratch(), out); }))
     return false;
   for (std::size_t k = 0; k < apart.size(); ++k)
     std::memcpy(to.data + Index(k) * to.step, &apart[k], sizeof(Out));
@@ -142,11 +154,10 @@ py::dtype float_type(bool single) {
 PyObject* predict_one(PyObject* self, PyObject* x) {
   return guarded([&] {
     State& s = state_of(self);
-    if (!s.labels) s.labels = py::tuple(s.classes);
     py::object holder;
     const Index k = classify_row(s, read_row(self, x, holder));
     if (k < 0) reject_row(self, x);
-    return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.labels.ptr(), k));
+    return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.labels->ptr(), k));
   });
 }
 
@@ -155,7 +166,7 @@ PyObject* novelty_one(PyObject* self, PyObject* x) {
     State& s = state_of(self);
     py::object holder;
     const double distance = with_row(s, read_row(self, x, holder), [&](auto* row) {
-      return s.predictor.novelty_one(row, s.scratch.data());
+      return s.predictor.novelty_one(row, s.scratch());
     });
     if (std::isnan(distance)) reject_row(self, x);
     return py::float_(distance);
@@ -203,7 +214,7 @@ py::object classify_single(State& s, py::handle x) {
   const Index size = s.classes.itemsize();
   py::array out(s.classes.dtype(), {Index(1)}, {size});
   std::memcpy(out.mutable_data(), static_cast<const char*>(s.classes.data()) + k * size, size);
-  return std::move(out);
+  return out;
 }
 
 py::object classify(State& s, py::handle x) {
@@ -279,9 +290,9 @@ PyObject* top(PyObject* self, PyObject* args) {
 PyObject* prepare(PyObject* self, PyObject*) {
   return guarded([&] {
     State& s = state_of(self);
-    if (!s.labels) {
+    if (!s.labels.ready()) {
       released([&] { s.predictor.prepare_for_single_rows(); });
-      s.labels = py::tuple(s.classes);
+      static_cast<void>(*s.labels);
     }
     return py::reinterpret_borrow<py::object>(self);
   });

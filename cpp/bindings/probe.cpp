@@ -18,6 +18,9 @@ PyMODINIT_FUNC PyInit__probe() {
     return PyErr_Format(PyExc_ImportError, "%s", error.what());
   }
   PyObject* module = PyModule_Create(&definition);
+#ifdef Py_GIL_DISABLED
+  if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
   if (module && (PyModule_AddStringConstant(module, "isa", chosen.c_str()) != 0 ||
                  PyModule_AddStringConstant(module, "built", FISHERLDA_BUILT) != 0)) {
     Py_CLEAR(module);

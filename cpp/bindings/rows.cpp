@@ -93,7 +93,7 @@ py::array column_values(py::handle x, Index j) {
   py::array_t<double> values(held.rows->count);
   double* const out = values.mutable_data();
   released([&] { held.rows->read_column(j, out); });
-  return std::move(values);
+  return values;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Threads, signals, the memory limit and facts about the build.
+#include <pybind11/critical_section.h>
 #include <pybind11/native_enum.h>
 
 #include <thread>
@@ -31,8 +32,10 @@ struct Trap {
   bool armed = true;
 };
 
-// Stores `value` if the entry is still `expected`, or absent for None. The GIL makes that one step.
+// Stores `value` if the entry is still `expected`, or absent for None. The GIL makes that one step,
+// or without a GIL the dictionary's own lock.
 bool replace_if(const py::dict& holder, const py::str& key, py::handle expected, py::handle value) {
+  const py::scoped_critical_section lock(holder);
   PyObject* const current = PyDict_GetItem(holder.ptr(), key.ptr());
   if ((current ? current : Py_None) != expected.ptr()) return false;
   holder[key] = value;

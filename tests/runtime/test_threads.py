@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import sysconfig
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import decoding
 from fisherlda._runtime.native import core
-from support import blobs, run_python
+from support import blobs, close, run_python
 from threadpoolctl import threadpool_limits
 
 pytestmark = pytest.mark.numerical
@@ -59,6 +60,37 @@ def test_many_python_threads_on_one_model():
             assert labels == expected[i::32].argmax(axis=1).tolist()
 
 
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
+def test_the_gil_stays_off():
+    code = "import sys, fisherlda; fisherlda.build_info(); print(sys._is_gil_enabled())"
+    assert run_python(code).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    "m", [LDA(), QDA(), fisherlda.KernelDiscriminantAnalysis(n_landmarks=30)], ids=str
+)
+def test_threads_score_single_rows_with_one_predictor(m):
+    X, y = blobs(2000, 40, 20)
+    expected, predictor = m.fit(X, y).predict_proba(X), m.predictor()
+    strided, start = np.asfortranarray(X), threading.Barrier(4)
+
+    def use(i):
+        start.wait()
+        order = np.roll(np.arange(2000), 500 * i)
+        rows = (X, strided)[i % 2]
+        close([predictor.predict_proba_one(rows[r]) for r in order], expected[order])
+        assert [predictor.predict_one(rows[r]) for r in order] == list(
+            expected[order].argmax(axis=1)
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(use, range(4)))
+
+
+def test_the_memory_limit_is_known():
+    assert 1e8 < core.system_memory("/") < 1e15
+
+
 def coefficients(X, y):
     return LDA().fit(X, y).coef_
 
@@ -81,6 +113,7 @@ def test_the_environment_sets_the_count():
         assert run_python(pinned + code, OMP_NUM_THREADS="").strip() == "1"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has control groups")
 @pytest.mark.parametrize(
     "files",
     [
@@ -113,17 +146,12 @@ def endless(n, d):
     return np.lib.stride_tricks.sliding_window_view(values, d)[:n], np.arange(n) % 3
 
 
-signals = pytest.mark.skipif(
-    not hasattr(signal, "pthread_kill"), reason="signals cannot be sent here"
-)
-
-
 def assert_hears_ctrl_c(call, *arguments, **options):
     sent = []
 
     def interrupt():
         sent.append(time.monotonic())
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
@@ -135,7 +163,6 @@ def assert_hears_ctrl_c(call, *arguments, **options):
     assert time.monotonic() - sent[0] < 3  # far below the call's length, and safe on a busy machine
 
 
-@signals
 @pytest.mark.parametrize("call", ["fit", "partial_fit", "predict", "mahalanobis"])
 def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
     X, y = endless(3_000_000, 800)
@@ -145,7 +172,6 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
     assert np.array_equal(m.predict_proba(X[:5]), before)
 
 
-@signals
 @pytest.mark.parametrize(
     ("analysis", "times", "shrinkage", "permutations"),
     [
