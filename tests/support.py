@@ -96,7 +96,7 @@ def vowel():
 
 def r_results(name):
     """R's results, the training rows and labels, and the rows that the results are quoted at."""
-    results = json.loads(shared_path("reference.json").read_text())[name]
+    results = json.loads(shared_path("reference.json").read_text("utf-8"))[name]
     X, y = shared_table("iris", "Species") if name == "iris" else vowel()[:2]
     return results, X, y, (X if name == "iris" else vowel()[2])[np.array(results["rows"]) - 1]
 
@@ -113,6 +113,12 @@ def run(*command, cwd=None, timeout=600, **environment):
     )
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
+
+
+def compile_c(*command, cwd):
+    if os.name != "posix":
+        pytest.skip("it calls a Unix compiler")
+    run(*command, cwd=cwd)
 
 
 def run_python(code, **options):

@@ -14,7 +14,7 @@ from fisherlda.export import to_c, to_onnx
 from sklearn import model_selection as selection
 from sklearn.base import clone
 from sklearn.metrics import confusion_matrix, get_scorer
-from support import ROOT, close, run
+from support import ROOT, close, compile_c, run
 
 pytestmark = pytest.mark.numerical
 
@@ -161,10 +161,10 @@ def test_onnx_equals_the_estimator(case):
 def test_c_equals_the_estimator(case, tmp_path):
     m, X = case.fit(), case.new
     m.save(tmp_path / "model", distances=case.is_gaussian)
-    (tmp_path / "model.h").write_text(to_c(m, "m", distances=case.is_gaussian))
+    (tmp_path / "model.h").write_text(to_c(m, "m", distances=case.is_gaussian), "utf-8")
     X.tofile(tmp_path / "rows")
     flags = ["-I.", "-I", fisherlda.get_include(), *["-DDISTANCES"] * case.is_gaussian]
-    run("cc", *flags, ROOT / "tests/export/predict.c", "-lm", cwd=tmp_path)
+    compile_c("cc", *flags, ROOT / "tests/export/predict.c", "-lm", cwd=tmp_path)
     table = np.loadtxt(run(tmp_path / "a.out", "model", "rows", cwd=tmp_path).splitlines()[1:])
     k = len(m.classes_)
     assert (m.classes_[table[:, :2].astype(int)] == m.predict(X)[:, None]).all()

@@ -53,4 +53,4 @@ def test_it_passes_but_for_the_deliberate_differences(tmp_path):
 
 @pytest.mark.parametrize("row", sorted(set(DIFFERENCES.values())))
 def test_each_difference_is_in_the_manual(row):
-    assert f"\n| {row}" in (ROOT / "docs/migrating.md").read_text()
+    assert f"\n| {row}" in (ROOT / "docs/migrating.md").read_text("utf-8")

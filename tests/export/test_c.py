@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, Normalizer
-from support import ROOT, blobs, close, run, run_python
+from support import ROOT, blobs, close, compile_c, run, run_python
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-I", fisherlda.get_include()]
 AWKWARD = np.array(sorted(['"; int x; /* \\', "??/\n#error */", "猫1 %s"]))
@@ -45,9 +45,9 @@ def test_c_gives_the_same_answers(compiler, m, shape, tmp_path):
     X, k = (X + 1000).astype(np.float32).astype(np.float64), shape[2]
     frame = pd.DataFrame(X).add_prefix(AWKWARD[0])
     m.fit(frame, AWKWARD[y]).save(tmp_path / "model")
-    (tmp_path / "model.h").write_text(to_c(m, "m"))
+    (tmp_path / "model.h").write_text(to_c(m, "m"), "utf-8")
     np.vstack([X, np.full(shape[1], np.nan)]).tofile(tmp_path / "rows")
-    run(*compiler, *STRICT, "-I.", ROOT / "tests/export/predict.c", "-lm", cwd=tmp_path)
+    compile_c(*compiler, *STRICT, "-I.", ROOT / "tests/export/predict.c", "-lm", cwd=tmp_path)
     names, *lines, refused = run(tmp_path / "a.out", "model", "rows", cwd=tmp_path).splitlines()
     assert [bytes.fromhex(name).decode() for name in names.split()] == m.classes_.tolist()
     assert refused == "-6 -1"
@@ -64,13 +64,13 @@ def test_the_example_program(compiler, tmp_path):
     X, y = blobs()
     m = LDA().fit(X, y)
     m.save(tmp_path / "model")
-    run(*compiler, *STRICT, ROOT / "examples/predict.c", "-lm", cwd=tmp_path)
+    compile_c(*compiler, *STRICT, ROOT / "examples/predict.c", "-lm", cwd=tmp_path)
     assert run(tmp_path / "a.out", tmp_path / "model", *X[0]).startswith(f"class {m.predict(X)[0]}")
 
 
 def test_the_parser_survives_fuzzing(tmp_path):
     sanitized = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    run("cc", *STRICT, *sanitized, ROOT / "tests/export/fuzz.c", "-lm", cwd=tmp_path)
+    compile_c("cc", *STRICT, *sanitized, ROOT / "tests/export/fuzz.c", "-lm", cwd=tmp_path)
     for name, (value, _) in cases().items():
         value.save(tmp_path / f"{name}.flda")
     seeds = [*sorted(ROOT.glob("tests/golden/*/*.flda")), *sorted(tmp_path.glob("*.flda"))]
@@ -91,18 +91,18 @@ def test_what_cannot_be_exported_is_refused():
 
 
 def run_generated(m, rows, folder, *flags, distances=False):
-    (folder / "model.h").write_text(to_c(m, "m", distances))
+    (folder / "model.h").write_text(to_c(m, "m", distances), "utf-8")
     rows.astype(np.float32).tofile(folder / "rows")
     flags = ["-std=c99", "-Wdouble-promotion", "-Wshadow", *flags, *["-DDISTANCES"] * distances]
-    run("cc", *flags, *STRICT, "-I.", ROOT / "tests/export/generated.c", "-lm", cwd=folder)
+    compile_c("cc", *flags, *STRICT, "-I.", ROOT / "tests/export/generated.c", "-lm", cwd=folder)
     return np.loadtxt(run(folder / "a.out", cwd=folder).splitlines())
 
 
 def run_both(m, rows, folder, distances=False):
     m.save(folder / "model", distances)
-    (folder / "model.h").write_text(to_c(m, "m", distances))
+    (folder / "model.h").write_text(to_c(m, "m", distances), "utf-8")
     rows.tofile(folder / "rows")
-    run(
+    compile_c(
         "cc",
         "-O2",
         *STRICT,
@@ -175,7 +175,7 @@ print(fisherlda.export.to_c(m, "model"))
 @pytest.mark.parametrize("name", ["lda", "lda-eigen", "qda", "qda-wide"])
 def test_c_reads_version_1(name, tmp_path):
     m, (X, _) = cases()[name]
-    run("cc", *STRICT, ROOT / "examples/predict.c", "-lm", cwd=tmp_path)
+    compile_c("cc", *STRICT, ROOT / "examples/predict.c", "-lm", cwd=tmp_path)
     for i in range(6):
         output = run(tmp_path / "a.out", ROOT / f"tests/golden/format-1/{name}.flda", *X.iloc[i])
         assert output.startswith(f"class {m.predict_proba(X)[i].argmax()}")

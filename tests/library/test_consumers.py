@@ -49,7 +49,7 @@ def test_the_example_follows_its_stream(tmp_path):
 
 @linux
 def test_it_exports_only_its_own_names():
-    header = (PREFIX / "include/fisherlda/api.h").read_text()
+    header = (PREFIX / "include/fisherlda/api.h").read_text("utf-8")
     for path in FOUND[0].parent.glob("libfisherlda*.so"):
         names = {line.split()[-1] for line in run("nm", "-D", "--defined-only", path).splitlines()}
         variant = path.stem.partition("_")[2]

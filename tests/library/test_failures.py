@@ -43,7 +43,7 @@ def with_cell(value, dtype=float):
 
 
 def test_null_is_refused_everywhere():
-    header = (ROOT / "cpp/include/fisherlda/api.h").read_text()
+    header = (ROOT / "cpp/include/fisherlda/api.h").read_text("utf-8")
     calls = re.findall(r"fisherlda_Status\s+fisherlda_(\w+)\(([^)]*\*[^)]*)\)", header)
     s = Statistics.empty(5, 3).update(X, y)
     assert len(calls) > 20

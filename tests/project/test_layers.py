@@ -30,13 +30,15 @@ def test_every_include_runs_towards_the_machine():
     assert {folder.name for folder in core.iterdir()} == set(LAYERS)
     for path in core.glob("*/*"):
         allowed = tuple(f"core/{layer}/" for layer in LAYERS[: LAYERS.index(path.parent.name) + 1])
-        includes = re.findall(r'#include "(.*)"', text := path.read_text())
+        includes = re.findall(r'#include "(.*)"', text := path.read_text("utf-8"))
         assert [name for name in includes if not name.startswith(allowed)] == [], path
         assert "pybind11" not in text
 
 
 def test_the_bindings_keep_to_pybind11_s_public_interface():
-    assert [p.name for p in (ROOT / "cpp/bindings").iterdir() if "detail::" in p.read_text()] == []
+    assert [
+        p.name for p in (ROOT / "cpp/bindings").iterdir() if "detail::" in p.read_text("utf-8")
+    ] == []
 
 
 def test_python_has_no_import_cycle():
@@ -45,7 +47,7 @@ def test_python_has_no_import_cycle():
     paths = {p.relative_to(root).with_suffix("").parts: p for p in root.rglob("*.py")}
     imports = {module: set() for module in paths}
     for module, path in paths.items():
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = (*module[: -node.level], *(node.module.split(".") if node.module else ()))
                 named = {(*base, a.name, *end) for a in node.names for end in ((), ("__init__",))}
@@ -56,7 +58,7 @@ def test_python_has_no_import_cycle():
 
 def test_one_file_goes_beyond_eigen_s_public_interface():
     ours = [p for p in (ROOT / "cpp").rglob("*.?pp") if "third_party" not in p.parts]
-    assert [p.name for p in ours if "internal::" in p.read_text()] == ["eigen.hpp"]
+    assert [p.name for p in ours if "internal::" in p.read_text("utf-8")] == ["eigen.hpp"]
 
 
 @pytest.mark.parametrize("rows", ["X", "X.tolist()", "pandas.DataFrame(X)"])
