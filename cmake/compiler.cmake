@@ -68,12 +68,20 @@ target_compile_definitions(fisherlda_settings INTERFACE
   EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
 # Matrices pass between the bindings and any variant, so they all allocate alike.
 target_compile_definitions(fisherlda_settings INTERFACE EIGEN_MAX_ALIGN_BYTES=64)
-if(NOT MSVC)
+if(MSVC)  # clang-cl
+  target_compile_options(fisherlda_settings INTERFACE /clang:-ffp-contract=fast /clang:-fno-math-errno)
+  target_compile_definitions(fisherlda_settings INTERFACE _CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
+else()
   target_compile_options(fisherlda_settings INTERFACE -Wall -Wextra -ffp-contract=fast -fno-math-errno)
+endif()
+if(WIN32)
+  target_compile_definitions(fisherlda_settings INTERFACE NOMINMAX WIN32_LEAN_AND_MEAN)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Vector types lose an alignment attribute as template arguments, which does not matter to us.
   target_compile_options(fisherlda_settings INTERFACE -Wno-ignored-attributes -Wno-psabi)
+  # On ARM it would move a tile's loads ahead of their use, until the registers overflow.
+  set(flags_neon -fno-schedule-insns)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.3)  # false alarms in its own AVX-512 headers
     list(APPEND flags_avx512 -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
@@ -91,6 +99,8 @@ if(FISHERLDA_SANITIZE)
   target_link_options(fisherlda_settings INTERFACE -fsanitize=${FISHERLDA_SANITIZE})
 elseif(NOT MSVC)  # in a host's debug build too: Eigen is a hundred times as slow without it
   target_compile_options(fisherlda_settings INTERFACE -O3 -DNDEBUG)
+else()
+  target_compile_options(fisherlda_settings INTERFACE $<$<NOT:$<CONFIG:Debug>>:/clang:-O3>)
 endif()
 
 # Most of the time to compile goes on instantiating Eigen's templates, so files are compiled together

@@ -1,5 +1,12 @@
 # An extension module for each instruction set, and the probe that chooses among them.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+if(CMAKE_CROSSCOMPILING)  # it is given Python_INCLUDE_DIR and PYTHON_MODULE_EXTENSION
+  set(PYBIND11_USE_CROSSCOMPILING ON)
+  set(PYTHON_IS_DEBUG OFF)
+  set(PYTHON_MODULE_DEBUG_POSTFIX "")
+  find_package(Python 3.10 REQUIRED COMPONENTS Development.Module)
+else()
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
@@ -18,7 +25,7 @@ foreach(variant IN LISTS variants)
   install(TARGETS _fisherlda_${variant} DESTINATION fisherlda COMPONENT python)
 endforeach()
 
-Python_add_library(_probe MODULE WITH_SOABI cpp/bindings/probe.cpp)
+pybind11_add_module(_probe cpp/bindings/probe.cpp)
 target_link_libraries(_probe PRIVATE fisherlda_settings)
 target_compile_definitions(_probe PRIVATE FISHERLDA_BUILT="${variant_names}")
 install(TARGETS _probe DESTINATION fisherlda COMPONENT python)
