@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154  # scripts/release sets the variables
+# Windows on x86-64, with MinGW's ABI: the whole suite, under Wine.
+
+build_windows() {
+  local python=$tools/python-$version-windows tag=$abi-$abi-win_amd64 library
+  conda_env "python-$version-windows" win-64 "python=$version"
+  wheel windows "$tag" -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR=AMD64 \
+    -DCMAKE_CXX_COMPILER="$(zig_for x86_64-windows-gnu)" -DCMAKE_RC_COMPILER=llvm-rc \
+    -DPython_INCLUDE_DIR="$python/include" -DPython_LIBRARY="$python/libs/python${abi#cp}.lib" \
+    -DPYTHON_MODULE_EXTENSION=".$abi-win_amd64.pyd"
+  # It may need only Python, and what every Windows 10 has.
+  unpack "$work/wheels/$tag"/*.whl
+  for library in $(llvm-objdump --private-headers "$work"/unpacked/fisherlda/*.pyd | sed -n 's/.*DLL Name: //p'); do
+    [[ ${library,,} =~ ^(python${abi#cp}|kernel32|api-ms-win-crt-.*)\.dll$ ]] ||
+      { echo "The wheel needs $library." >&2 && exit 1; }
+  done
+  cp "$work/wheels/$tag"/*.whl dist
+}
+
+# Wine needs no network, but Dask's workers need the loopback device.
+under_wine() {
+  OPENBLAS_NUM_THREADS=1 WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml=' \
+    unshare --map-root-user --net sh -c 'ip link set lo up && wine "$@"; ended=$?; wineserver -k; exit $ended' \
+    sh "$@" </dev/null 2>&1 | cat
+}
+
+test_windows() {
+  local env wheel
+  debian wine wine64 iproute2
+  env=$(clean_env windows win-64 "python=$version")
+  wheel=$(echo dist/*-"$abi"-win_amd64.whl)
+  # Wine cannot answer Python's WMI queries, and takes lib for Lib.
+  rm -rf "$env/DLLs/_wmi.pyd" "${env:?}/lib"
+  python -m ziglang cc -target x86_64-windows-gnu -O3 -g0 -shared -o "$env/bcryptprimitives.dll" \
+    scripts/platforms/bcryptprimitives.c -ladvapi32
+  install_for windows "$env/Lib/site-packages" "$wheel"
+  under_wine "$env/python.exe" -I tests/numpy_only.py
+  install_for windows "$env/Lib/site-packages" "${wheel}[test]"
+  under_wine "$env/python.exe" -m pytest --numprocesses auto
+}
