@@ -7,17 +7,10 @@ import pytest
 import sklearn
 from support import ROOT, run
 
-FEW_ROWS = "QDA with few rows, or a singular class"
-
 # Each expected failure, and the row of docs/migrating.md that gives the reason.
 DIFFERENCES = {
-    "test_qda": FEW_ROWS,
-    "test_raises_value_error_on_one_sample_per_class": FEW_ROWS,
-    # These want the default to be poor.
-    **{
-        f"test_qda_shrinkage_performance[42-{solver}-100-25]": FEW_ROWS
-        for solver in ("svd", "eigen")
-    },
+    "test_qda": "QDA with few rows, or a singular class",
+    "test_raises_value_error_on_one_sample_per_class": "QDA with few rows, or a singular class",
     "test_lda_predict": '`transform` with `"lsqr"`, shrinkage with `"svd"`',
     "test_lda_transform": '`transform` with `"lsqr"`, shrinkage with `"svd"`',
     "test_qda_covariance_estimator": '`transform` with `"lsqr"`, shrinkage with `"svd"`',
@@ -48,7 +41,7 @@ def test_it_passes_but_for_the_deliberate_differences(tmp_path):
     (tmp_path / "ours.py").write_text(PLUGIN)
     theirs = Path(sklearn.__file__).parent / "tests/test_discriminant_analysis.py"
     command = ["-m", "pytest", "-q", "-p", "ours", "-p", "no:cacheprovider", theirs]
-    assert "46 passed, 15 xfailed" in run(sys.executable, *command, cwd=tmp_path)
+    assert "48 passed, 13 xfailed" in run(sys.executable, *command, cwd=tmp_path)
 
 
 @pytest.mark.parametrize("row", sorted(set(DIFFERENCES.values())))
