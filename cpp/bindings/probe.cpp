@@ -18,7 +18,8 @@ PyMODINIT_FUNC PyInit__probe() {
     return PyErr_Format(PyExc_ImportError, "%s", error.what());
   }
   PyObject* module = PyModule_Create(&definition);
-#ifdef Py_GIL_DISABLED
+  // Before 3.14 a nested lock on a dictionary lets go of it, so there this turns the GIL back on.
+#if defined(Py_GIL_DISABLED) && PY_VERSION_HEX >= 0x030E0000
   if (module) PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
 #endif
   if (module && (PyModule_AddStringConstant(module, "isa", chosen.c_str()) != 0 ||
