@@ -246,7 +246,7 @@ def test_estimators_replace_those_of_mne(name, k):
 
 
 def test_crossnobis_equals_rsatoolbox():
-    import rsatoolbox
+    rsatoolbox = pytest.importorskip("rsatoolbox")
 
     X, y, runs = recording(72)[0], np.arange(72) % 4, np.arange(72) // 24
     x, cells = X[..., 1], y * 3 + runs

@@ -23,7 +23,7 @@ languages = pytest.mark.parametrize(
         ["cc", "-std=c99"],
         ["c++", "-x", "c++", "-std=c++11"],
         ["c++", "-x", "c++", "-std=c++20"],
-        ["cc", "-O3", "-ffast-math"],
+        ["cc", "-O3", "-ffast-math", "-Wno-nan-infinity-disabled"],
     ],
     ids=["C", "C++11", "C++20", "fast math"],
 )
