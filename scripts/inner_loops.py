@@ -1,7 +1,8 @@
 """Reads the inner loops in an object file for ARM, whose speed an emulator cannot tell.
 
 For each kernel it prints the instructions in one turn of the loop, and those for each multiply-add.
-It fails if a kernel is missing or long, or uses the stack. It needs llvm-objdump.
+It fails if a kernel is missing or long, or uses the stack. It needs llvm-objdump. Arguments
+after the file name kernels that the platform does not have.
 """
 
 import re
@@ -40,10 +41,12 @@ def count(pattern, loop):
     return sum(bool(re.search(pattern, instruction)) for instruction in loop)
 
 
-def main(path):
+def main(path, *absent):
     loops, failed = list(innermost_loops(path)), False
     print("| kernel | multiply-adds | instructions | for each | on the stack |")
     for name, (function, work, turn, most) in KERNELS.items():
+        if name in absent:
+            continue
         own = [loop for f, loop in loops if re.search(function, f) and count(work, loop) == turn]
         if not own:
             sys.exit(f"There is no loop for the {name}.")
@@ -56,4 +59,4 @@ def main(path):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -34,7 +34,7 @@ wheel() {
 # manylinux ARCHITECTURE PLATFORM ABI PYTHON'S_HEADERS builds a wheel for glibc 2.17, with the C
 # library and the core's checks beside it.
 manylinux() {
-  local gcc=$tools/gcc-$1/bin/$1-conda-linux-gnu built=$work/wheels/${3%t}-$3-linux_$1
+  local gcc=$tools/gcc-$1/bin/$1-conda-linux-gnu built=$work/wheels/${3%t}-$3-linux_$1 dynamic
   conda_env "gcc-$1" linux-64 "gxx_$2=14" "sysroot_$2=2.17"
   # That compiler would write its own folder into each library's search path.
   sed --in-place 's/%{!static:-rpath [^}]*}//' "$tools/gcc-$1"/lib/gcc/*/*/specs
@@ -47,7 +47,8 @@ manylinux() {
   unpack dist/*-"$3"-*"manylinux_2_17_$1"*.whl
   # Nothing has had to be grafted in, and nothing names a folder of this machine.
   [[ ! -e $work/unpacked/fisherlda.libs ]] || [[ -z $(ls "$work/unpacked/fisherlda.libs") ]]
-  [[ $(llvm-readelf --dynamic "$work"/unpacked/fisherlda/*.so) != *PATH* ]]
+  dynamic=$(llvm-readelf --dynamic "$work"/unpacked/fisherlda/*.so)
+  [[ $dynamic == *NEEDED* && $dynamic != *PATH* ]]
 }
 
 # zig_for TARGET writes a compiler for it, and prints its path. Its targets imply the baseline
@@ -64,9 +65,9 @@ SCRIPT
   echo "$tools/$1-c++"
 }
 
-# read_inner_loops BUILD, for ARM. The wheel has the same code, but without the functions' names.
+# read_inner_loops BUILD [ABSENT_KERNEL], for ARM. The wheel has the same code, but without the functions' names.
 read_inner_loops() {
-  python scripts/inner_loops.py "$work/builds/$1"/CMakeFiles/fisherlda_core_neon.dir/Unity/*kernels*.o
+  python scripts/inner_loops.py "$work/builds/$1"/CMakeFiles/fisherlda_core_neon.dir/Unity/*kernels*.o "${@:2}"
 }
 
 # unpack WHEEL, into $work/unpacked.

@@ -22,5 +22,5 @@ test_macos() {
   missing=$(comm -23 "$work/wanted" "$work/offered")
   [[ -s $work/wanted && -z $missing ]] || { echo "Python lacks: $missing" >&2 && exit 1; }
   echo "All $(wc --lines <"$work/wanted") symbols that the system lacks are Python's."
-  read_inner_loops macos
+  read_inner_loops macos "int8 tile without dot products"
 }
