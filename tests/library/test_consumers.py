@@ -65,4 +65,6 @@ def test_it_exports_only_its_own_names():
 def test_loading_a_variant_runs_none_of_its_code():
     """They are all loaded, whatever the processor, so none may have a static initialiser."""
     symbols = run("nm", *FOUND[0].parent.glob("libfisherlda_*.so"))
-    assert ("fisherlda_calls_" in symbols, "_GLOBAL__sub_I" in symbols) == (True, False)
+    assert "fisherlda_calls_" in symbols
+    # Those in .cc files are a static libstdc++'s, which is compiled for any processor.
+    assert [s for s in re.findall(r"_GLOBAL__sub_I\S*", symbols) if not s.endswith(".cc")] == []
