@@ -168,7 +168,8 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
   bool merges =
       spec.decision.calibrate && (stratified ? stratified->count <= largest_class(*present)
                                              : std::holds_alternative<LeaveOneOut>(folds));
-  const Subsample distinct = distinct_rows(*present);
+  const Index* const count = std::get_if<Index>(&search.shrinkages);
+  const Subsample distinct = merges || count ? distinct_rows(*present) : Subsample(*present);
   if (merges && stratified) {
     const Index most = largest_class(*distinct);
     merges = most > 1;
@@ -177,7 +178,6 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
 
   Spec linear = spec.as_linear(search.linear);
   SearchSpec own = search;
-  const Index* const count = std::get_if<Index>(&search.shrinkages);
   const auto tuned = count ? default_tuning(*distinct, linear.covariance) : std::nullopt;
   std::optional<Vector> nearby;
   if (tuned) {
