@@ -35,8 +35,8 @@ void shrink_by_amount(Covariance& c, const Statistics& s, const CovarianceRule& 
   const Index d = c.features();
   const double mean_variance = c.variances().sum() / double(rule.dimension ? rule.dimension : d);
   c.target = rule.target.value_or(Target::identity);
-  Vector target =
-      c.target == Target::diagonal ? diagonal_target(c, s) : Vector::Constant(d, mean_variance);
+  Vector target = c.target == Target::diagonal ? diagonal_target(c.scatter.diagonal(), s)
+                                               : Vector::Constant(d, mean_variance);
   if (rule.target_scales.size() > 0) target.array() *= rule.target_scales.array();
   c.blend(rule.intensity, target);
   c.shrinkage[0] = rule.intensity;

@@ -239,14 +239,14 @@ bool identity_may_win(const Vector& variances) {
 
 }  // namespace
 
-Vector diagonal_target(const Covariance& c, const Statistics& s) {
-  const Vector inverse_std = column_inverse_std(c.scatter.diagonal(), s);
-  if ((inverse_std.array() > 0).all()) return c.scatter.diagonal();
+Vector diagonal_target(const Vector& variances, const Statistics& s) {
+  const Vector inverse_std = column_inverse_std(variances, s);
+  if ((inverse_std.array() > 0).all()) return variances;
   const double freedom = std::max(Evidence::for_pooled_covariance(s).freedom, 1.0);
   const Vector between = s.between_scatter().diagonal() / s.counts.sum();
   const Vector fallback_variances =
       (column_inverse_std(between, s).array() > 0).select(between / freedom, 0.0);
-  return (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances);
+  return (inverse_std.array() > 0).select(variances, fallback_variances);
 }
 
 Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> wanted,
@@ -254,7 +254,7 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
   require_representable(s, c.scatter.diagonal());
   const Evidence evidence = Evidence::for_pooled_covariance(s);
   const ClassPairs pairs(s);
-  const Vector diagonal = diagonal_target(c, s);
+  const Vector diagonal = diagonal_target(c.scatter.diagonal(), s);
   const double freedom = generous_freedom(evidence, s),
                retained = RowWeights(s.shares(), evidence).retained();
   if (freedom < 0.5 || retained < kLeastRetained || pairs.ends.empty() ||

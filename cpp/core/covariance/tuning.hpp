@@ -33,8 +33,8 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> targ
 // Shrinks it so, and sets its temperature.
 void shrink_as_tuned(Covariance& c, const Statistics& s, std::optional<Target> target);
 
-// The diagonal as a target. A column that has no variance within the classes, but whose means
-// differ, gets as much as if one row had strayed between them.
-Vector diagonal_target(const Covariance& c, const Statistics& s);
+// The pooled variances as a target. A column that has no variance within the classes, but whose
+// means differ, gets as much as if one row had strayed between them.
+Vector diagonal_target(const Vector& variances, const Statistics& s);
 
 }  // namespace fisherlda

@@ -16,7 +16,7 @@ std::optional<DefaultTuning> default_tuning(const Sample& distinct, CovarianceRu
   const Evidence evidence = Evidence::for_pooled_covariance(s);
   if (!rule.tunes_pooled(evidence.freedom, d)) return std::nullopt;
   return DefaultTuning{pooled_covariance(s, s.shares(), rule, nullptr),
-                       diagonal_target(pooled_covariance(s, s.shares(), {}, nullptr), s),
+                       diagonal_target(s.within_scatter().diagonal() / s.counts.sum(), s),
                        evidence.total};
 }
 

@@ -25,7 +25,7 @@ Matrix path_weights(const Statistics& s, Spec spec, const Matrix& means, const V
   const double ridge = std::exchange(spec.covariance.ridge, 0);
   const Covariance c = estimate_covariances(s, spec)[0];
   const bool is_diagonal = spec.covariance.target == Target::diagonal;
-  const Vector target = is_diagonal ? diagonal_target(c, s) : Vector();
+  const Vector target = is_diagonal ? diagonal_target(c.scatter.diagonal(), s) : Vector();
   const double unit = is_diagonal ? 1 : c.variances().sum() / double(s.features());
   const Vector keeps = (1 - ridge) * (1 - shrinkages.array());
   const Vector shifts = (1 - ridge) * unit * shrinkages.array() + ridge;
