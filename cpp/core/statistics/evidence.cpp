@@ -63,8 +63,7 @@ DistinctRows described(RowList rows, const Statistics& s) {
   if (counts.sum() > enough_rows(s, s.per_class) - 0.5) return {};
   auto list = std::make_shared<const RowList>(std::move(rows));
   SampleSizes sizes = sums.sizes();
-  const Vector& nominal = s.relative ? s.sizes.kish : s.counts;
-  const bool has_copies = (sizes.kish.array() < nominal.array() * (1 - 1e-9)).any();
+  const bool has_copies = (sizes.kish.array() < nominal_sizes(s).kish.array() * (1 - 1e-9)).any();
   if (!has_copies || shared >= kSharedInATable * counts.sum()) return {std::move(list), {}, {}};
   return {std::move(list), std::move(sizes), std::move(counts)};
 }

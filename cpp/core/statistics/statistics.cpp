@@ -47,9 +47,12 @@ SampleSizes merged_sizes(const Statistics& a, const Statistics& b) {
 }  // namespace
 
 double joint_size(const Vector& weights, const Vector& sizes) {
-  if (!weights.any()) return 0;
-  const auto shares = weights.array() / weights.sum();
-  return 1 / (weights.array() > 0).select(shares.square() / sizes.array(), 0.0).sum();
+  const double total = weights.sum();
+  SampleSizeSums sums(1);
+  for (Index k = 0; k < weights.size(); ++k) {
+    if (weights[k] > 0) sums.add(0, weights[k] / total, sizes[k]);
+  }
+  return sums.sizes().kish[0];
 }
 
 void Statistics::check() const {
