@@ -199,3 +199,13 @@ def test_saving_respects_the_file_that_is_there(path):
     m.save(path)
     assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (*owner, 0o640)
     assert path.read_bytes() != good
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows locks an open file")
+def test_a_file_that_is_open_on_windows_stays_whole(path):
+    m, good = QDA().fit(X, y), path.read_bytes()
+    with path.open("rb"), pytest.raises(PermissionError):
+        m.save(path)
+    assert (path.read_bytes(), os.listdir(path.parent)) == (good, [path.name])
+    m.save(path)
+    assert path.read_bytes() != good

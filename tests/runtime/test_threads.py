@@ -91,6 +91,26 @@ def test_the_memory_limit_is_known():
     assert 1e8 < core.system_memory("/") < 1e15
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has jobs")
+def test_a_job_sets_the_memory_limit():
+    code = """
+        import ctypes
+        from fisherlda._runtime.native import core
+        system, EXTENDED_LIMITS, JOB_MEMORY = ctypes.windll.kernel32, 9, 0x200
+        limits, reported = (ctypes.c_uint64 * 18)(), (ctypes.c_uint64 * 18)()
+        limits[2], limits[15] = JOB_MEMORY, 2**31  # LimitFlags and JobMemoryLimit
+        job = system.CreateJobObjectW(None, None)
+        assert system.SetInformationJobObject(job, EXTENDED_LIMITS, limits, 144)
+        assert system.AssignProcessToJobObject(job, ctypes.c_void_p(-1))  # this process
+        system.QueryInformationJobObject(None, EXTENDED_LIMITS, reported, 144, None)
+        print(reported[15], core.system_memory("/"))
+    """
+    reported, ours = map(float, run_python(code).split())
+    if not reported:
+        pytest.skip("Wine does not report a job's limits")
+    assert ours == 2**31
+
+
 def coefficients(X, y):
     return LDA().fit(X, y).coef_
 
