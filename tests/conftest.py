@@ -3,6 +3,8 @@ import os
 from hypothesis import HealthCheck, settings
 
 os.environ["MPLBACKEND"] = "Agg"
+# The tests' workers fill the cores, on which OpenBLAS's threads would spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile(
     "seeded",

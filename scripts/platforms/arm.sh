@@ -31,6 +31,6 @@ test_arm() {
     QEMU_CPU=$cpu "$env/bin/python" -I tests/numpy_only.py
   done
   install_for aarch64-manylinux_2_28 "$packages" "${wheel}[test]"
-  QEMU_CPU=neoverse-n1 OPENBLAS_NUM_THREADS=1 "$env/bin/python" -m pytest --numprocesses auto \
+  QEMU_CPU=neoverse-n1 "$env/bin/python" -m pytest --numprocesses auto \
     --dist worksteal -m numerical
 }

@@ -19,9 +19,9 @@ build_windows() {
   cp "$work/wheels/$tag"/*.whl dist
 }
 
-# Wine needs no network, but Dask's workers need the loopback device.
+# Wine gets no network but the loopback device, from which Python makes its pairs of sockets.
 under_wine() {
-  OPENBLAS_NUM_THREADS=1 WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml=' \
+  WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml=' \
     unshare --map-root-user --net sh -c 'ip link set lo up && wine "$@"; ended=$?; wineserver -k; exit $ended' \
     sh "$@" </dev/null 2>&1 | cat
 }
