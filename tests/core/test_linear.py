@@ -150,8 +150,9 @@ def test_many_axes_with_an_awkward_spectrum(k, kind):
         "low rank": random.normal(size=(k, 3)) @ random.normal(size=(3, d)),
         "graded": random.normal(size=(k, d)) * np.logspace(2, -9, d),
     }[kind]
-    steps = np.vstack([np.eye(d), -np.eye(d)])  # the same sphere about every mean
-    X, y = (means[:, None] + steps).reshape(-1, d), np.arange(k).repeat(2 * d)
+    # Each class steps both ways along 15 axes, and all of them together make a sphere.
+    steps = np.eye(d)[np.arange(15 * k) % d].reshape(k, 15, d)
+    X, y = (means[:, None] + np.hstack([steps, -steps])).reshape(-1, d), np.arange(k).repeat(30)
     m, s = LDA().fit(X, y), oracle.statistics(X, y)
     V, values = m.scalings_, eigh(s.between, s.within, eigvals_only=True)[::-1]
     close(m.eigenvalues_, values[: min(k - 1, d)], 1e-12)

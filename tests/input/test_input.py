@@ -3,6 +3,7 @@
 import ctypes
 import datetime
 import tracemalloc
+from functools import partial
 
 import fisherlda
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.model_selection import KFold
 from support import blobs, close
 
@@ -24,7 +26,7 @@ NAMES = list("abcde")
 MODELS = [
     LDA,
     fisherlda.QuadraticDiscriminantAnalysis,
-    fisherlda.KernelDiscriminantAnalysis,
+    partial(fisherlda.KernelDiscriminantAnalysis, n_landmarks=30),
     fisherlda.FlexibleDiscriminantAnalysis,
     fisherlda.LinearDiscriminantAnalysisCV,
 ]
@@ -58,11 +60,14 @@ FORMS = {
 }
 
 
+@pytest.fixture(scope="module", params=MODELS)
+def expected(request):
+    return request.param().fit(X, y)
+
+
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("model", MODELS)
-def test_forms_of_x(model, form):
-    expected = model().fit(X, y)
-    m = model().fit(FORMS[form], y)
+def test_forms_of_x(expected, form):
+    m = clone(expected).fit(FORMS[form], y)
     close(m.predict_proba(FORMS[form]), expected.predict_proba(X), 1e-6 if form == "f4" else 1e-9)
     assert np.array_equal(m.predict(FORMS[form]), expected.predict(X))
 
