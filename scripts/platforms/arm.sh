@@ -32,5 +32,5 @@ test_arm() {
   done
   install_for aarch64-manylinux_2_28 "$packages" "${wheel}[test]"
   QEMU_CPU=neoverse-n1 "$env/bin/python" -m pytest --numprocesses auto \
-    --dist worksteal -m numerical
+    --dist worksteal -m "numerical and not native_only"
 }

@@ -10,13 +10,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda._runtime.native import core
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 from sklearn.preprocessing import StandardScaler
-from support import blobs, close, words
+from support import blobs, close, paths, words
 
 pytestmark = pytest.mark.numerical
 
@@ -169,14 +170,24 @@ def test_a_stream_of_sparse_and_dense_rows_has_the_amount_of_one_fit():
     close(m.shrinkage_, LDA(shrinkage="oas").fit(X.toarray(), y).shrinkage_)
 
 
-@pytest.mark.parametrize("shape", [(2400, 3000), (9000, 8200)])
-def test_iterative_solves_calibrate_and_measure_as_dense_ones(shape):
+@pytest.mark.parametrize(
+    ("shape", "forced"),
+    [
+        pytest.param((2400, 3000), 0, marks=pytest.mark.native_only),
+        ((500, 400), core.Path.iteration | core.Path.sparse_statistics),
+    ],
+)
+def test_iterative_solves_calibrate_and_measure_as_dense_ones(shape, forced):
+    """Unless iteration is forced, the distances of many rows share a factorisation."""
     X, y = words(*shape)
-    m, dense = (LDA(shrinkage=0.5, calibrate=True).fit(rows, y) for rows in (X, X.toarray()))
+    dense = LDA(shrinkage=0.5, calibrate=True).fit(X.toarray(), y)
+    with paths(on=forced):
+        m = clone(dense).fit(X, y)
+        distances = [m.mahalanobis(X[:count]) for count in (3, 300)]
     assert m._fit.solution.is_iterative
     close(m.temperature_, dense.temperature_, 1e-6)
-    for rows in (X[:3], X[:300]):
-        close(m.mahalanobis(rows), dense.mahalanobis(rows.toarray()), 1e-6)
+    for ours in distances:
+        close(ours, dense.mahalanobis(X[: len(ours)].toarray()), 1e-6)
 
 
 def test_a_sparse_path_equals_refits():

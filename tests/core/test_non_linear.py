@@ -140,6 +140,7 @@ def test_new_speakers_of_vowels(model, most):
     assert 1 - model.fit(rows, labels).score(*test) <= most
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
 def test_defaults_on_other_real_data(name):
     def accuracy(m):

@@ -222,6 +222,7 @@ def test_names_stay_text_in_a_spreadsheet():
     assert counts.loc["error", "error"] == (LDA().fit(X, y).predict(X[y == 2]) == 2).sum()
 
 
+@pytest.mark.native_only
 def test_many_classes_take_no_square_table():
     X, y = blobs(40_000, 3, 10_000)
     m = LDA().fit(X, y)

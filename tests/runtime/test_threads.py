@@ -115,6 +115,7 @@ def coefficients(X, y):
     return LDA().fit(X, y).coef_
 
 
+@pytest.mark.native_only  # qemu 7 aborts when the child of any threaded program starts a thread
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_fork_after_a_threaded_fit():
@@ -183,6 +184,7 @@ def assert_hears_ctrl_c(call, *arguments, **options):
     assert time.monotonic() - sent[0] < 3  # far below the call's length, and safe on a busy machine
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("call", ["fit", "partial_fit", "predict", "mahalanobis"])
 def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
     X, y = endless(3_000_000, 800)
@@ -192,6 +194,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
     assert np.array_equal(m.predict_proba(X[:5]), before)
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     ("analysis", "times", "shrinkage", "permutations"),
     [
@@ -219,6 +222,7 @@ def test_every_row_that_threads_stream_counts(make):
     )
 
 
+@pytest.mark.native_only
 @pytest.mark.parametrize("call", ["m.fit(X, y)", "m.predict(X)", "m.transform(X)"])
 def test_a_daemon_thread_does_not_spoil_the_exit(call):
     code = f"""
@@ -250,6 +254,7 @@ def test_the_count_follows_the_affinity_again_after_a_limit():
     assert run_python(code, OMP_NUM_THREADS="").strip() == "1"
 
 
+@pytest.mark.native_only
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does OpenMP pin the main thread")
 @pytest.mark.parametrize("first", ["sklearn.cluster", "fisherlda"])
 @pytest.mark.parametrize("given", [slice(None), slice(1)], ids=["all", "one"])
