@@ -15,7 +15,10 @@ namespace {
 
 using namespace simd;
 using Strip = Eigen::Matrix<double, Eigen::Dynamic, kS, Eigen::RowMajor>;
-using StripRow = Eigen::Matrix<double, 1, kS>;
+
+// A strip's row is this many vectors. The loops over them are spelled out, since Clang passes the
+// scalars of Eigen's expressions through the stack there, at five times the cost.
+constexpr Index kRowVectors = kS / kW;
 
 constexpr double kSquareUnderflows = 1e-140;
 
@@ -52,10 +55,21 @@ Vector update_and_multiply(Matrix& a, Index first, const double* v, const double
 // Reflection k is I - taus[k] u'u, where u is row k of `reflectors` right of the diagonal.
 void reflect(const Matrix& reflectors, const Vector& taus, Index k, Strip& strip) {
   const double* const u = &reflectors.coeffRef(k, 0);
-  StripRow along = StripRow::Zero();
-  for (Index i = k + 1; i < strip.rows(); ++i) along += u[i] * strip.row(i);
-  along *= taus[k];
-  for (Index i = k + 1; i < strip.rows(); ++i) strip.row(i) -= u[i] * along;
+  double* const rows = strip.data();
+  const Index n = strip.rows();
+  Vec<double> along[kRowVectors] = {};
+  for (Index i = k + 1; i < n; ++i) {
+    FISHERLDA_UNROLL
+    for (Index v = 0; v < kRowVectors; ++v) along[v] += u[i] * load(rows + i * kS + v * kW);
+  }
+  for (Vec<double>& sums : along) sums *= taus[k];
+  for (Index i = k + 1; i < n; ++i) {
+    const double factor = u[i];
+    double* const row = rows + i * kS;
+    FISHERLDA_UNROLL
+    for (Index v = 0; v < kRowVectors; ++v)
+      store(row + v * kW, load(row + v * kW) - factor * along[v]);
+  }
 }
 
 // The product of the reflections, transposed.
@@ -92,14 +106,20 @@ struct Sweep {
   Eigen::Matrix<double, Eigen::Dynamic, 2, Eigen::RowMajor> rotations;
 
   void apply(Strip& strip) const {
-    StripRow carried = strip.row(first);
-    for (Index i = 0; i < rotations.rows(); ++i) {
-      const double c = rotations(i, 0), s = rotations(i, 1);
-      const StripRow next = strip.row(first + i + 1);
-      strip.row(first + i) = c * carried + s * next;
-      carried = c * next - s * carried;
+    double* row = &strip(first, 0);
+    const double *pair = rotations.data(), *const end = pair + rotations.size();
+    Vec<double> carried[kRowVectors];
+    for (Index v = 0; v < kRowVectors; ++v) carried[v] = load(row + v * kW);
+    for (; pair < end; pair += 2, row += kS) {
+      const double c = pair[0], s = pair[1];
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < kRowVectors; ++v) {
+        const Vec<double> next = load(row + kS + v * kW);
+        store(row + v * kW, c * carried[v] + s * next);
+        carried[v] = c * next - s * carried[v];
+      }
     }
-    strip.row(first + rotations.rows()) = carried;
+    for (Index v = 0; v < kRowVectors; ++v) store(row + v * kW, carried[v]);
   }
 };
 
