@@ -23,14 +23,5 @@ def test_numpy_is_enough():
 @pytest.mark.parametrize("isa", X86[: X86.index(ISA)] if ISA in X86 else [])
 def test_the_lower_instruction_sets(isa):
     assert isa in run_python("import fisherlda; print(fisherlda.build_info())", FISHERLDA_ISA=isa)
-    run(
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-m",
-        "numerical",
-        cwd=ROOT,
-        timeout=1200,
-        FISHERLDA_ISA=isa,
-    )
+    command = ["-m", "pytest", "-q", "--numprocesses=2", "--dist=worksteal", "-m", "numerical"]
+    run(sys.executable, *command, cwd=ROOT, timeout=1200, FISHERLDA_ISA=isa)
