@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.covariance import ShrunkCovariance
 from sklearn.datasets import load_iris
 from sklearn.exceptions import UnsetMetadataPassedError
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import confusion_matrix, get_scorer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
@@ -171,8 +171,10 @@ def test_an_inner_step_uses_weights_only_if_it_asks(asks):
     with sklearn.config_context(enable_metadata_routing=True):
         inner = LDA().set_fit_request(sample_weight=True) if asks else LDA()
         last = GaussianNB().set_fit_request(sample_weight=True)
-        pipeline = make_pipeline(inner, last.set_score_request(sample_weight=True))
-        search = selection.GridSearchCV(pipeline, {}).fit(X, y, sample_weight=1 + 8 * (y == 1))
+        # scikit-learn 1.7 cannot route weights to a pipeline's own score.
+        scorer = get_scorer("accuracy").set_score_request(sample_weight=True)
+        search = selection.GridSearchCV(make_pipeline(inner, last), {}, scoring=scorer)
+        search.fit(X, y, sample_weight=1 + 8 * (y == 1))
     close(search.best_estimator_[0].priors_[1], 9 / 11 if asks else 1 / 3)
 
 
