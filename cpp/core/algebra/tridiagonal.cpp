@@ -17,7 +17,7 @@ using namespace simd;
 using Strip = Eigen::Matrix<double, Eigen::Dynamic, kS, Eigen::RowMajor>;
 
 // A strip's row is this many vectors. The loops over them are spelled out, since Clang passes the
-// scalars of Eigen's expressions through the stack there, at five times the cost.
+// scalars of Eigen's expressions through the stack there.
 constexpr Index kRowVectors = kS / kW;
 
 constexpr double kSquareUnderflows = 1e-140;
