@@ -174,6 +174,7 @@ def test_a_stream_of_sparse_and_dense_rows_has_the_amount_of_one_fit():
     ("shape", "forced"),
     [
         pytest.param((2400, 3000), 0, marks=pytest.mark.native_only),
+        pytest.param((9000, 8200), 0, marks=pytest.mark.native_only),
         ((500, 400), core.Path.iteration | core.Path.sparse_statistics),
     ],
 )
