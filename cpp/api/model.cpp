@@ -27,7 +27,7 @@ Output output_from(int output) {
 }
 
 __attribute__((noinline)) const Predictor& prepare(const fisherlda_Model& m) {
-  const SerialScope serial;
+  const NoNewThreads scope;
   const Predictor& predictor = **m.predictor;
   predictor.prepare_for_single_rows();
   m.prepared = &predictor;
@@ -40,26 +40,39 @@ const Predictor& prepared(const fisherlda_Model& m) {
 }
 
 // Each thread keeps its own, for the largest model that it has met.
-double* scratch_for(const Predictor& predictor) {
+double* scratch_for(const Predictor& predictor, Output output) {
   thread_local std::vector<double> scratch;
-  if (Index(scratch.size()) < predictor.scratch_size()) scratch.resize(predictor.scratch_size());
+  const Index size = predictor.scratch_size(output);
+  if (Index(scratch.size()) < size) scratch.resize(size);
   return scratch.data();
 }
 
-// Calls use(predictor, rows). One row stays on the caller's thread.
-template <class T, class Use>
-__attribute__((noinline)) void on_rows(const fisherlda_Model& m, const T* X, Index n,
-                                       const Use& use) {
+// One row starts no thread. Where it fails, the path for any number of them finds the reason.
+template <class T>
+__attribute__((noinline)) void answer(const fisherlda_Model& m, const T* X, Index n,
+                                      const Request& request) {
   const DenseRows rows = rows_of(X, n, m.features);
-  std::optional<SerialScope> serial;
-  if (n <= 1) serial.emplace();
-  use(**m.predictor, rows);
+  std::optional<NoNewThreads> scope;
+  if (n <= 1) scope.emplace();
+  if (n == 1) {
+    const Predictor& p = prepared(m);
+    if (p.answer_one(X, request, scratch_for(p, request.output))) return;
+  }
+  (*m.predictor)->answer(rows, request);
+}
+
+// For a call with n rows, which may have to solve for the output first.
+Index columns_of(const fisherlda_Model& m, Output output, Index n) {
+  if (const Predictor* const p = m.prepared; p && p->is_prepared(output)) return p->columns(output);
+  std::optional<NoNewThreads> scope;
+  if (n <= 1) scope.emplace();
+  return (*m.predictor)->columns(output);
 }
 
 // It starts no thread, so that a host that only scores single rows never has one.
 template <class Load>
 fisherlda_Model* loaded_model(const Load& load) {
-  const SerialScope serial;
+  const NoNewThreads scope;
   Stored stored = load();
   auto* const model = std::get_if<Model>(&stored.contents);
   if (!model) throw BadFile("it holds statistics, and not a model");
@@ -122,51 +135,37 @@ void model_feature_name(const fisherlda_Model* model, int64_t j, const char** te
 }
 
 void model_columns(const fisherlda_Model* model, int output, int64_t* columns) {
-  const SerialScope serial;
+  const NoNewThreads scope;
   const Predictor& predictor = **given(model, "model").predictor;
   const Output kind = output_from(output);
   given(columns, "columns") = predictor.gives(kind) ? predictor.columns(kind) : 0;
 }
 
-// Where a single row fails, the path for any number of them finds the reason.
 template <class T>
 void model_predict(const fisherlda_Model* model, const T* X, int64_t n, int32_t* indices) {
   const fisherlda_Model& m = given(model, "model");
-  if (n == 1 && X && indices) {
-    const Predictor& p = prepared(m);
-    const Index k = p.classify_one(X, p.classifies_without_scratch() ? nullptr : scratch_for(p));
+  if (n == 1 && X && indices && prepared(m).classifies_without_scratch()) {
+    const Index k = prepared(m).classify_one(X, nullptr);
     if (k >= 0) return void(*indices = Label(k));
   }
-  on_rows(m, X, n, [=](const Predictor& p, const Rows& rows) {
-    std::vector<Label> numbers(p.classes());
-    std::iota(numbers.begin(), numbers.end(), 0);
-    p.classify(rows, reinterpret_cast<const char*>(numbers.data()), sizeof(Label),
-               reinterpret_cast<char*>(array_of(indices, n, 1, "indices")));
-  });
+  answer(m, X, n, Request::for_labels(array_of(indices, n, 1, "indices")));
 }
 
 template <class T>
 void model_evaluate(const fisherlda_Model* model, int output, const T* X, int64_t n, T* out) {
   const fisherlda_Model& m = given(model, "model");
   const Output kind = output_from(output);
-  if (n == 1 && X && out && (kind == Output::probabilities || kind == Output::novelty)) {
-    const Predictor& p = prepared(m);
-    if (kind == Output::probabilities ? p.probabilities_one(X, scratch_for(p), out)
-                                      : !std::isnan(*out = T(p.novelty_one(X, scratch_for(p)))))
-      return;
-  }
-  on_rows(m, X, n, [=](const Predictor& p, const Rows& rows) {
-    p.evaluate(rows, kind, array_of(out, n, p.columns(kind), "out"));
-  });
+  const Index columns = columns_of(m, kind, n);
+  answer(m, X, n, Request::for_numbers(kind, columns, array_of(out, n, columns, "out")));
 }
 
 template <class T>
 void model_top_k(const fisherlda_Model* model, const T* X, int64_t n, int64_t k, int32_t* indices,
                  T* probabilities) {
-  on_rows(given(model, "model"), X, n, [=](const Predictor& p, const Rows& rows) {
-    p.top(rows, k, array_of(indices, n, 1, "indices"),
-          array_of(probabilities, n, 1, "probabilities"));
-  });
+  require_top(k, given(model, "model").model->classes());
+  answer(*model, X, n,
+         Request::for_top(k, array_of(probabilities, n, k, "probabilities"),
+                          array_of(indices, n, k, "indices")));
 }
 
 template void model_predict(const fisherlda_Model*, const float*, int64_t, int32_t*);

@@ -4,8 +4,7 @@
 
 #include <pybind11/native_enum.h>
 
-#include "common.hpp"
-#include "core/machine/memory.hpp"
+#include "prediction_arrays.hpp"
 
 namespace fisherlda::bindings {
 namespace {
@@ -15,9 +14,8 @@ struct State {
       : model(model),
         predictor(lower({std::shared_ptr<void>(), model.cast<const Model*>()})),
         names(names),
-        classes(classes),
-        holds_objects(classes.dtype().flags() & 1),
-        labels([this] { return py::tuple(this->classes); }) {
+        labels(classes),
+        label_objects([this] { return py::tuple(labels.classes); }) {
     require(classes.ndim() == 1 && classes.size() == predictor.classes() &&
                 (classes.flags() & py::array::c_style),
             "The labels do not match the model.");
@@ -26,14 +24,12 @@ struct State {
   const py::object model;  // keeps what the predictor points to
   const Predictor predictor;
   const py::object names;
-  const py::array classes;
-  const bool holds_objects;
-  const Lazy<py::tuple> labels;  // the classes, once a single row has needed them
+  const ClassLabels labels;
+  const Lazy<py::tuple> label_objects;  // once a single row has needed them
 
-  // For one row: the predictor's scratch, and after it room for a row that is strided or out of
-  // line.
-  double* scratch() {
-    const std::size_t size = predictor.scratch_size() + predictor.inputs();
+  // For one row: room for a row that is strided or out of line, and then the predictor's scratch.
+  double* room_for(Output output) {
+    const std::size_t size = predictor.inputs() + predictor.scratch_size(output);
     if (numbers.size() < size) numbers.resize(size);
     return numbers.data();
   }
@@ -50,8 +46,6 @@ struct Scorer {
   State* state;
 };
 
-PyTypeObject* array_type;
-
 State& state_of(PyObject* self) { return *reinterpret_cast<Scorer*>(self)->state; }
 
 // Turns a C++ exception into a Python one.
@@ -65,44 +59,21 @@ PyObject* guarded(const Body& body) noexcept {
   }
 }
 
-// The last dimension of an ndarray of native floats. `size` is 0 for any other object.
-struct Floats {
-  __attribute__((flatten)) Floats(PyObject* object, int dimensions, bool subclasses = false) {
-    if (Py_TYPE(object) != array_type && !(subclasses && PyObject_TypeCheck(object, array_type)))
-      return;
-    const auto a = py::reinterpret_borrow<py::array>(object);
-    const py::dtype type = a.dtype();
-    if (a.ndim() != dimensions || !is_native(type)) return;
-    size = type.char_() == 'd' ? 8 : type.char_() == 'f' ? 4 : 0;
-    data = static_cast<char*>(const_cast<void*>(a.data()));
-    rows = a.shape()[0];
-    count = a.shape()[dimensions - 1];
-    step = a.strides()[dimensions - 1];
-    writable = a.writeable();
-  }
-
-  char* data = nullptr;
-  Index size = 0, rows = 0, count = 0, step = 0;
-  bool writable = false;
-
-  // Whether the core can read or write it where it lies.
-  bool is_plain() const {
-    return step == size && (reinterpret_cast<std::uintptr_t>(data) & (size - 1)) == 0;
-  }
-};
-
-// Returns use(x) for a contiguous row of float or double.
+// Returns use(x, scratch) for a contiguous row of float or double.
 template <class Use>
-FISHERLDA_INLINE auto with_row(State& s, const Floats& x, const Use& use) {
+FISHERLDA_INLINE auto with_row(State& s, const Floats& x, Output output, const Use& use) {
+  const bool needs_room =
+      output != Output::labels || !x.is_plain() || !s.predictor.classifies_without_scratch();
+  double* const staged = needs_room ? s.room_for(output) : nullptr;
+  double* const scratch = needs_room ? staged + x.count : nullptr;
   const auto as = [&](auto type) {
     using T = decltype(type);
-    if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data));
-    double* const staged = s.scratch() + s.predictor.scratch_size();
+    if (x.is_plain()) return use(reinterpret_cast<const T*>(x.data), scratch);
     for (Index j = 0; j < x.count; ++j) {
       std::memcpy(&type, x.data + j * x.step, sizeof type);
       staged[j] = type;
     }
-    return use(static_cast<const double*>(staged));
+    return use(static_cast<const double*>(staged), scratch);
   };
   return x.size == 8 ? as(double()) : as(float());
 }
@@ -125,174 +96,143 @@ FISHERLDA_INLINE Floats read_row(PyObject* self, PyObject* x, py::object& holder
   return converted_row(self, x, holder);
 }
 
-FISHERLDA_INLINE Index classify_row(State& s, const Floats& row) {
-  return with_row(s, row, [&](auto* x) { return s.predictor.classify_one(x, s.scratch()); });
+// Small jobs keep the GIL: getting it back from another thread can take milliseconds.
+void answer(const State& s, const Rows& rows, const Request& request) {
+  const auto work = [&] { s.predictor.answer(rows, request); };
+  const Index cost = s.predictor.program().scores.multiplications() + 16 * s.predictor.inputs();
+  rows.count* cost < 1 << 16 && !s.predictor.program().expansion ? work() : released(work);
 }
 
-template <class Out>
-bool write_probabilities(State& s, const Floats& row, const Floats& to) {
-  std::vector<Out> apart(to.is_plain() ? 0 : to.count);
-  Out* const out = to.is_plain() ? reinterpret_cast<Out*>(to.data) : apart.data();
-  if (!with_row(s, row,
-                [&](auto* x) { return s.predictor.probabilities_one(x, s.scratch(), out); }))
-    return false;
-  for (std::size_t k = 0; k < apart.size(); ++k)
-    std::memcpy(to.data + Index(k) * to.step, &apart[k], sizeof(Out));
-  return true;
+// Where one row fails, the path for any number of them finds the reason.
+void answer(State& s, const Floats& x, const Request& request) {
+  const auto alone = [&](auto* row, double* scratch) {
+    return s.predictor.answer_one(row, request, scratch);
+  };
+  if (x.rows != 1 || !with_row(s, x, request.output, alone)) answer(s, x.as_rows(), request);
 }
 
-[[noreturn]] void reject_row(PyObject* self, PyObject* x) {
-  const py::object row = py::handle(self).attr("_as_row")(py::handle(x));
-  to_rows(row.attr("reshape")(1, -1)).rows->reject();
-  std::abort();
-}
-
-py::dtype float_type(bool single) {
-  return single ? py::dtype::of<float>() : py::dtype::of<double>();
+// `k` counts only for the top few.
+Index columns_of(const State& s, Output output, Index k = 0) {
+  if (output == Output::top) require_top(k, s.predictor.classes());
+  if (output == Output::top || output == Output::labels) return output == Output::top ? k : 1;
+  const auto count = [&] { return s.predictor.columns(output); };
+  return s.predictor.is_prepared(output) ? count() : released(count);
 }
 
 PyObject* predict_one(PyObject* self, PyObject* x) {
   return guarded([&] {
     State& s = state_of(self);
     py::object holder;
-    const Index k = classify_row(s, read_row(self, x, holder));
-    if (k < 0) reject_row(self, x);
-    return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.labels->ptr(), k));
+    const Floats row = read_row(self, x, holder);
+    Label k = Label(with_row(s, row, Output::labels, [&](auto* cells, double* scratch) {
+      return s.predictor.classify_one(cells, scratch);
+    }));
+    if (k < 0) answer(s, row.as_rows(), Request::for_labels(&k));
+    return py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(s.label_objects->ptr(), k));
   });
 }
 
 PyObject* novelty_one(PyObject* self, PyObject* x) {
   return guarded([&] {
-    State& s = state_of(self);
     py::object holder;
-    const double distance = with_row(s, read_row(self, x, holder), [&](auto* row) {
-      return s.predictor.novelty_one(row, s.scratch());
-    });
-    if (std::isnan(distance)) reject_row(self, x);
+    double distance;
+    answer(state_of(self), read_row(self, x, holder),
+           Request::for_numbers(Output::novelty, 1, &distance));
     return py::float_(distance);
   });
 }
 
-PyObject* predict_proba_one(PyObject* self, PyObject* const* args, Py_ssize_t count,
+// The second argument of a method(x, /, name), or null. Throws if the arguments are any others.
+PyObject* second_argument(PyObject* const* args, Py_ssize_t count, PyObject* names,
+                          const char* name, const char* usage) {
+  const Py_ssize_t named = names ? PyTuple_GET_SIZE(names) : 0;
+  if (count < 1 || count + named > 2 ||
+      (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), name) != 0))
+    throw py::type_error(usage);
+  return count + named == 2 ? args[1] : nullptr;
+}
+
+template <Output Kind>
+PyObject* numbers_of_one(PyObject* self, PyObject* const* args, Py_ssize_t count, PyObject* names) {
+  return guarded([&] {
+    PyObject* const given =
+        second_argument(args, count, names, "out", "The arguments are (x, /, out=None).");
+    State& s = state_of(self);
+    py::object holder;
+    const Index columns = columns_of(s, Kind);
+    const Floats row = read_row(self, args[0], holder);
+    if (!given || given == Py_None) {
+      const Results results(s.labels, Kind, -1, columns, row.size == 4);
+      answer(s, row, results.request());
+      return results.finished();
+    }
+    const Floats to(given, 1, true);
+    if (to.size == 0 || to.count != columns || !to.writable) {
+      throw py::value_error("out must be a writable float32 or float64 array of shape (" +
+                            std::to_string(columns) + ",).");
+    }
+    std::vector<double> apart(to.is_plain() ? 0 : columns);
+    char* const out = to.is_plain() ? to.data : reinterpret_cast<char*>(apart.data());
+    answer(s, row, {Kind, columns, out, to.size == 4, nullptr, {}});
+    for (Index k = 0; k < Index(apart.size()); ++k)
+      std::memcpy(to.data + k * to.step, out + k * to.size, to.size);
+    return py::reinterpret_borrow<py::object>(given);
+  });
+}
+
+// Python checks, and names the fault in, any k but a plain integer in range.
+Index top_count(PyObject* self, PyObject* k) {
+  int overflows = 0;
+  const long plain = PyLong_CheckExact(k) ? PyLong_AsLongAndOverflow(k, &overflows) : 0;
+  if (plain >= 1 && plain <= state_of(self).predictor.classes()) return plain;
+  return py::handle(self).attr("_as_count")(py::handle(k)).cast<Index>();
+}
+
+PyObject* predict_top_k_one(PyObject* self, PyObject* const* args, Py_ssize_t count,
                             PyObject* names) {
   return guarded([&] {
-    const Py_ssize_t named = names ? PyTuple_GET_SIZE(names) : 0;
-    if (count < 1 || count + named > 2 ||
-        (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), "out") != 0)) {
-      throw py::type_error("The signature is predict_proba_one(x, /, out=None).");
-    }
+    constexpr const char* kUsage = "The arguments are (x, /, k).";
+    PyObject* const k = second_argument(args, count, names, "k", kUsage);
+    if (!k) throw py::type_error(kUsage);
     State& s = state_of(self);
-    const Index classes = s.predictor.classes();
-    py::object out = py::reinterpret_borrow<py::object>(count + named == 2 ? args[1] : Py_None);
     py::object holder;
+    const Index columns = columns_of(s, Output::top, top_count(self, k));
     const Floats row = read_row(self, args[0], holder);
-    if (out.is_none()) out = py::array(float_type(row.size == 4), classes);
-    const Floats to(out.ptr(), 1, true);
-    if (to.size == 0 || to.count != classes || !to.writable) {
-      throw py::value_error("out must be a writable float32 or float64 array of shape (" +
-                            std::to_string(classes) + ",).");
-    }
-    const auto write = to.size == 8 ? write_probabilities<double> : write_probabilities<float>;
-    if (!write(s, row, to)) reject_row(self, args[0]);
-    return out;
+    const Results results(s.labels, Output::top, -1, columns, row.size == 4);
+    answer(s, row, results.request());
+    return results.finished();
   });
 }
 
-// Small jobs keep the GIL: getting it back from another thread can take milliseconds.
-template <class Work>
-void run(const State& s, const Rows& rows, const Work& work) {
-  if (rows.count * s.predictor.scratch_size() * s.predictor.classes() < 8192) return work();
-  released(work);
-}
-
-// Null unless the one row is a plain array, and finite.
-py::object classify_single(State& s, py::handle x) {
-  const Floats row(x.ptr(), 2);
-  const Index k = row.rows == 1 && suits(s, row) ? classify_row(s, row) : -1;
-  if (k < 0) return {};
-  if (s.holds_objects) return s.classes[py::slice(k, k + 1, 1)].attr("copy")();
-  const Index size = s.classes.itemsize();
-  py::array out(s.classes.dtype(), {Index(1)}, {size});
-  std::memcpy(out.mutable_data(), static_cast<const char*>(s.classes.data()) + k * size, size);
-  return out;
-}
-
-py::object classify(State& s, py::handle x) {
-  if (py::object label = classify_single(s, x)) return label;
-  const HeldRows held = to_rows(x);
-  // Objects are counted references, so those are looked up afterwards, with the GIL.
-  const py::array table =
-      s.holds_objects
-          ? py::module_::import("numpy").attr("arange")(s.classes.size()).cast<py::array>()
-          : s.classes;
-  py::array out(table.dtype(), held.rows->count);
-  const auto* const labels = static_cast<const char*>(table.data());
-  char* const to = static_cast<char*>(out.mutable_data());
-  const Index bytes = table.itemsize();
-  run(s, *held.rows, [&] { s.predictor.classify(*held.rows, labels, bytes, to); });
-  return s.holds_objects ? s.classes.attr("take")(out) : py::object(std::move(out));
-}
-
-// None unless `x` is a float array that needs no checks in Python.
-PyObject* predict_plain(PyObject* self, PyObject* x) {
-  State& s = state_of(self);
-  const Floats a(x, 2);
-  if (a.size == 0 || a.rows == 0 || a.count != s.predictor.inputs()) Py_RETURN_NONE;
-  return guarded([&] { return classify(s, x); });
-}
-
-PyObject* predict_rows(PyObject* self, PyObject* x) {
-  return guarded([&] { return classify(state_of(self), x); });
-}
-
-// Calls fill(float*) or fill(double*) on a new array with a row for each of `rows`.
-template <class Fill>
-py::array filled(const State& s, const Rows& rows, Index columns, bool single, const Fill& fill) {
-  require_memory(single ? 0.5 : 1, rows.count, columns, "The result", "Pass the rows in batches.");
-  py::array out(float_type(single), {rows.count, columns});
-  void* const data = out.mutable_data();
-  run(s, rows,
-      [&] { single ? fill(static_cast<float*>(data)) : fill(static_cast<double*>(data)); });
-  return out;
-}
-
-PyObject* evaluate(PyObject* self, PyObject* args) {
-  PyObject* x;
-  int kind, single;
-  if (!PyArg_ParseTuple(args, "Oip", &x, &kind, &single)) return nullptr;
-  return guarded([&] {
-    const State& s = state_of(self);
-    const auto output = static_cast<Output>(kind);
-    const HeldRows held = to_rows(x);
-    const auto count = [&] { return s.predictor.columns(output); };
-    const Index columns = s.predictor.is_prepared(output) ? count() : released(count);
-    return filled(s, *held.rows, columns, single,
-                  [&](auto* out) { s.predictor.evaluate(*held.rows, output, out); });
-  });
-}
-
-PyObject* top(PyObject* self, PyObject* args) {
-  PyObject* x;
-  int k, single;
-  if (!PyArg_ParseTuple(args, "Oip", &x, &k, &single)) return nullptr;
-  return guarded([&] {
-    const State& s = state_of(self);
-    const HeldRows held = to_rows(x);
-    require_memory(2, held.rows->count, k, "The result", "Pass the rows in batches.");
-    py::array_t<Label> labels({held.rows->count, Index(k)});
-    Label* const to = labels.mutable_data();
-    return py::make_tuple(labels, filled(s, *held.rows, k, single, [&](auto* out) {
-                            s.predictor.top(*held.rows, k, to, out);
-                          }));
+// The arguments are x, an Output, k, and whether the results are float32. Without the last, it
+// gives None unless x is a float array that needs no checks in Python.
+PyObject* answer_rows(PyObject* self, PyObject* const* args, Py_ssize_t count) {
+  return guarded([&]() -> py::object {
+    require(count == 3 || count == 4, "The arguments are x, an Output, k and perhaps a flag.");
+    State& s = state_of(self);
+    const Floats plain(args[0], 2);
+    const bool is_plain = plain.rows > 0 && suits(s, plain);
+    if (count == 3 && !is_plain) return py::none();
+    const long number = PyLong_AsLong(args[1]);
+    require(number >= 0 && number <= long(Output::top), "There is no such output.");
+    const auto output = Output(number);
+    const Index columns =
+        columns_of(s, output, output == Output::top ? top_count(self, args[2]) : 0);
+    const bool single = count == 3 ? plain.size == 4 : args[3] == Py_True;
+    const HeldRows held = is_plain ? HeldRows() : to_rows(args[0]);
+    const Results results(s.labels, output, is_plain ? plain.rows : held.rows->count, columns,
+                          single);
+    is_plain ? answer(s, plain, results.request()) : answer(s, *held.rows, results.request());
+    return results.finished();
   });
 }
 
 PyObject* prepare(PyObject* self, PyObject*) {
   return guarded([&] {
     State& s = state_of(self);
-    if (!s.labels.ready()) {
+    if (!s.label_objects.ready()) {
       released([&] { s.predictor.prepare_for_single_rows(); });
-      static_cast<void>(*s.labels);
+      static_cast<void>(*s.label_objects);
     }
     return py::reinterpret_borrow<py::object>(self);
   });
@@ -323,33 +263,42 @@ PyObject* inputs(PyObject* self, void*) {
   return PyLong_FromSsize_t(state_of(self).predictor.inputs());
 }
 
+PyObject* classes(PyObject* self, void*) { return state_of(self).labels.classes.inc_ref().ptr(); }
+
 template <auto Member>
 PyObject* member(PyObject* self, void*) {
   return (state_of(self).*Member).inc_ref().ptr();
+}
+
+template <class Function>
+PyCFunction as_method(Function* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
 PyMethodDef methods[] = {
     {"predict_one", predict_one, METH_O,
      "predict_one($self, x, /)\n--\n\n"
      "The label of one row of shape (n_features,). A float array costs no allocation."},
-    {"predict_proba_one",
-     reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(predict_proba_one)),
+    {"predict_proba_one", as_method(numbers_of_one<Output::probabilities>),
      METH_FASTCALL | METH_KEYWORDS,
      "predict_proba_one($self, x, /, out=None)\n--\n\n"
      "The probabilities of one row, of shape (n_classes,), written to `out` if it is given."},
+    {"transform_one", as_method(numbers_of_one<Output::projection>), METH_FASTCALL | METH_KEYWORDS,
+     "transform_one($self, x, /, out=None)\n--\n\n"
+     "The coordinates of one row, of shape (n_components,), written to `out` if it is given."},
+    {"predict_top_k_one", as_method(predict_top_k_one), METH_FASTCALL | METH_KEYWORDS,
+     "predict_top_k_one($self, x, /, k)\n--\n\n"
+     "The k likeliest labels of one row and their probabilities, each (k,), best first."},
     {"novelty_one", novelty_one, METH_O,
      "novelty_one($self, x, /)\n--\n\n"
      "The novelty of one row, with no allocation. It needs ``distances=True``."},
-    {"_predict_plain", predict_plain, METH_O, nullptr},
-    {"_predict_rows", predict_rows, METH_O, nullptr},
-    {"_evaluate", evaluate, METH_VARARGS, nullptr},
-    {"_top", top, METH_VARARGS, nullptr},
+    {"_answer", as_method(answer_rows), METH_FASTCALL, nullptr},
     {"_prepared", prepare, METH_NOARGS, nullptr},
     {}};
 
 PyGetSetDef properties[] = {
     {"n_features", inputs, nullptr, "The width of a row.", nullptr},
-    {"classes", member<&State::classes>, nullptr, "The sorted labels, (K,).", nullptr},
+    {"classes", classes, nullptr, "The sorted labels, (K,).", nullptr},
     {"feature_names", member<&State::names>, nullptr, "The column names, (d,), or None.", nullptr},
     {"_model", member<&State::model>, nullptr, nullptr, nullptr},
     {}};
@@ -375,6 +324,8 @@ void register_predictor(py::module_& m) {
       .value("PROJECTION", Output::projection)
       .value("DISTANCES", Output::distances)
       .value("NOVELTY", Output::novelty)
+      .value("LABELS", Output::labels)
+      .value("TOP", Output::top)
       .finalize();
   PyObject* const type = PyType_FromSpec(&spec);
   if (!type) throw py::error_already_set();

@@ -96,7 +96,7 @@ def cross_val_predict(
         train, test = splits[s]
         inputs = data.inputs.take(test)
         if method == "predict":
-            result[test] = fit.predictor._predict_rows(inputs.rows)
+            result[test] = fit.predictor._output(inputs, Output.LABELS)
             return
         result[test] = fit.predictor._output(inputs, _OUTPUTS[method])
         if train is None:

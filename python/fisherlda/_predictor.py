@@ -11,6 +11,7 @@ from ._runtime.native import core
 from ._runtime.util import Array, own_copy
 
 Output = core.Output
+LABELS = Output.LABELS  # looking a member up takes a third as long as a small prediction
 
 
 def model_state(model: core.Model, with_report: bool) -> dict[str, Any]:
@@ -66,36 +67,36 @@ class Predictor(core.Scorer):
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with costs, that of least expected cost."""
-        labels = self._predict_plain(X)
-        return self._predict_rows(self._check(read_inputs(X)).rows) if labels is None else labels
+        labels = self._answer(X, LABELS, 0)
+        return self._output(self._check(read_inputs(X)), LABELS) if labels is None else labels
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
-        return self._output(self._check(read_inputs(X)), Output.PROBABILITIES)
+        return self._numbers(X, Output.PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
         """The log-probability of each class, (n, K), accurate however small the probability."""
-        return self._output(self._check(read_inputs(X)), Output.LOG_PROBABILITIES)
+        return self._numbers(X, Output.LOG_PROBABILITIES)
 
     def decision_function(self, X: Any) -> Array:
         """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
-        return self._output(self._check(read_inputs(X)), Output.DECISIONS)
+        return self._numbers(X, Output.DECISIONS)
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, (n, n_components). QDA has none."""
-        return self._output(self._check(read_inputs(X)), Output.PROJECTION)
+        return self._numbers(X, Output.PROJECTION)
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
         """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
-        return self._top_k(self._check(read_inputs(X)), k)
+        return self._answer(X, Output.TOP, k) or self._top_k(self._check(read_inputs(X)), k)
 
     def mahalanobis(self, X: Any) -> Array:
         """The squared distance to each class mean, (n, K). It needs ``distances=True``."""
-        return self._output(self._check(read_inputs(X)), Output.DISTANCES)
+        return self._numbers(X, Output.DISTANCES)
 
     def novelty(self, X: Any) -> Array:
         """The squared distance to the nearest class mean, (n,). It needs ``distances=True``."""
-        return self._output(self._check(read_inputs(X)), Output.NOVELTY)
+        return self._numbers(X, Output.NOVELTY)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `fisherlda.load` and ``fisherlda.h`` read. The write is atomic."""
@@ -109,16 +110,19 @@ class Predictor(core.Scorer):
         )
         return inputs
 
+    def _numbers(self, X: Any, output: Output) -> Array:
+        values = self._answer(X, output, 0)
+        return self._output(self._check(read_inputs(X)), output) if values is None else values
+
     def _top_k(self, inputs: Inputs, k: int) -> tuple[Array, Array]:
-        numbers, probabilities = self._top(
-            inputs.rows, check.integer("k", k, 1, len(self.classes)), inputs.single
-        )
-        return self.classes[numbers], probabilities
+        return self._answer(inputs.rows, Output.TOP, k, inputs.single)
 
     def _output(self, inputs: Inputs, output: Output) -> Array:
-        values = self._evaluate(inputs.rows, output, inputs.single)
-        flat = output is Output.NOVELTY or (output is Output.DECISIONS and len(self.classes) == 2)
-        return values[:, 0] if flat else values
+        return self._answer(inputs.rows, output, 0, inputs.single)
+
+    def _as_count(self, k: Any) -> int:
+        """The slow path for the k of the top few, which the extension calls."""
+        return check.integer("k", k, 1, len(self.classes))
 
     def _as_row(self, x: Any) -> Array:
         """The slow path of the one-row methods, which the extension calls."""

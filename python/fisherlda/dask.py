@@ -96,7 +96,7 @@ def statistics(
 
 def predict(m: Any, X: Any) -> Any:
     """The labels, as a lazy Dask array (n,). `m` is a fitted estimator or a `Predictor`."""
-    return _map_rows(m, X, None)
+    return _map_rows(m, X, Output.LABELS)
 
 
 def predict_proba(m: Any, X: Any) -> Any:
@@ -222,19 +222,15 @@ def _compute(task: Any, show: bool) -> ClassStatistics | None:
     return result
 
 
-def _apply(block: Any, predictor: Predictor, output: Output | None) -> Array:
+def _apply(block: Any, predictor: Predictor, output: Output) -> Array:
     inputs = read_inputs(block, allow_empty=True)
     if inputs.is_blank:
         inputs = read_inputs(np.empty((0, predictor.n_features)), allow_empty=True)
     predictor._check(inputs)
-    return (
-        predictor._predict_rows(inputs.rows)
-        if output is None
-        else predictor._output(inputs, output)
-    )
+    return predictor._output(inputs, output)
 
 
-def _map_rows(m: Any, X: Any, output: Output | None) -> Any:
+def _map_rows(m: Any, X: Any, output: Output) -> Any:
     _require_collection(X)
     predictor = m if isinstance(m, Predictor) else m.predictor()
     is_array = isinstance(X, da.Array)
@@ -244,7 +240,9 @@ def _map_rows(m: Any, X: Any, output: Output | None) -> Any:
     if is_array:
         rows = _whole_rows(X)
         shape = (
-            {"drop_axis": 1} if output is None else {"chunks": (rows.chunks[0], empty.shape[1:])}
+            {"drop_axis": 1}
+            if output is Output.LABELS
+            else {"chunks": (rows.chunks[0], empty.shape[1:])}
         )
         return rows.map_blocks(_apply, shared, output, meta=empty, dtype=empty.dtype, **shape)
     return X.map_partitions(_apply, predictor, output, meta=empty, enforce_metadata=False)

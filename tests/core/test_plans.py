@@ -28,6 +28,17 @@ def screened(n, d, k):
     return np.column_stack([m.predict(rows), m.predict_proba(rows)])
 
 
+def ranked(n, d, k):
+    X, y = blobs(max(n, 3 * d, 3 * k), d, k)
+    m, rows = LDA(shrinkage=0.1).fit(X, y), X[:n].astype(np.float32)
+    return np.column_stack([m.predict(rows), *m.predict_top_k(rows, 3)])
+
+
+def scored(n):
+    X, y = blobs(300, 9, 4)
+    return LDA().fit(X, y).predict_proba(X[:n])
+
+
 def one_by_one(*shape):
     X, y = blobs(*shape)
     p = LDA(shrinkage=0.1).fit(X, y).predictor()
@@ -77,6 +88,8 @@ JOBS = {
         1e-8,
     ),
     "float32_screen": (lambda: screened(300, 128, 70), lambda: screened(20, 30, 5), 1e-3),
+    "integer_screen": (lambda: ranked(300, 128, 130), lambda: ranked(20, 30, 9), 1e-3),
+    "row_scoring": (lambda: scored(3), lambda: scored(300), 1e-9),
     "row_screen": (lambda: one_by_one(900, 256, 130), lambda: one_by_one(300, 70, 13), 0),
     "few_classes": (lambda: one_by_one(300, 33, 8), None, 0),
     "sparse_weights": (lambda: probabilities(*words(200, 3000), shrinkage=0.5), None, 1e-9),

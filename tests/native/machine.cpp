@@ -1,5 +1,3 @@
-#include <thread>
-
 #include "check.hpp"
 #include "core/machine/checksum.hpp"
 #include "core/machine/memory.hpp"
@@ -28,10 +26,18 @@ CHECK(each_task_runs_once) {
   EXPECT(runs == std::vector<int>(1000, 1));
 }
 
-CHECK(a_serial_scope_keeps_to_its_thread) {
-  const SerialScope serial;
-  const auto own = std::this_thread::get_id();
-  parallel_for(10000, [&](Index) { EXPECT(std::this_thread::get_id() == own); });
+CHECK(a_scope_without_new_threads_uses_those_that_there_are) {
+  const int chosen = chosen_thread_count();
+  set_thread_count(kMostThreads);
+  int before, after;
+  {
+    const NoNewThreads scope;
+    before = available_threads();
+    parallel_for(10000, [](Index) {});
+    after = available_threads();
+  }
+  set_thread_count(chosen);
+  EXPECT(after == before && before < kMostThreads);
 }
 
 CHECK(the_checksum_is_the_standard_one_however_it_is_cut) {

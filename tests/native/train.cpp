@@ -53,8 +53,8 @@ CHECK(gaussian_models_follow_bayes_s_rule) {
         EXPECT(near(output_of(m, rows), expected));
         const Predictor predictor(m);
         std::vector<char> labels(n);
-        std::vector<double> scratch(predictor.scratch_size());
-        predictor.classify(rows, "\0\1\2", 1, labels.data());
+        std::vector<double> scratch(predictor.scratch_size(Output::labels));
+        predictor.answer(rows, Request::for_labels(labels.data(), {"\0\1\2", 1}));
         for (Index i = 0; i < n; ++i) {
           EXPECT(expected(i, labels[i]) == expected.row(i).maxCoeff() &&
                  predictor.classify_one(&p.x(i, 0), scratch.data()) == labels[i]);

@@ -10,6 +10,7 @@
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
 #include "core/machine/tile.hpp"
+#include "core/machine/word_pairs.hpp"
 
 namespace fisherlda {
 
@@ -22,37 +23,6 @@ constexpr Index kWordLanes = kLanes<float>, kWordStrip = kStrip<float>, kByteDep
 // word.
 constexpr int kHalf = 128;
 constexpr Index kMostRows = 1 << 23;
-
-// What most ways to multiply words have in common. A Total holds the sums for one vector of words.
-struct PlainWords {
-  using Total = Words;
-  static constexpr int kExcess = 0;
-  static FISHERLDA_INLINE Words right(Words b) { return b; }
-  static FISHERLDA_INLINE Words sums(Words total) { return total; }
-};
-
-#ifdef __aarch64__
-// A word's two products have a lane each until the end.
-struct WordPairs : PlainWords {
-  using Total = int32x4x2_t;
-  static constexpr int kRows = 2;
-  static FISHERLDA_INLINE Total multiply_add(Total total, Words a, Words b) {
-    const auto x = int16x8_t(a), y = int16x8_t(b);
-    return {{vmlal_s16(total.val[0], vget_low_s16(x), vget_low_s16(y)),
-             vmlal_high_s16(total.val[1], x, y)}};
-  }
-  static FISHERLDA_INLINE Words sums(Total total) {
-    return Words(vpaddq_s32(total.val[0], total.val[1]));
-  }
-};
-#else
-struct WordPairs : PlainWords {
-  static constexpr int kRows = 2;
-  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
-    return add_pair_products(total, a, b);
-  }
-};
-#endif
 
 // The instructions are spelled out, so that the same module runs on processors without them.
 #if defined(__AVX512F__)
@@ -76,7 +46,6 @@ struct WordQuads : PlainWords {
 #endif
 
 // With 16 registers, multiplying and adding apart takes one more than the tile of floats leaves.
-constexpr bool kHas32Registers = kTileRows * kTileVectors > 16;
 constexpr Index kRows = kHas32Registers ? kTileRows : 4,
                 kVectors = kHas32Registers ? kTileVectors : 2, kByteWidth = kVectors * kWordLanes;
 

@@ -24,6 +24,7 @@ using Eigen::internal::pabs;
 using Eigen::internal::packet_traits;
 using Eigen::internal::PacketBlock;
 using Eigen::internal::pcast;
+using Eigen::internal::pcmp_le;
 using Eigen::internal::pcmp_lt;
 using Eigen::internal::pexp;
 using Eigen::internal::ploadu;

@@ -46,7 +46,7 @@ struct Job {
 };
 
 thread_local Job* current_job = nullptr;
-thread_local bool is_serial = false;
+thread_local bool may_hire = true;
 thread_local void (*current_poll)() = nullptr;
 thread_local Clock::time_point last_poll;
 
@@ -82,6 +82,8 @@ class Pool {
     taken_ = false;
     return true;
   }
+
+  int hired() const { return hired_; }
 
  private:
   void hire(int helpers) {
@@ -155,10 +157,10 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable wake_, done_;
   Job* job_ = nullptr;
-  int seats_ = 0, hired_ = 0;
+  int seats_ = 0;
   std::atomic<bool> taken_{false}, is_awaited_{false};
   std::atomic<std::uint64_t> generation_{0};
-  std::atomic<int> active_{0}, sleepers_{0};
+  std::atomic<int> hired_{0}, active_{0}, sleepers_{0};
 };
 
 // Never destroyed: its threads outlive main. A forked child has none of them, and starts afresh.
@@ -181,6 +183,11 @@ int thread_count() {
   return chosen > 0 ? chosen : std::min(usable_processors(), thread_quota.load());
 }
 
+int available_threads() {
+  if (current_job) return 1;
+  return may_hire ? thread_count() : std::min(thread_count(), shared_pool().hired() + 1);
+}
+
 int chosen_thread_count() { return chosen_threads; }
 void set_thread_count(int threads) { chosen_threads = std::clamp(threads, 0, kMostThreads); }
 void set_thread_quota(int threads) { thread_quota = std::max(threads, 1); }
@@ -192,8 +199,8 @@ InterruptScope::InterruptScope(void (*poll)()) : outer_(current_poll) {
 
 InterruptScope::~InterruptScope() { current_poll = outer_; }
 
-SerialScope::SerialScope() : outer_(std::exchange(is_serial, true)) {}
-SerialScope::~SerialScope() { is_serial = outer_; }
+NoNewThreads::NoNewThreads() : outer_(std::exchange(may_hire, false)) {}
+NoNewThreads::~NoNewThreads() { may_hire = outer_; }
 
 void checkpoint() {
   if (current_job && current_job->failed) throw Cancelled{};
@@ -204,8 +211,7 @@ void checkpoint() {
 }
 
 void run_tasks(Index count, const std::function<void(Index)>& task) {
-  const int threads =
-      current_job || is_serial ? 1 : static_cast<int>(std::min<Index>(thread_count(), count));
+  const int threads = static_cast<int>(std::min<Index>(available_threads(), count));
   Job job(task, count);
   if (threads > 1 && shared_pool().try_run(job, threads - 1)) {
     if (job.error) std::rethrow_exception(job.error);

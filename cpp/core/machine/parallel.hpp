@@ -14,6 +14,7 @@ constexpr int kMostThreads = 1024;
 
 int thread_count();
 int chosen_thread_count();
+int available_threads();             // for a loop that starts now on this thread
 void set_thread_count(int threads);  // 0 follows the processor affinity, up to the quota
 void set_thread_quota(int threads);
 
@@ -29,12 +30,12 @@ class InterruptScope {
   void (*outer_)();
 };
 
-// While one lives, this thread does all of its own work, and starts no other.
-class SerialScope {
+// While one lives, this thread's loops use only the threads that are already there.
+class NoNewThreads {
  public:
-  SerialScope();
-  ~SerialScope();
-  SerialScope(const SerialScope&) = delete;
+  NoNewThreads();
+  ~NoNewThreads();
+  NoNewThreads(const NoNewThreads&) = delete;
 
  private:
   bool outer_;

@@ -21,7 +21,9 @@ namespace fisherlda {
   X(class_pass)           /* Ledoit and Wolf's estimate, with one class's scatter at a time */ \
   X(iteration)            /* conjugate gradients, in place of a factorisation */ \
   X(own_eigensolver)      /* threaded, in place of Eigen's */ \
-  X(float32_screen)       /* a batch is scored in float32, and close calls again in float64 */ \
+  X(float32_screen)       /* rows are scored in float32, and close calls again in float64 */ \
+  X(integer_screen)       /* the same in 16-bit integers, for the likeliest of many classes */ \
+  X(row_scoring)          /* rows stay rows, and are not transposed into the lanes of vectors */ \
   X(row_screen)           /* one row is scored against 8-bit weights first */ \
   X(few_classes)          /* one row is scored in registers */ \
   X(sparse_weights)       /* sparse rows meet only the weights of their cells */ \
@@ -48,6 +50,8 @@ inline bool chosen(Path path, bool pays = true) {
   const auto& forced = pays ? path_switches.forced_off : path_switches.forced_on;
   return pays != bool(forced.load(std::memory_order_relaxed) & bit_of(path));
 }
+
+inline bool is_forced(Path path) { return chosen(path, false); }
 
 // Only the first call writes, so threads do not contend.
 inline void note_taken(Path path) {

@@ -20,6 +20,13 @@ constexpr Index kLanes = eigen::packet_traits<T>::size;
 // Short for the lanes of the usual vector, in index arithmetic.
 constexpr Index kW = kLanes<double>;
 
+// Whether the instruction set has 32 vector registers, and not 16.
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr bool kHas32Registers = true;
+#else
+constexpr bool kHas32Registers = false;
+#endif
+
 // As many floats as a Vec<double> has lanes.
 using HalfVec = float __attribute__((vector_size(sizeof(Vec<double>) / 2)));
 
@@ -68,10 +75,26 @@ template <class V>
 FISHERLDA_INLINE V log(V a) {
   return eigen::plog(a);
 }
+
+// Keeps a vector that has been loaded in a register, where a compiler might load it for each use.
+template <class V>
+FISHERLDA_INLINE V in_register(V a) {
+#ifdef __x86_64__
+  asm("" : "+v"(a));
+#endif
+  return a;
+}
+
 // Whether a is above b in any lane.
 template <class V>
 FISHERLDA_INLINE bool any_above(V a, V b) {
   return eigen::predux_any(eigen::pcmp_lt(b, a));
+}
+
+// Whether it is at least b in any.
+template <class V>
+FISHERLDA_INLINE bool any_reach(V a, V b) {
+  return eigen::predux_any(eigen::pcmp_le(b, a));
 }
 
 // A bit for each lane in which a equals b, from the lowest.
@@ -105,6 +128,9 @@ FISHERLDA_INLINE Vec<double> widen(HalfVec v) {
 FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
   return eigen::pcast<Vec<double>, Vec<float>>(low, high);
 }
+
+// Adding this number leaves no bits for a fraction. They must be below 2^51.
+FISHERLDA_INLINE Vec<double> nearest_integers(Vec<double> v) { return (v + 0x1.8p52) - 0x1.8p52; }
 
 // As many 32-bit integers as a Vec<float> has lanes.
 using Words = std::int32_t __attribute__((vector_size(sizeof(Vec<float>))));

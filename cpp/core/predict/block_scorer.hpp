@@ -2,21 +2,11 @@
 // argmax and softmax need no work across lanes.
 #pragma once
 
-#include "core/machine/parallel.hpp"
+#include "core/predict/job.hpp"
 #include "core/predict/screen.hpp"
-#include "core/predict/sparse_block.hpp"
 #include "core/rows/row_block.hpp"
 
 namespace fisherlda {
-
-struct ScoringJob {
-  const Functions<double>& functions;
-  const Screen* screen;  // if not null, rows are tried in float32 first
-  const Rows& rows;
-  Index kept;                   // rows of results that a block holds at once
-  const SparseWeights* sparse;  // the functions' weights by column, for sparse rows
-  const Index* places;          // where each row's results go; null for its own number
-};
 
 template <class T>
 class BlockScorer {
@@ -26,50 +16,53 @@ class BlockScorer {
   static constexpr Index kW = simd::kLanes<T>, kS = kStrip<T>;
   static constexpr bool kSingle = std::is_same_v<T, float>;
 
-  // Calls use(scorer) for each block of rows, on threads. Rows that float32 was unsure of
-  // are then given to `use` again, in float64.
-  template <class Use>
-  static void for_blocks(const ScoringJob& job, const Use& use) {
-    const Rows& rows = job.rows;
-    const Index weights = job.functions.multiplications(),
-                strip = rows.width * kS * Index(sizeof(T));
-    // Large weights come from far away, so they are used on as many rows as the second-level
-    // cache holds. Otherwise the rows stay in the first.
-    const Index budget = weights > 1 << 14 || !rows.in_place().by_row() ? 384 << 10 : 16 << 10;
-    const Index block =
-        kS * std::clamp<Index>(std::min(budget / strip, ceil_div(rows.count, kS)), 1, 8);
-    const Index cost = block * (job.sparse ? 256 * job.functions.count
-                                           : weights + 16 * (rows.width + job.functions.count));
-    const Index step = block * std::max(ceil_div(1 << 21, cost),
-                                        rows.count / ((weights > 1 << 14 ? 32 : 256) * block));
-    parallel_for(ceil_div(rows.count, step), [&](Index task) {
-      const Span mine = piece(task, step, rows.count);
-      BlockScorer scorer(job, block);
-      for (Index i = mine.begin, work = 0; i < mine.end; i += block) {
-        if ((work += cost) > 1 << 24) {
-          work = 0;
-          checkpoint();
-        }
-        scorer.load_block({i, std::min(i + block, mine.end)});
-        use(scorer);
-        if constexpr (kSingle) {
-          if (scorer.unsure_.size() >= (i + block >= mine.end ? 1 : 1024)) scorer.recheck(use);
-        } else if (!scorer.finite()) {
-          rows.reject();
-        }
-      }
-    });
+  // It holds `kept` rows of results. In float32 the functions are those of the screen.
+  BlockScorer(const ScoringJob& job, const Functions<T>& f, const Screen* screen, Index block,
+              Index kept)
+      : job_(job),
+        f_(f),
+        screen_(screen),
+        block_(round_up(block, kS)),
+        u_(job.rows, f.centre.data(), block_),
+        results_(Buffer<T>::Zero(block_ * (kept + 4))),
+        doubts_(row(kept + 3)) {
+    if (f_.forms.group > 0) form_.resize(block_), products_.resize(kTileRows * block_);
   }
 
+  // Large weights come from far away, so they are used on as many rows as the second-level cache
+  // holds. Otherwise the rows stay in the first.
+  static Index most_rows(const ScoringJob& job) {
+    const bool is_large = job.functions.multiplications() > 1 << 14;
+    const Index budget = is_large || !job.rows.in_place().by_row() ? 384 << 10 : 16 << 10;
+    return kS * std::clamp<Index>(budget / (job.rows.width * kS * Index(sizeof(T))), 1, 8);
+  }
+
+  void load_block(Span span) {
+    span_ = span;
+    lanes_ = round_up(span.size(), kW);
+    std::fill_n(doubts_, lanes_, T(0));
+    const Index tiles = ceil_div(f_.linear.weights.rows(), kTileRows) +
+                        ceil_div(f_.forms.factors.size(), 2 * kTileRows);
+    ahead_ = u_.load(span, tiles * ceil_div(lanes_, kS) * f_.width);
+  }
+
+  // Lists the places of the block's rows that are not finite, or that float32 is unsure of.
+  void list_left_over(Indices& left_over) const {
+    V any{};
+    for (Index r = 0; r < lanes_; r += kW) any += simd::load(doubts_ + r);
+    for (Index r = 0; simd::sum(any) != 0 && r < span_.size(); ++r) {
+      if (doubts_[r] != 0) left_over.push_back(place(r));
+    }
+  }
+
+  bool is_finite(Index r) const { return doubts_[r] == 0; }
+  const ScoringJob& job() const { return job_; }
   const Functions<T>& functions() const { return f_; }
-  const Screen& screen() const { return *job_.screen; }
-  const Rows& rows() const { return job_.rows; }
+  const Screen& screen() const { return *screen_; }
   Span span() const { return span_; }
   Index lanes() const { return lanes_; }
-  Index place(Index r) const {
-    return job_.places ? job_.places[span_.begin + r] : span_.begin + r;
-  }
-  const T* centred(Index r) { return u_->lane(r); }
+  Index place(Index r) const { return job_.place(span_.begin + r); }
+  RowsInLanes centred(Index r) { return {u_.lane(r)}; }
 
   // The rows of results, and three more to work in.
   T* row(Index k) { return results_.data() + k * block_; }
@@ -90,15 +83,9 @@ class BlockScorer {
     }
   }
 
-  // Sends the rows from lane r to float64 unless `value` is above `limit`. Values that are not
-  // finite, or that overflow float32, go too.
+  // Leaves over the rows from lane r unless `value` is above `limit`.
   void recheck_unless_above(Index r, V value, V limit) {
-    const auto clear = value > limit;
-    const bool trusted = finite();
-    if (trusted && simd::sum(clear ? simd::broadcast(T(0)) : simd::broadcast(T(1))) == 0) return;
-    for (Index i = 0; i < kW && r + i < span_.size(); ++i) {
-      if (!trusted || !clear[i]) unsure_.push_back(span_.begin + r + i);
-    }
+    simd::store(doubts_ + r, value > limit ? simd::load(doubts_ + r) : simd::broadcast(T(1)));
   }
 
   // Writes the first `columns` rows of results as that many columns of `out`.
@@ -122,71 +109,29 @@ class BlockScorer {
   }
 
  private:
-  BlockScorer(const ScoringJob& job, Index block)
-      : job_(job),
-        f_(functions_of(job)),
-        block_(block),
-        results_(Buffer<T>::Zero(block * (job.kept + 3))) {
-    if (job.sparse) {
-      sparse_.emplace(job.rows, *job.sparse);
-    } else {
-      u_.emplace(job.rows, f_.centre.data(), block);
-    }
-    if (f_.forms.group > 0) form_.resize(block), products_.resize(kTileRows * block);
-  }
-
-  static const Functions<T>& functions_of(const ScoringJob& job) {
-    if constexpr (kSingle) {
-      return job.screen->functions;
-    } else {
-      return job.functions;
-    }
-  }
-
-  bool finite() const { return simd::sum(nonfinite_) == 0; }
-
-  void load_block(Span span) {
-    span_ = span;
-    lanes_ = round_up(span.size(), kW);
-    nonfinite_ = simd::broadcast(T(0));
-    if (sparse_) return sparse_->load(span);
-    const Index tiles = ceil_div(f_.linear.weights.rows(), kTileRows) +
-                        ceil_div(f_.forms.factors.size(), 2 * kTileRows);
-    ahead_ = u_->load(span, tiles * ceil_div(lanes_, kS) * f_.width);
-  }
-
-  template <class Use>
-  void recheck(const Use& use) {
-    const SelectedRows rows(job_.rows, unsure_.data(), Index(unsure_.size()));
-    BlockScorer<double>::for_blocks(
-        {job_.functions, nullptr, rows, job_.kept, nullptr, unsure_.data()}, use);
-    unsure_.clear();
-  }
-
   // The products of up to kTileRows rows of weights with every row of the block.
   void multiply(const Affine<T>& f, Span outputs, Index depth, T* out) {
-    if constexpr (!kSingle) {
-      if (sparse_) return sparse_->multiply(f, outputs, out, block_, lanes_);
-    }
     for (Index r = 0; r < lanes_; r += kS) {
       set_tile<T>({outputs.size(), std::min(kTileVectors, (lanes_ - r) / kW), depth,
-                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_->lane(r)},
+                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_.lane(r)},
                   out + r, block_, ahead_);
     }
   }
 
   void affine(const Affine<T>& f, Span outputs, T* out) {
-    for (Index k = outputs.begin; k < outputs.end; ++k, out += block_) {
-      if ((k - outputs.begin) % kTileRows == 0)
-        multiply(f, {k, std::min(k + kTileRows, outputs.end)}, f_.width, out);
-      V nonfinite = simd::broadcast(T(0));
-      const T constant = f.constants[k];
+    for (Index first = outputs.begin; first < outputs.end; first += kTileRows) {
+      const Index count = std::min(kTileRows, outputs.end - first);
+      multiply(f, {first, first + count}, f_.width, out);
       for (Index r = 0; r < lanes_; r += kW) {
-        const V value = simd::load(out + r);
-        nonfinite += value * 0;
-        simd::store(out + r, value + constant);
+        V doubt = simd::load(doubts_ + r);
+        for (Index i = 0; i < count; ++i) {
+          const V value = simd::load(out + i * block_ + r);
+          doubt += value * 0;
+          simd::store(out + i * block_ + r, value + f.constants[first + i]);
+        }
+        simd::store(doubts_ + r, doubt);
       }
-      nonfinite_ += nonfinite;
+      out += count * block_;
     }
   }
 
@@ -212,15 +157,15 @@ class BlockScorer {
         store(&form_[r], q);
       }
     }
-    for (Index r = 0; r < lanes_; r += kW) nonfinite_ += load(&form_[r]) * 0;
+    for (Index r = 0; r < lanes_; r += kW)
+      store(doubts_ + r, load(doubts_ + r) + load(&form_[r]) * 0);
   }
 
   void diagonal_form(Index group) {
     if constexpr (!kSingle) {
-      if (sparse_) return sparse_->diagonal_form(group, form_.data());
       for (Index r = 0; r < lanes_; r += kW) {
         V q = simd::broadcast(T(0));
-        const T* const u = u_->lane(r);
+        const T* const u = u_.lane(r);
         for (Index j = 0; j < f_.width; ++j) {
           const V z = simd::load(u + j * kS) - f_.forms.means(group, j);
           q += f_.forms.precisions(group, j) * z * z;
@@ -232,15 +177,14 @@ class BlockScorer {
 
   const ScoringJob& job_;
   const Functions<T>& f_;
+  const Screen* const screen_;
   const Index block_;
-  std::optional<RowBlock<T>> u_;
-  std::optional<SparseBlock> sparse_;
+  RowBlock<T> u_;
   Buffer<T> results_, form_, products_;
-  Indices unsure_;
+  T* const doubts_;  // zero for each row, until it is to be left over
   Span span_{};
   Index lanes_ = 0;
   Lookahead ahead_;
-  V nonfinite_{};  // zero until a result is not finite
 };
 
 }  // namespace fisherlda

@@ -8,9 +8,6 @@ namespace {
 
 using namespace simd;
 
-// Each class takes a register, and the narrowest instruction set has sixteen.
-constexpr Index kMostInRegisters = 12;
-
 template <Index Count, class In>
 Index classify_in_registers(const Functions<double>& f, const In* x, double* out) {
   note_taken(Path::few_classes);

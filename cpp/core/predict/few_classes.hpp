@@ -6,6 +6,9 @@
 
 namespace fisherlda {
 
+// Each class takes a register, and the narrowest instruction set has sixteen.
+constexpr Index kMostInRegisters = 12;
+
 // The class with the highest of f's functions of x; -1 if those are not finite. Unless `out` is
 // null it gets them too, in whole vectors.
 template <class In>

@@ -1,15 +1,29 @@
-// Building a predictor, and scoring one row.
+// Takes rows through the passes that their plan names.
 #include "core/predict/predictor.hpp"
 
+#include "core/machine/plans.hpp"
+#include "core/predict/contenders.hpp"
+#include "core/predict/integer_screen.hpp"
+#include "core/predict/passes.hpp"
+#include "core/predict/row_functions.hpp"
+#include "core/predict/row_outputs.hpp"
 #include "core/predict/row_screen.hpp"
+#include "core/predict/scoring_plan.hpp"
 #include "core/predict/screen.hpp"
-#include "core/predict/softmax.hpp"
-#include "core/predict/sparse_block.hpp"
+#include "core/predict/sparse_weights.hpp"
 
 namespace fisherlda {
 namespace {
 
-using namespace simd;
+// Making a screen costs about as much as labelling this many rows without it. A call costs at least
+// as much as a few rows, since it reads all the weights.
+constexpr Index kRowsForAScreen = 128, kRowsForACall = 4;
+
+// A large batch first tries a screen on a few rows, and goes without if it leaves most of them
+// over.
+constexpr Index kTrialRows = 48, kFewestForATrial = 4096;
+
+constexpr Index kMostCellsInRegisters = 2048;
 
 template <class Layout, class Source>
 Lazy<std::shared_ptr<const Layout>> lazy_layout(Source functions) {
@@ -19,36 +33,30 @@ Lazy<std::shared_ptr<const Layout>> lazy_layout(Source functions) {
   });
 }
 
-// u = x - centre, padded with zeros. `u` may be `x`.
-template <class In>
-FISHERLDA_INLINE void centre_row(const In* x, const double* centre, Index width, double* u) {
-  Index j = 0;
-  for (; j + kW <= width; j += kW) store(u + j, load_as<double>(x + j) - load(centre + j));
-  if (j < width) store(u + j, load_first<double>(x + j, width - j) - load(centre + j));
+// Calls pass(job) for only these rows of a job.
+template <class Pass>
+Indices on_some(const ScoringJob& job, const Indices& chosen, const Pass& pass) {
+  const SelectedRows rows(job.rows, chosen.data(), Index(chosen.size()));
+  return pass({job.program, job.functions, job.request, rows, chosen.data(), job.reading_cost,
+               job.rejects});
 }
 
-// Writes f's functions of the centred row u, and returns whether they are finite but for their
-// constants. `form` is left with the last form.
-FISHERLDA_INLINE bool evaluate_one(const Functions<double>& f, const double* u, double* out,
-                                   double& form) {
-  const Index size = f.centre.size(), count = f.count;
-  if (f.has_weights()) {
-    const double* const weights = f.linear.weights.data();
-    Index k = 0;
-    for (; k + 4 <= count; k += 4) dots<4>(u, weights + k * size, size, size, out + k);
-    for (; k + 2 <= count; k += 2) dots<2>(u, weights + k * size, size, size, out + k);
-    if (k < count) dots<1>(u, weights + k * size, size, size, out + k);
-  }
-  for (Index k = 0, groups = f.forms.groups(); groups > 0 && k < count; ++k) {
-    if (k < groups) form = quadratic_form(f, u, k);
-    out[k] = (f.has_weights() ? out[k] : 0) - form / 2;
-  }
-  bool finite = true;
-  for (Index k = 0; k < count; ++k) {
-    finite &= std::isfinite(out[k]);
-    out[k] += f.linear.constants[k];
-  }
-  return finite;
+template <class Pass>
+bool survives_trial(const ScoringJob& job, const Pass& pass) {
+  if (job.rows.count < kFewestForATrial || job.functions.multiplications() < 1 << 15) return true;
+  Indices some(kTrialRows);
+  for (Index i = 0; i < kTrialRows; ++i) some[i] = i * (job.rows.count / kTrialRows);
+  return 2 * Index(on_some(job, some, pass).size()) < kTrialRows;
+}
+
+template <class In>
+DenseRows one_row(const In* x, Index width) {
+  return {x, sizeof(In) == 4 ? Scalar::f32 : Scalar::f64, 1, width, 0, sizeof(In)};
+}
+
+Request departures_of(Request request) {
+  request.output = Output::departures;
+  return request;
 }
 
 }  // namespace
@@ -63,18 +71,23 @@ Predictor::Predictor(Program program)
   const Program& p = program_;
   require(!map_ || map_->outputs == p.scores.width, "The feature map does not match the model.");
   const auto lay_out = [](const auto& functions) {
-    return Layouts{lazy_layout<Screen>(functions), lazy_layout<SparseWeights>(functions)};
+    const auto screen = lazy_layout<Screen>(functions);
+    const LazyLayout<ScreenPanels> panels(
+        [screen] { return *screen ? std::make_shared<const ScreenPanels>(**screen) : nullptr; });
+    return Layouts{screen, panels, {}, lazy_layout<SparseWeights>(functions)};
   };
-  scores_ = lay_out([&p]() -> auto& { return p.scores; });
+  const auto scores = [&p]() -> auto& { return p.scores; };
+  scores_ = lay_out(scores);
+  scores_.integers = lazy_layout<IntegerScreen>(scores);
   if (p.projection) projection_ = lay_out([&p]() -> auto& { return *p.projection; });
   if (p.distances) distances_ = lay_out([&p]() -> auto& { return p.distances->halves; });
   if (p.distances) departure_ = lay_out([&p]() -> auto& { return *p.distances->departure; });
-  if (plan_row_screen(p.scores) && p.costs.matrix.size() == 0)
-    row_screen_ = lazy_layout<RowScreen>([&p]() -> auto& { return p.scores; });
+  if (plan_row_screen(p.scores) && suits_screens(p.costs, classes()))
+    row_screen_ = lazy_layout<RowScreen>(scores);
 
-  // The row if there is a map, the features, the scores, and a row for the RowScreen.
-  scratch_size_ = (map_ ? padded(inputs_) : 0) + 2 * padded(p.scores.width) + padded(classes()) +
-                  RowScreen::kSlack;
+  // A map's row and features come first.
+  scratch_size_ =
+      (map_ ? simd::padded(inputs_) + p.scores.centre.size() : 0) + one_row_memory(p.scores);
 }
 
 Predictor::~Predictor() = default;
@@ -85,6 +98,7 @@ Predictor::Target Predictor::target(Output output) const {
             "This model has no axes, so it cannot transform. A quadratic one never has.");
     return {*program_.projection, projection_};
   }
+  if (output == Output::departures) return {*program_.distances->departure, departure_};
   if (output != Output::distances && output != Output::novelty) return {program_.scores, scores_};
   require(gives(output),
           "This model has no distances. Make or save it with them: distances=True in Python, or "
@@ -107,115 +121,171 @@ Index Predictor::columns(Output output) const {
   return output == Output::novelty || (output == Output::decisions && count == 2) ? 1 : count;
 }
 
-void Predictor::prepare_for_single_rows() const {
-  if (row_screen_) *row_screen_;
-  if (program_.distances) *program_.distances;
+// Labels are the same with a screen or without, so theirs is made only once it would have paid.
+bool Predictor::screens_pay(const ScoringJob& job) const {
+  return job.request.output != Output::labels ||
+         labelled_.load(std::memory_order_relaxed) >= kRowsForAScreen ||
+         is_forced(Path::float32_screen) || is_forced(Path::integer_screen) ||
+         (labelled_ += std::max(job.rows.count, kRowsForACall)) >= kRowsForAScreen;
 }
 
-// The centred features, in the scratch; null if a map would hide that the row is not finite.
-template <class In>
-FISHERLDA_INLINE double* Predictor::features_one(const In* x, double* scratch) const {
-  const Functions<double>& f = program_.scores;
-  if (!map_) {
-    centre_row(x, f.centre.data(), f.width, scratch);
-    return scratch;
+// ---- Batches. ----
+
+void Predictor::answer(const Rows& rows, const Request& request) const {
+  require(rows.width == inputs(), "The rows do not match the model.");
+  if (rows.count == 0 || (request.output == Output::labels && label_in_registers(rows, request)))
+    return;
+  score(rows, request, true);
+  if (request.wants_distances() && program_.distances->departure)
+    score(rows, departures_of(request), true);
+}
+
+// A few rows against a few classes take less time than any pass needs to start.
+bool Predictor::label_in_registers(const Rows& rows, const Request& request) const {
+  const InPlace place = rows.in_place();
+  if (!classifies_without_scratch() || !place.by_row() ||
+      rows.count * inputs_ > kMostCellsInRegisters ||
+      !plan_row_scoring(program_.scores, rows.count))
+    return false;
+  place.visit([&](const auto* x) {
+    for (Index i = 0; i < rows.count; ++i) {
+      const Index k = classify_one(x + i * place.row_step, nullptr);
+      if (k < 0) rows.reject();
+      request.write_label(i, Label(k));
+    }
+  });
+  return true;
+}
+
+Indices Predictor::score(const Rows& rows, const Request& request, bool rejects) const {
+  const auto [f, layouts] = target(request.output);
+  if (!map_) return score_features({program_, f, request, rows, nullptr, 0, rejects}, layouts);
+  constexpr Index kCostOfAFeature = 40;  // beyond its product with the row
+  const Index cost = f.width * (inputs_ + kCostOfAFeature);
+  return score_features({program_, f, request, MappedRows(rows, *map_), nullptr, cost, rejects},
+                        layouts);
+}
+
+Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const {
+  if (job.rows.sparse() && chosen(Path::sparse_weights) && *layouts.sparse) {
+    note_taken(Path::sparse_weights);
+    return score_as_rows(job, **layouts.sparse);
   }
-  for (Index j = 0; j < inputs_; j += kW)
-    store(scratch + j, load_first<double>(x + j, std::min(kW, inputs_ - j)));
-  if (!Eigen::Map<Vector>(scratch, inputs_).allFinite()) return nullptr;
-  double* const u = scratch + padded(inputs_);
-  map_->apply(scratch, 0, 1, {0, f.width}, u, 0);
-  centre_row(u, f.centre.data(), f.width, u);
-  return u;
+  std::optional<Indices> left_over;
+  const auto run = [&](const auto& pass) {
+    if (!left_over) return void(left_over = pass(job));
+    if (!left_over->empty()) left_over = on_some(job, *left_over, pass);
+  };
+  const auto screen = [&](Path path, const auto& pass) {
+    note_taken(path);
+    if (survives_trial(job, pass)) run(pass);
+  };
+  const bool rejects = std::exchange(job.rejects, false), screens = screens_pay(job);
+  if (screens && plan_integer_screen(job) && *layouts.integers) {
+    screen(Path::integer_screen,
+           [&](const ScoringJob& some) { return score_as_rows(some, **layouts.integers); });
+  }
+
+  // A few rows that the integers leave over are close calls for float32 too.
+  const bool has_many = !left_over || 8 * Index(left_over->size()) > job.rows.count + 8;
+  const Float32Pass single = screens && has_many ? plan_float32_screen(job) : Float32Pass::none;
+  if (single != Float32Pass::none && *layouts.screen) {
+    screen(Path::float32_screen, [&](const ScoringJob& some) {
+      return single == Float32Pass::as_rows ? score_as_rows(some, **layouts.panels)
+                                            : score_in_lanes(some, **layouts.screen);
+    });
+  }
+
+  job.rejects = rejects;
+  const bool as_rows = plan_row_scoring(job.functions, job.rows.count);
+  if (as_rows) note_taken(Path::row_scoring);
+  run([&](const ScoringJob& some) { return as_rows ? score_as_rows(some) : score_in_lanes(some); });
+  return std::move(*left_over);
 }
 
-// If the likeliest class is a plain answer, only the classes that the costs name need scores too.
-Index Predictor::cheapest_one(double* u) const {
-  constexpr Index kScreenGain = 8;
-  const Costs& costs = program_.costs;
-  const Functions<double>& f = program_.scores;
-  const Index size = f.centre.size();
-  double *const scores = u + size, form = 0;
-  if (row_screen_.ready() && *row_screen_ && Index(costs.involved.size()) * kScreenGain < f.count) {
-    const Index likeliest = (*row_screen_)->classify(f, u, scores);
-    if (likeliest < 0) return -1;
-    if (costs.is_plain[likeliest]) {
-      const auto score = [&](Index k) {
-        dots<1>(u, f.linear.weights.row(k).data(), size, size, scores + k);
-        scores[k] += f.linear.constants[k];
-      };
-      score(likeliest);
-      std::for_each(costs.involved.begin(), costs.involved.end(), score);
-      return costs.decide_among(scores, likeliest);
+// ---- Single rows. ----
+
+void Predictor::prepare_for_single_rows() const {
+  labelled_ = kRowsForAScreen;
+  const auto prepare = [&](const Request& request) {
+    const auto [f, layouts] = target(request.output);
+    const DenseRows row = one_row<float>(nullptr, f.width);
+    const ScoringJob job{program_, f, request, row};
+    if (request.output == Output::labels && row_screen_ && *row_screen_) return;
+    if (plan_integer_screen(job)) *layouts.integers;
+    if (plan_float32_screen(job) == Float32Pass::as_rows) *layouts.panels;
+  };
+  prepare(Request::for_labels(nullptr));
+  prepare(Request::for_numbers<float>(Output::probabilities, classes(), nullptr));
+  if (program_.distances) prepare(Request::for_numbers<float>(Output::novelty, 1, nullptr));
+}
+
+Index Predictor::scratch_size(Output output) const {
+  const Functions<double>& f = target(output).functions;
+  if (&f == &program_.scores) return scratch_size_;
+  const bool departs = output != Output::projection && program_.distances->departure;
+  return scratch_size_ + one_row_memory(f) +
+         (departs ? one_row_memory(*program_.distances->departure) : 0);
+}
+
+bool Predictor::score_alone(const ScoringJob& job, const Layouts& layouts, double* scratch) const {
+  const Functions<double>& f = job.functions;
+  if (screens_pay(job)) {
+    if (job.request.output == Output::labels && row_screen_ && *row_screen_) {
+      job.rows.in_place().visit([&](auto* x) { centre_row(x, f.centre.data(), f.width, scratch); });
+      double* const scores = scratch + f.centre.size();
+      Index k = (*row_screen_)->classify(f, scratch, scores);
+      if (k >= 0) k = cheapest_beside(Label(k), program_.costs, f, scratch, scores);
+      if (k >= 0) return job.request.write_label(0, Label(k)), true;
+    } else if (plan_integer_screen(job) && *layouts.integers) {
+      note_taken(Path::integer_screen);
+      if (score_one(job, scratch, **layouts.integers)) return true;
+    } else if (plan_float32_screen(job) == Float32Pass::as_rows && *layouts.panels) {
+      note_taken(Path::float32_screen);
+      if (score_one(job, scratch, **layouts.panels)) return true;
     }
   }
-  return evaluate_one(f, u, scores, form) ? costs.decide(scores, f.count) : -1;
+  return score_one(job, scratch);
 }
 
-Index Predictor::classify_features(double* u) const {
-  if (program_.costs) return cheapest_one(u);
-  const Functions<double>& f = program_.scores;
-  double *const scores = u + f.centre.size(), form = 0;
-  if (row_screen_.ready() && *row_screen_) return (*row_screen_)->classify(f, u, scores);
-  if (!evaluate_one(f, u, scores, form)) return -1;
-  Index best = 0;
-  double top = scores[0];
-  for (Index k = 1; k < f.count; ++k) {
-    best = scores[k] > top ? k : best;
-    top = std::max(top, scores[k]);
+template <class In>
+bool Predictor::answer_one(const In* x, const Request& request, double* scratch) const {
+  const auto [f, layouts] = target(request.output);
+  const auto kernel = std::get<FewClassesKernel<In>>(few_classes_);
+  if (kernel && request.output == Output::labels) {
+    const Index k = kernel(f, x, nullptr);
+    if (k >= 0) request.write_label(0, Label(k));
+    return k >= 0;
   }
-  return best;
+  if (kernel && &f == &program_.scores && request.output != Output::decisions) {
+    if (kernel(f, x, scratch) < 0) return false;
+    Label order[kMostInRegisters];
+    write_scores(request, 0, program_.costs, scratch, f.count, order);
+    return true;
+  }
+  if (map_) {
+    for (Index j = 0; j < inputs_; j += simd::kW)
+      simd::store(scratch + j, simd::load_first<double>(x + j, std::min(simd::kW, inputs_ - j)));
+    if (!Eigen::Map<Vector>(scratch, inputs_).allFinite()) return false;  // a map could hide it
+    double* const features = scratch + simd::padded(inputs_);
+    map_->apply(scratch, 0, 1, {0, f.width}, features, 0);
+    return score_alone({program_, f, request, one_row(features, f.width)}, layouts,
+                       features + f.centre.size());
+  }
+  if (!score_alone({program_, f, request, one_row(x, inputs_)}, layouts, scratch)) return false;
+  return !request.wants_distances() || !program_.distances->departure ||
+         answer_one(x, departures_of(request), scratch);
 }
 
 template <class In>
 Index Predictor::classify_in_scratch(const In* x, double* scratch) const {
-  double* const u = features_one(x, scratch);
-  return u ? classify_features(u) : -1;
+  Label k;
+  return answer_one(x, Request::for_labels(&k), scratch) ? k : -1;
 }
 
-template <class In, class Out>
-bool Predictor::probabilities_one(const In* x, double* scratch, Out* out) const {
-  const Functions<double>& f = program_.scores;
-  double *scores = scratch, form = 0;
-  if (const auto kernel = std::get<FewClassesKernel<In>>(few_classes_)) {
-    if (kernel(f, x, scores) < 0) return false;
-  } else {
-    double* const u = features_one(x, scratch);
-    if (!u || !evaluate_one(f, u, scores = u + f.centre.size(), form)) return false;
-  }
-  softmax_row(scores, f.count, kLeastGap<Out>, false);
-  for (Index k = 0; k < f.count; ++k) out[k] = static_cast<Out>(scores[k]);
-  return true;
-}
-
-template <class In>
-double Predictor::novelty_one(const In* x, double* scratch) const {
-  const Functions<double>& f = target(Output::novelty).functions;
-  const Distances& d = *program_.distances;
-  double *const u = scratch, *const halves = u + f.centre.size();
-  centre_row(x, f.centre.data(), f.width, u);
-  double form = 0, least = kInfinity;
-  if (!evaluate_one(f, u, halves, form)) return kNaN;
-  const double departure = d.departure ? quadratic_form(*d.departure, u, 0) : 0;
-  for (Index k = 0; k < f.count; ++k) {
-    if (d.scales[k] == 0) continue;
-    double q = -2 * halves[k];
-    if (f.has_weights() && q < kCancelledDistance * (form - 2 * f.linear.constants[k])) {
-      for (Index j = 0; j < f.width; ++j) u[j] = x[j] - d.means(k, j);
-      q = quadratic_form(f, u, 0);
-    }
-    least = std::min(least, std::max(q, 0.0) * d.scales[k]);
-  }
-  return std::isfinite(departure) ? least + departure : kNaN;
-}
-
+template bool Predictor::answer_one(const float*, const Request&, double*) const;
+template bool Predictor::answer_one(const double*, const Request&, double*) const;
 template Index Predictor::classify_in_scratch(const float*, double*) const;
 template Index Predictor::classify_in_scratch(const double*, double*) const;
-template bool Predictor::probabilities_one(const float*, double*, float*) const;
-template bool Predictor::probabilities_one(const float*, double*, double*) const;
-template bool Predictor::probabilities_one(const double*, double*, float*) const;
-template bool Predictor::probabilities_one(const double*, double*, double*) const;
-template double Predictor::novelty_one(const float*, double*) const;
-template double Predictor::novelty_one(const double*, double*) const;
 
 }  // namespace fisherlda

@@ -3,13 +3,14 @@
 
 #include "core/maps/feature_map.hpp"
 #include "core/predict/few_classes.hpp"
+#include "core/predict/job.hpp"
 
 namespace fisherlda {
 
-enum class Output { probabilities, log_probabilities, decisions, projection, distances, novelty };
-
 class Screen;
 class RowScreen;
+struct ScreenPanels;
+struct IntegerScreen;
 struct SparseWeights;
 
 class Predictor {
@@ -29,39 +30,39 @@ class Predictor {
   Index columns(Output output) const;
   bool is_prepared(Output output) const;
 
-  // Writes each row's entry of `labels`, a table with `size` bytes for each class.
-  void classify(const Rows& rows, const char* labels, Index size, char* out) const;
+  void answer(const Rows& rows, const Request& request) const;
 
   // Writes rows.count x columns(output) numbers.
   template <class Out>
-  void evaluate(const Rows& rows, Output output, Out* out) const;
+  void evaluate(const Rows& rows, Output output, Out* out) const {
+    answer(rows, Request::for_numbers(output, columns(output), out));
+  }
 
-  // Writes the k likeliest classes of each row, and their probabilities.
-  template <class Out>
-  void top(const Rows& rows, Index k, Label* labels, Out* probabilities) const;
-
-  // Builds what only single rows use, so that no later call pays for it.
+  // Lays out the scores and distances for single rows, so that no later call waits for that.
   void prepare_for_single_rows() const;
 
   // One contiguous row of float or double, with no allocation. The caller lends scratch_size()
-  // numbers, which may hold anything. Each fails if the scores are not finite.
-  Index scratch_size() const { return scratch_size_; }
+  // numbers, which may hold anything. They fail if the row is not finite; `answer` then says why.
+  Index scratch_size(Output output) const;
+  template <class In>
+  bool answer_one(const In* x, const Request& request, double* scratch) const;
   template <class In>
   Index classify_one(const In* x, double* scratch) const {  // -1 on failure
     const auto kernel = std::get<FewClassesKernel<In>>(few_classes_);
     return kernel ? kernel(program_.scores, x, nullptr) : classify_in_scratch(x, scratch);
   }
   bool classifies_without_scratch() const { return std::get<0>(few_classes_); }
-  template <class In, class Out>
-  bool probabilities_one(const In* x, double* scratch, Out* out) const;  // false on failure
-  template <class In>
-  double novelty_one(const In* x, double* scratch) const;  // NaN on failure
 
  private:
-  // Other layouts of some functions, made when first needed. They are null where they cannot serve.
+  // A layout is made when it is first needed, and is null where it cannot serve.
+  template <class Layout>
+  using LazyLayout = Lazy<std::shared_ptr<const Layout>>;
+
   struct Layouts {
-    Lazy<std::shared_ptr<const Screen>> screen;
-    Lazy<std::shared_ptr<const SparseWeights>> sparse;
+    LazyLayout<Screen> screen;
+    LazyLayout<ScreenPanels> panels;
+    LazyLayout<IntegerScreen> integers;
+    LazyLayout<SparseWeights> sparse;
   };
 
   // Some functions, with their layouts.
@@ -71,25 +72,23 @@ class Predictor {
   };
 
   Target target(Output output) const;
-  bool plan_screen(const Rows& rows, Output output) const;
-  bool plan_screened_labels(const Rows& rows) const;
-  template <bool MayScreen, class Use>
-  void for_blocks(Target target, const Rows& rows, Index kept, bool screened, const Use& use) const;
+  bool screens_pay(const ScoringJob& job) const;
+  bool label_in_registers(const Rows& rows, const Request& request) const;
+  Indices score(const Rows& rows, const Request& request, bool rejects) const;
+  Indices score_features(ScoringJob job, const Layouts& layouts) const;
 
   template <class In>
-  double* features_one(const In* x, double* scratch) const;
-  template <class In>
   Index classify_in_scratch(const In* x, double* scratch) const;
-  Index classify_features(double* u) const;
-  Index cheapest_one(double* u) const;
+  bool score_alone(const ScoringJob& job, const Layouts& layouts, double* scratch) const;
 
   const Program program_;
   const SharedMap map_;
   const Index inputs_;
   const std::pair<FewClassesKernel<float>, FewClassesKernel<double>> few_classes_;
-  Index scratch_size_;
+  Index scratch_size_;  // for the scores
   Layouts scores_, projection_, distances_, departure_;
-  Lazy<std::shared_ptr<const RowScreen>> row_screen_;
+  LazyLayout<RowScreen> row_screen_;
+  mutable std::atomic<Index> labelled_{0};  // rows so far, until screens have repaid making them
 };
 
 }  // namespace fisherlda

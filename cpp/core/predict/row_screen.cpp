@@ -1,7 +1,7 @@
 #include "core/predict/row_screen.hpp"
 
-#include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
+#include "core/predict/job.hpp"
 
 namespace fisherlda {
 namespace {
@@ -12,7 +12,8 @@ constexpr Index kShorts = 2 * kLanes<float>;
 
 // Smaller weights stay in the nearest caches, where reading them is not the cost.
 constexpr Index kLeastWeights = 1 << 15, kLeastClasses = 16;
-constexpr int kClassesAtOnce = 4;
+// So many are multiplied at once, and so many read in order whichever way the whole is read.
+constexpr Index kClassesAtOnce = 4, kClassesInOrder = 32;
 
 // A 16-bit integer p holds two weights, p and p << 8. The low byte is part of the first one's
 // value, which rounding allows for.
@@ -30,10 +31,12 @@ FISHERLDA_INLINE V load_shorts(const std::int16_t* from) {
   return v;
 }
 
-// Adding this number leaves no bits for a fraction. They must be below 2^51.
-FISHERLDA_INLINE Vec<double> nearest_integers(Vec<double> v) { return (v + 0x1.8p52) - 0x1.8p52; }
-
 }  // namespace
+
+Index RowScreen::WeightBytes::place_of(Index k, Index pair) const {
+  return k / together * together * pairs + (pair / kShorts * together + k % together) * kShorts +
+         pair % kShorts;
+}
 
 void RowScreen::WeightBytes::take(Index k, Vector& w) {
   const double step = steps[k] = std::max(w.cwiseAbs().maxCoeff(), kEpsilon) / kLargestWeight;
@@ -43,7 +46,7 @@ void RowScreen::WeightBytes::take(Index k, Vector& w) {
     const Vec<double> second = nearest_integers(b * (per_step / 256));
     const Vec<double> low = second < 0 ? second + 256 : second;  // its byte, without a sign
     const Vec<double> pair = 256 * nearest_integers((a * per_step - low) / 256) + low;
-    for (Index i = 0; i < kW; ++i) packed[k * pairs + j + i] = std::int16_t(pair[i]);
+    for (Index i = 0; i < kW; ++i) packed[place_of(k, j) + i] = std::int16_t(pair[i]);
     store(&w[j], a - step * pair);
     store(&w[pairs + j], b - step * 256 * second);
   }
@@ -62,7 +65,7 @@ FISHERLDA_INLINE void RowScreen::WeightBytes::multiply(const std::int16_t* x, In
                  right_half = load_shorts<Words>(x + pairs + j);
       FISHERLDA_UNROLL
       for (int r = 0; r < Count; ++r) {
-        const auto pair = load_shorts<Shorts>(rows + r * pairs + j);
+        const auto pair = in_register(load_shorts<Shorts>(rows + j * Count + r * kShorts));
         sums[r] = add_pair_products(sums[r], Words(pair), left_half);
         sums[r] = add_pair_products(sums[r], Words(pair << 8), right_half);
       }
@@ -82,15 +85,17 @@ bool plan_row_screen(const Functions<double>& f) {
 
 std::optional<RowScreen> RowScreen::of(const Functions<double>& f) {
   RowScreen s;
-  s.column_scales_ = Vector::Zero(f.centre.size());
-  for (Index k = 0; k < f.count; ++k)
-    s.column_scales_ = s.column_scales_.cwiseMax(f.linear.weights.row(k).cwiseAbs());
+  s.column_scales_ = largest_weights(f);
   const Vector inverse_scales =
       (s.column_scales_.array() > 0).select(s.column_scales_.cwiseInverse(), 0.0);
   if (!inverse_scales.allFinite()) return std::nullopt;
   const Index pairs = round_up(inverse_scales.size(), 2 * kShorts) / 2;
-  for (WeightBytes* bytes : {&s.high_bytes_, &s.low_bytes_})
-    *bytes = {pairs, Buffer<std::int16_t>(f.count * pairs), Vector(f.count), Vector(f.count)};
+  const auto bytes = [&](Index together) -> WeightBytes {
+    return {pairs, together, Buffer<std::int16_t>::Zero(round_up(f.count, together) * pairs),
+            Vector(f.count), Vector(f.count)};
+  };
+  s.high_bytes_ = bytes(kClassesAtOnce);
+  s.low_bytes_ = bytes(1);
   s.lengths_.resize(f.count);
   parallel_rows(f.count, 8 * f.width, [&](Span classes) {
     Vector w(2 * pairs);
@@ -112,9 +117,9 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
   Index best = -1;
   double top = -kInfinity;
   const auto score_exactly = [&](Index k) {
-    double exact;
-    dots<1>(u, f.linear.weights.row(k).data(), size, size, &exact);
-    const double score = exact + f.linear.constants[k];
+    const Label chosen = Label(k);
+    multiply_chosen(f.linear.weights, &chosen, 1, u, scores);
+    const double exact = scores[k], score = exact + f.linear.constants[k];
     if (score > top || (score == top && k < best)) {
       top = score;
       best = k;
@@ -133,17 +138,15 @@ Index RowScreen::classify(const Functions<double>& f, const double* u, double* s
   }
   const double unit = scaled.abs().maxCoeff() / kLargestValue;
   const auto rounded = (scaled * (1 / unit)).rint();
-  std::int16_t* const x = new (scores + padded(count)) std::int16_t[2 * high_bytes_.pairs]();
+  std::int16_t* const x =
+      new (scores + round_up(count, kClassesAtOnce)) std::int16_t[2 * high_bytes_.pairs]();
   Eigen::Map<VectorOf<std::int16_t>>(x, size) = rounded.cast<std::int16_t>();
 
-  double& backwards = scores[padded(count) + size + kSlack - 1];
-  backwards = backwards == 0;
-  const Index whole = count / kClassesAtOnce * kClassesAtOnce;
-  for (Index k = 0; k < whole; k += kClassesAtOnce) {
-    const Index first = backwards != 0 ? whole - kClassesAtOnce - k : k;
-    high_bytes_.multiply<kClassesAtOnce>(x, first, scores + first);
-  }
-  for (Index k = whole; k < count; ++k) high_bytes_.multiply<1>(x, k, scores + k);
+  share_weights(ceil_div(count, kClassesInOrder), kClassesInOrder * size / 2, [&](Index block) {
+    const Span classes = piece(block, kClassesInOrder, count);
+    for (Index k = classes.begin; k < classes.end; k += kClassesAtOnce)
+      high_bytes_.multiply<kClassesAtOnce>(x, k, scores + k);
+  });
 
   // By Cauchy and Schwarz, what the weights lack costs no more than its length times the row's, and
   // what the row lost no more than its length times the weights'. So do float32's roundings.

@@ -11,15 +11,10 @@ bool plan_row_screen(const Functions<double>& f);
 
 class RowScreen {
  public:
-  // Numbers of scratch beyond a row and the scores.
-  static constexpr Index kSlack = 48;
-
   // Nothing if the columns' scales cannot be inverted.
   static std::optional<RowScreen> of(const Functions<double>& f);
 
-  // The class of the centred row u, as float64 has it; -1 if its scores are not finite. The last
-  // number of the scratch remembers which way the weights were read, and the next call reads them
-  // the other way, starting with those that are still in the cache.
+  // The class of the centred row u, as float64 has it; -1 if its scores are not finite.
   Index classify(const Functions<double>& f, const double* u, double* scratch) const;
 
  private:
@@ -28,10 +23,14 @@ class RowScreen {
     // Takes what it can of class k's weights, and leaves the rest in w.
     void take(Index k, Vector& w);
 
+    // For the `together` classes from `first`.
     template <int Count>
     void multiply(const std::int16_t* x, Index first, double* products) const;
 
-    Index pairs;  // for each class
+    Index place_of(Index k, Index pair) const;
+
+    Index pairs;     // for each class
+    Index together;  // classes whose vectors of pairs are interleaved
     Buffer<std::int16_t> packed;
     Vector steps;  // a weight is about its integer times this and its column's scale
     Vector left;   // the length of what is still missing from each class's weights

@@ -46,7 +46,19 @@ struct Rounded {
   bool fits;
 };
 
+Panels<float> panels_of(const MatrixOf<float>& weights, Index count, Index width) {
+  if (weights.size() == 0) return {};
+  return {count, width,
+          [&](Index k, float* words) { std::copy_n(weights.row(k).data(), width, words); }};
+}
+
 }  // namespace
+
+ScreenPanels::ScreenPanels(const Screen& s) : screen(s) {
+  const Functions<float>& f = s.functions;
+  linear = panels_of(f.linear.weights, f.count, f.width);
+  factors = panels_of(f.forms.factors.weights, f.forms.factors.size(), f.width);
+}
 
 std::optional<Screen> Screen::of(const Functions<double>& f) {
   const bool countable = f.count < 1 << std::numeric_limits<float>::digits;

@@ -10,13 +10,28 @@ namespace fisherlda {
 template <class T>
 constexpr double kLeastGap = 16 * double(std::numeric_limits<T>::epsilon());
 
-// exp(gap), for a score's gap below the highest. In float32 it is zero where it would be subnormal,
-// and so slow.
-template <class V>
-FISHERLDA_INLINE V odds_of(V gap) {
-  using T = std::decay_t<decltype(gap[0])>;
-  constexpr T kLeast = std::is_same_v<T, float> ? -80 : -1000;
-  return gap < kLeast ? simd::broadcast(T(0)) : simd::exp(simd::max(gap, simd::broadcast(kLeast)));
+inline double least_gap_of(bool single) { return single ? kLeastGap<float> : kLeastGap<double>; }
+
+// exp(gap), for a score's gap below the highest.
+FISHERLDA_INLINE simd::Vec<double> odds_of(simd::Vec<double> gap) {
+  using namespace simd;
+  return gap < -1000 ? broadcast(0.0) : simd::exp(max(gap, broadcast(-1000.0)));
+}
+
+// In float32 it is zero where it would be subnormal, and so slow. With no other range to cover, it
+// takes a third of the time of a general exp: 2^n exp(r), for the nearest integer n, and Taylor's
+// series to the sixth power.
+FISHERLDA_INLINE simd::Vec<float> odds_of(simd::Vec<float> gap) {
+  using namespace simd;
+  constexpr float kRounder = 0x1.8p23f, kLog2High = 0.693359375f, kLog2Low = -2.12194440e-4f;
+  const Vec<float> shifted = gap * 1.44269504f + kRounder, n = shifted - kRounder;
+  const Vec<float> r = (gap - n * kLog2High) - n * kLog2Low;
+  Vec<float> series = broadcast(1.f / 720);
+  FISHERLDA_UNROLL
+  for (const float term : {1.f / 120, 1.f / 24, 1.f / 6, 0.5f, 1.f, 1.f})
+    series = simd::fma(series, r, broadcast(term));
+  using Bits = std::uint32_t __attribute__((vector_size(sizeof(Vec<float>))));
+  return gap < -80 ? Vec<float>{} : Vec<float>(Bits(series) + (Bits(shifted) << 23));
 }
 
 // Each lane of a vector is a softmax of its own.
@@ -53,18 +68,24 @@ FISHERLDA_INLINE auto softmax_lanes(Index count, double least_gap, const Score& 
 }
 
 // One row of `count` scores, with room for whole vectors. In place they become probabilities, or
-// their logarithms.
-inline void softmax_row(double* scores, Index count, double least_gap, bool logarithm) {
+// their logarithms. Returns the sum of the odds against the highest.
+//
+// A probability within `resolution` of one will be written as one, so its logarithm is zero.
+template <class T>
+T softmax_row(T* scores, Index count, double least_gap, bool logarithm, double resolution = 0) {
   using namespace simd;
+  constexpr Index kW = kLanes<T>;
   const Index vectors = ceil_div(count, kW);
-  std::fill(scores + count, scores + vectors * kW, -kInfinity);
+  std::fill(scores + count, scores + vectors * kW, -std::numeric_limits<T>::infinity());
   const auto score = [=](Index v) { return load(scores + v * kW); };
   const auto keep = [=](Index v, auto gap, auto odds) {
     store(scores + v * kW, logarithm ? gap : odds);
   };
-  const double total = sum(softmax_lanes(vectors, least_gap, score, keep, true).total);
-  const double scale = logarithm ? 1 : 1 / total, shift = logarithm ? -std::log(total) : 0;
+  const T total = sum(softmax_lanes(vectors, least_gap, score, keep, true).total);
+  const T scale = logarithm ? 1 : 1 / total,
+          shift = logarithm && !(total - 1 < resolution) ? -std::log(total) : 0;
   for (Index v = 0; v < vectors; ++v) store(scores + v * kW, score(v) * scale + shift);
+  return total;
 }
 
 }  // namespace fisherlda

@@ -7,9 +7,25 @@
 
 namespace fisherlda {
 
+// x - centre, subtracted in the wider type. Unless `Whole`, only `count` numbers are read.
+template <bool Whole, class T, class In>
+FISHERLDA_INLINE simd::Vec<T> centred_cells(const In* x, const T* centre, Index count) {
+  using Wide = std::common_type_t<T, In>;
+  constexpr Index kPart = simd::kLanes<Wide>;
+  const auto part = [&](Index at) {
+    return (Whole ? simd::load_as<Wide>(x + at)
+                  : simd::load_first<Wide>(x + at, std::clamp<Index>(count - at, 0, kPart))) -
+           simd::load_as<Wide>(centre + at);
+  };
+  if constexpr (kPart == simd::kLanes<T>) {
+    return part(0);
+  } else {
+    return simd::narrow(part(0), part(kPart));
+  }
+}
+
 template <class T>
 class RowBlock {
-  using V = simd::Vec<T>;
   static constexpr Index kW = simd::kLanes<T>, kS = kStrip<T>;
 
  public:
@@ -52,23 +68,6 @@ class RowBlock {
   T* lane(Index r) { return strips_.data() + r / kS * kS * depth_ + r % kS; }
 
  private:
-  // x - centre, subtracted in the wider type. Unless `Whole`, only `count` numbers are read.
-  template <bool Whole, class In>
-  static FISHERLDA_INLINE V centred(const In* x, const T* centre, Index count) {
-    using Wide = std::common_type_t<T, In>;
-    constexpr Index kPart = simd::kLanes<Wide>;
-    const auto part = [&](Index at) {
-      return (Whole ? simd::load_as<Wide>(x + at)
-                    : simd::load_first<Wide>(x + at, std::clamp<Index>(count - at, 0, kPart))) -
-             simd::load_as<Wide>(centre + at);
-    };
-    if constexpr (kPart == kW) {
-      return part(0);
-    } else {
-      return simd::narrow(part(0), part(kPart));
-    }
-  }
-
   // Writes a square whose i-th row is fetch(i), transposed.
   template <class Fetch>
   static FISHERLDA_INLINE void put_square(T* to, Lookahead& ahead, const Fetch& fetch) {
@@ -94,12 +93,12 @@ class RowBlock {
       T* const to = lane(r);
       const auto row = [&](Index i) { return x + std::min(r + i, count - 1) * x_row; };
       const auto tail = [&](Index i) {
-        return centred<false>(row(i) + whole, centre + whole, d - whole);
+        return centred_cells<false>(row(i) + whole, centre + whole, d - whole);
       };
       if constexpr (std::is_same_v<In, double>) {
         for (Index i = 0; i < kW; ++i) {
           for (Index j = 0; j < whole; j += kW) {
-            simd::store(copy + i * depth + j, centred<true>(row(i) + j, centre + j, kW));
+            simd::store(copy + i * depth + j, centred_cells<true>(row(i) + j, centre + j, kW));
           }
           if (whole < d) simd::store(copy + i * depth + whole, tail(i));
         }
@@ -109,7 +108,7 @@ class RowBlock {
       } else {
         for (Index j = 0; j < whole; j += kW) {
           put_square(to + j * kS, ahead,
-                     [&](Index i) { return centred<true>(row(i) + j, centre + j, kW); });
+                     [&](Index i) { return centred_cells<true>(row(i) + j, centre + j, kW); });
         }
         if (whole < d) put_square(to + whole * kS, ahead, tail);
       }
@@ -125,12 +124,12 @@ class RowBlock {
       Index r = 0;
       for (; r + kW <= count; r += kW) {
         prefetch_run(x + r, ahead * Index(sizeof(In)), kW * Index(sizeof(In)));
-        simd::store(lane(r) + j * kS, centred<true>(x + r, centre, kW));
+        simd::store(lane(r) + j * kS, centred_cells<true>(x + r, centre, kW));
       }
       if (r == count) continue;
       In rest[kW];
       for (Index i = 0; i < kW; ++i) rest[i] = x[std::min(r + i, count - 1)];
-      simd::store(lane(r) + j * kS, centred<true>(rest, centre, kW));
+      simd::store(lane(r) + j * kS, centred_cells<true>(rest, centre, kW));
     }
   }
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._input import parameters as check
 from .._input.data import Data, read_data
 from .._input.rows import Inputs, check_columns, read_inputs
-from .._predictor import Output, Predictor
+from .._predictor import LABELS, Output, Predictor
 from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole, frozen
 from .fit import Fit, Unfitted
@@ -71,6 +71,8 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     def _output(self, X: Any, output: Output) -> Array:
         fit = self._fitted()
+        if fit.names is None and (values := fit.predictor._answer(X, output, 0)) is not None:
+            return values
         return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), output)
 
     def predict(self, X: Any) -> Array:
@@ -80,9 +82,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             return np.asarray(
                 self.classes_[fit.predictor._model.decide(self._overridden_scores(X))]
             )
-        if fit.names is None and (labels := fit.predictor._predict_plain(X)) is not None:
+        if fit.names is None and (labels := fit.predictor._answer(X, LABELS, 0)) is not None:
             return labels
-        return fit.predictor._predict_rows(self._check_inputs(fit, read_inputs(X)).rows)
+        return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), LABELS)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -113,6 +115,8 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
                 :, : check.integer("k", k, 1, len(fit.classes))
             ]
             return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)
+        if fit.names is None and (top := fit.predictor._answer(X, Output.TOP, k)):
+            return top
         return fit.predictor._top_k(self._check_inputs(fit, read_inputs(X)), k)
 
     def predictor(self, distances: bool = False) -> Predictor:

@@ -12,30 +12,16 @@ struct SparseWeights {
   // Nothing if that would cost digits, as when a column is far from zero in every row.
   static std::optional<SparseWeights> of(const Functions<double>& f);
 
+  // Writes the products of a row of `x`, in whole vectors.
+  void multiply(const SparseRows& x, Index row, double* products) const;
+
+  // The diagonal part of a group's form.
+  double diagonal_form(const SparseRows& x, Index row, Index group) const;
+
   const Functions<double>* functions;
   Matrix by_column;
   Vector of_zero;        // the products for a row of zeros
   Vector forms_of_zero;  // the diagonal part of each group's form, likewise
-};
-
-class SparseBlock {
- public:
-  SparseBlock(const Rows& rows, const SparseWeights& weights)
-      : rows_(rows), x_(*rows.sparse()), w_(weights) {}
-
-  void load(Span span);
-
-  // As BlockScorer's, for the functions' own `linear` or `factors`.
-  void multiply(const Affine<double>& f, Span outputs, double* out, Index out_row,
-                Index lanes) const;
-  void diagonal_form(Index group, double* out) const;
-
- private:
-  const Rows& rows_;
-  const SparseRows& x_;
-  const SparseWeights& w_;
-  Span span_{};
-  Matrix products_;  // one row to a row of X
 };
 
 }  // namespace fisherlda

@@ -1,4 +1,4 @@
-#include "core/predict/sparse_block.hpp"
+#include "core/predict/sparse_weights.hpp"
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -39,36 +39,23 @@ std::optional<SparseWeights> SparseWeights::of(const Functions<double>& f) {
   return w;
 }
 
-void SparseBlock::load(Span span) {
-  span_ = span;
-  products_ = w_.of_zero.replicate(span.size(), 1);
-  for (Index r = 0; r < span.size(); ++r) {
-    const Index row = rows_.number(span.begin + r), first = x_.starts[row];
-    add_sparse_product(x_.values + first, x_.columns + first, x_.starts[row + 1] - first,
-                       w_.by_column, products_.row(r).data());
-  }
+void SparseWeights::multiply(const SparseRows& x, Index row, double* products) const {
+  const Index first = x.starts[row];
+  Eigen::Map<Vector>(products, of_zero.size()) = of_zero;
+  add_sparse_product(x.values + first, x.columns + first, x.starts[row + 1] - first, by_column,
+                     products);
 }
 
-void SparseBlock::multiply(const Affine<double>& f, Span outputs, double* out, Index out_row,
-                           Index lanes) const {
-  const Index offset = &f == &w_.functions->linear ? 0 : w_.functions->linear.weights.rows();
-  for (Index k = outputs.begin; k < outputs.end; ++k, out += out_row) {
-    for (Index r = 0; r < lanes; ++r) out[r] = products_(std::min(r, span_.size() - 1), offset + k);
+double SparseWeights::diagonal_form(const SparseRows& x, Index row, Index group) const {
+  const Functions<double>& f = *functions;
+  if (f.forms.precisions.size() == 0) return 0;
+  double q = forms_of_zero[group];
+  for (Index c = x.starts[row]; c < x.starts[row + 1]; ++c) {
+    const Index j = x.columns[c];
+    q += f.forms.precisions(group, j) * x.values[c] *
+         (x.values[c] - 2 * (f.forms.means(group, j) + f.centre[j]));
   }
-}
-
-void SparseBlock::diagonal_form(Index group, double* out) const {
-  const Functions<double>& f = *w_.functions;
-  for (Index r = 0; r < span_.size(); ++r) {
-    const Index row = rows_.number(span_.begin + r);
-    double q = w_.forms_of_zero[group];
-    for (Index c = x_.starts[row]; c < x_.starts[row + 1]; ++c) {
-      const Index j = x_.columns[c];
-      q += f.forms.precisions(group, j) * x_.values[c] *
-           (x_.values[c] - 2 * (f.forms.means(group, j) + f.centre[j]));
-    }
-    out[r] = q;
-  }
+  return q;
 }
 
 }  // namespace fisherlda
