@@ -69,6 +69,7 @@ int main(int, char** argv) {
   std::vector<std::int32_t> indices(std::size_t(n) * 5);
 
   int rows = 0;
+  const T* x = X.data();
   double answer = 0;
   const auto one_by_one = [&](auto& model) {
     return [&] {
@@ -80,15 +81,15 @@ int main(int, char** argv) {
   const auto fit = [&](const fisherlda::Statistics& from) {
     answer = double(fisherlda::fit(from).classes());
   };
-  const std::map<std::string, std::function<void()>> jobs{
+  std::map<std::string, std::function<void()>> jobs{
       {"predict_one", one_by_one(m)},
       {"by_rows", one_by_one(by_rows)},
       {"by_columns", one_by_one(by_columns)},
-      {"predict", [&] { m.predict(X.data(), rows, indices.data()), answer = indices[rows - 1]; }},
-      {"predict_proba", [&] { m.predict_proba(X.data(), rows, out.data()), answer = out[0]; }},
-      {"transform", [&] { m.transform(X.data(), rows, out.data()), answer = out[0]; }},
+      {"predict", [&] { m.predict(x, rows, indices.data()), answer = indices[rows - 1]; }},
+      {"predict_proba", [&] { m.predict_proba(x, rows, out.data()), answer = out[0]; }},
+      {"transform", [&] { m.transform(x, rows, out.data()), answer = out[0]; }},
       {"predict_top_k",
-       [&] { m.predict_top_k(X.data(), rows, 5, indices.data(), out.data()), answer = out[0]; }},
+       [&] { m.predict_top_k(x, rows, 5, indices.data(), out.data()), answer = out[0]; }},
       {"fit",
        [&] {
          fisherlda::Statistics own(d, K);
@@ -105,6 +106,12 @@ int main(int, char** argv) {
       {"save", [&] { m.save("copy"), answer = 0; }},
       {"load", [&] { answer = double(fisherlda::load("model").classes()); }},
   };
+  for (const std::string call : {"predict", "predict_proba", "transform", "predict_top_k"}) {
+    jobs["batches_of_" + call] = [&, batch = jobs.at(call)] {
+      for (int first = 0; first < kSingleRows; first += rows) x = &X[first * d], batch();
+      x = X.data();
+    };
+  }
   std::cout.precision(17);
   for (std::string name; std::cin >> name >> rows;) {
     const double seconds = least_time(jobs.at(name));

@@ -10,6 +10,7 @@ SUITES = (
     "fit",
     "models",
     "predict",
+    "grid",
     "library",
     "validation",
     "eigensolver",
