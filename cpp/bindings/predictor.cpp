@@ -99,8 +99,8 @@ FISHERLDA_INLINE Floats read_row(PyObject* self, PyObject* x, py::object& holder
 // Small jobs keep the GIL: getting it back from another thread can take milliseconds.
 void answer(const State& s, const Rows& rows, const Request& request) {
   const auto work = [&] { s.predictor.answer(rows, request); };
-  const Index cost = s.predictor.program().scores.multiplications() + 16 * s.predictor.inputs();
-  rows.count* cost < 1 << 16 && !s.predictor.program().expansion ? work() : released(work);
+  const Index cost = s.predictor.scratch_size(request.output) * s.predictor.classes();
+  rows.count* cost < 1 << 15 ? work() : released(work);
 }
 
 // Where one row fails, the path for any number of them finds the reason.

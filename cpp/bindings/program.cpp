@@ -107,6 +107,7 @@ void register_program(py::module_& m) {
   py::class_<Program>(m, "Program", py::module_local())
       .def(py::init(&printable))
       .def_readonly("expansion", &Program::expansion)
+      .def_readonly("reduction", &Program::reduction)
       .def_readonly("scores", &Program::scores)
       .def_readonly("costs", &Program::costs)
       .def_property_readonly("projection", [](const Program& p) { return lowered(p.projection); })

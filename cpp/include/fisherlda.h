@@ -24,6 +24,7 @@
 #define FISHERLDA_FORMAT_VERSION 2
 #define FISHERLDA_HEADER_SIZE 152 /* enough of any version's start to judge the file by */
 #define FISHERLDA_TAG_SIZE 12
+#define FISHERLDA_MOST_LOADINGS 128 /* the axes of a model that is stored in its own rank */
 
 enum fisherlda_status {
   FISHERLDA_OK = 0,
@@ -54,7 +55,7 @@ enum fisherlda_kind {
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
   X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary) \
   X(COST_PAIRS, cost_pairs) X(NULL_WEIGHTS, null_weights) X(NULL_AXES, null_axes) \
-  X(SIZES, sizes)
+  X(SIZES, sizes) X(LOADINGS, loadings)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -236,18 +237,18 @@ static inline int fisherlda_find_tagged_(fisherlda_model* m, const unsigned char
 }
 
 /* Whether a section has this shape. It is then struck off `unchecked`. */
-static inline int fisherlda_is_(const fisherlda_model* m, uint32_t* unchecked, int section,
+static inline int fisherlda_is_(const fisherlda_model* m, uint64_t* unchecked, int section,
                                 size_t rows, size_t cols) {
   const fisherlda_array* a = &m->sections[section];
   if (rows == 0 || cols == 0 ? a->rows != 0 : a->rows != rows || a->cols != cols) return 0;
-  *unchecked &= ~((uint32_t)1 << section);
+  *unchecked &= ~((uint64_t)1 << section);
   return 1;
 }
 
 #define FISHERLDA_IS_(name, rows, cols) fisherlda_is_(m, left, FISHERLDA_##name, rows, cols)
 #define FISHERLDA_ROWS_(name) m->sections[FISHERLDA_##name].rows
 
-static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint32_t* left) {
+static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint64_t* left) {
   const size_t classes = m->n_classes, d = m->n_features;
   if (m->version == 1) {
     (void)FISHERLDA_IS_(OWNERS, 1, FISHERLDA_ROWS_(FACTORS));
@@ -267,7 +268,7 @@ static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint32_t* 
   return FISHERLDA_IS_(COUNTS, 1, classes) && FISHERLDA_IS_(MEANS, classes, d);
 }
 
-static inline int fisherlda_model_fits_(const fisherlda_model* m, uint32_t* left) {
+static inline int fisherlda_model_fits_(const fisherlda_model* m, uint64_t* left) {
   const size_t classes = m->n_classes, d = m->n_features, factors = FISHERLDA_ROWS_(FACTORS);
   const size_t width = m->kind == FISHERLDA_MAPPED ? m->sections[FISHERLDA_CENTRE].cols : d;
   if (classes < 2 || width == 0 || d == 0 || !FISHERLDA_IS_(CENTRE, 1, width) ||
@@ -289,24 +290,27 @@ static inline int fisherlda_model_fits_(const fisherlda_model* m, uint32_t* left
   if (m->kind == FISHERLDA_MAPPED) {
     (void)FISHERLDA_IS_(STANDARD, 2, d);
     if (!FISHERLDA_IS_(PARAMETERS, 1, 4) || FISHERLDA_ROWS_(TABLE) == 0) return 0;
-    *left &= ~((uint32_t)1 << FISHERLDA_TABLE);
+    *left &= ~((uint64_t)1 << FISHERLDA_TABLE);
   } else if (FISHERLDA_IS_(SCALES, 1, classes)) {
     (void)FISHERLDA_IS_(FACTORS, factors, d);
     (void)FISHERLDA_IS_(PRECISIONS, 1, d);
     (void)FISHERLDA_IS_(FLOORS, FISHERLDA_ROWS_(FLOORS), d);
     if (!FISHERLDA_IS_(MEANS, classes, d) || !FISHERLDA_IS_(PULLS, classes, d + 1)) return 0;
   }
-  return FISHERLDA_IS_(WEIGHTS, classes, width) && FISHERLDA_IS_(AXES, m->n_axes, width) &&
-         FISHERLDA_IS_(ORIGIN, 1, m->n_axes);
+  const int on_axes = m->kind == FISHERLDA_LINEAR && FISHERLDA_ROWS_(LOADINGS) > 0;
+  if (on_axes ? m->n_axes > FISHERLDA_MOST_LOADINGS || !FISHERLDA_IS_(LOADINGS, classes, m->n_axes)
+              : !FISHERLDA_IS_(WEIGHTS, classes, width))
+    return 0;
+  return FISHERLDA_IS_(AXES, m->n_axes, width) && FISHERLDA_IS_(ORIGIN, 1, m->n_axes);
 }
 
 #undef FISHERLDA_IS_
 #undef FISHERLDA_ROWS_
 
 static inline int fisherlda_shapes_fit_(const fisherlda_model* m) {
-  uint32_t left = 0; /* a bit for each section that is present and not yet accounted for */
+  uint64_t left = 0; /* a bit for each section that is present and not yet accounted for */
   for (int s = FISHERLDA_CENTRE; s < FISHERLDA_SECTIONS; ++s)
-    left |= (uint32_t)(m->sections[s].rows > 0) << s;
+    left |= (uint64_t)(m->sections[s].rows > 0) << s;
   const int fit = m->kind == FISHERLDA_STATISTICS ? fisherlda_statistics_fit_(m, &left)
                                                   : fisherlda_model_fits_(m, &left);
   return fit && left == 0;
@@ -369,10 +373,11 @@ static inline int fisherlda_parse(fisherlda_model* m, const void* buffer, size_t
 
 /* ---- Rows. ---- */
 
-/* One of the two is NULL. */
+/* One of the first two is NULL. */
 typedef struct {
   const double* doubles;
   const float* floats;
+  const double* coordinates; /* along the axes, where the scores are taken of those */
 } fisherlda_row_;
 
 static inline double fisherlda_cell_(fisherlda_row_ x, size_t j) {
@@ -573,7 +578,7 @@ static inline void fisherlda_dots_(const fisherlda_array* a, size_t row, size_t 
 
 static inline size_t fisherlda_least_(size_t a, size_t b) { return a < b ? a : b; }
 
-/* Up to a block of rows of a section times the centred features. `out` has room for a block. */
+/* Some rows of a section times the centred features. `out` has room for whole groups of four. */
 static inline void fisherlda_products_(const fisherlda_model* m, fisherlda_row_ x, int section,
                                        size_t first, size_t count, double* out) {
   const fisherlda_array *weights = &m->sections[section], *centre = &m->sections[FISHERLDA_CENTRE];
@@ -649,6 +654,13 @@ static inline size_t fisherlda_scores_(const fisherlda_model* m, fisherlda_row_ 
   double total = 0;
   if (m->kind == FISHERLDA_QUADRATIC) {
     for (size_t k = 0; k < count; ++k) scores[k] = -0.5 * fisherlda_form_(m, x, first + k);
+  } else if (x.coordinates) {
+    const fisherlda_array* const loadings = &m->sections[FISHERLDA_LOADINGS];
+    for (size_t k = 0; k < count; ++k) {
+      scores[k] = 0;
+      for (size_t a = 0; a < m->n_axes; ++a)
+        scores[k] += x.coordinates[a] * fisherlda_at_(loadings, (first + k) * m->n_axes + a);
+    }
   } else {
     fisherlda_products_(m, x, FISHERLDA_WEIGHTS, first, count, scores);
   }
@@ -729,6 +741,11 @@ static inline int fisherlda_decide_(const fisherlda_model* m, fisherlda_row_ x,
   double scores[FISHERLDA_BLOCK_], top = FISHERLDA_IMPOSSIBLE_, total = 0;
   int best = fisherlda_check_(m, x);
   if (best != FISHERLDA_OK) return best;
+  double coordinates[FISHERLDA_MOST_LOADINGS];
+  if (m->sections[FISHERLDA_LOADINGS].rows) {
+    fisherlda_products_(m, x, FISHERLDA_AXES, 0, m->n_axes, coordinates);
+    x.coordinates = coordinates;
+  }
   for (size_t first = 0; first < m->n_classes; first += FISHERLDA_BLOCK_) {
     const size_t count = fisherlda_scores_(m, x, first, FISHERLDA_BLOCK_, scores);
     const double old_top = top;
@@ -812,13 +829,13 @@ static inline double fisherlda_nearest_(const fisherlda_model* m, fisherlda_row_
  * of the most probable class, or with costs of the cheapest, or a negative status. */
 static inline int fisherlda_predict_proba(const fisherlda_model* m, const double* x,
                                           double* probabilities) {
-  const fisherlda_row_ row = {x, NULL};
+  const fisherlda_row_ row = {x, NULL, NULL};
   return fisherlda_decide_(m, row, probabilities, NULL);
 }
 
 static inline int fisherlda_predict_proba_f32(const fisherlda_model* m, const float* x,
                                               float* probabilities) {
-  const fisherlda_row_ row = {NULL, x};
+  const fisherlda_row_ row = {NULL, x, NULL};
   return fisherlda_decide_(m, row, NULL, probabilities);
 }
 
@@ -833,24 +850,24 @@ static inline int fisherlda_predict_f32(const fisherlda_model* m, const float* x
 
 /* Writes the n_axes coordinates of the projection, which QDA lacks. Returns a status. */
 static inline int fisherlda_transform(const fisherlda_model* m, const double* x, double* out) {
-  const fisherlda_row_ row = {x, NULL};
+  const fisherlda_row_ row = {x, NULL, NULL};
   return fisherlda_project_(m, row, out, NULL);
 }
 
 static inline int fisherlda_transform_f32(const fisherlda_model* m, const float* x, float* out) {
-  const fisherlda_row_ row = {NULL, x};
+  const fisherlda_row_ row = {NULL, x, NULL};
   return fisherlda_project_(m, row, NULL, out);
 }
 
 /* Returns the squared Mahalanobis distance to the nearest class mean, or a negative status. The
  * model must have been saved with distances=True. */
 static inline double fisherlda_novelty(const fisherlda_model* m, const double* x) {
-  const fisherlda_row_ row = {x, NULL};
+  const fisherlda_row_ row = {x, NULL, NULL};
   return fisherlda_nearest_(m, row);
 }
 
 static inline double fisherlda_novelty_f32(const fisherlda_model* m, const float* x) {
-  const fisherlda_row_ row = {NULL, x};
+  const fisherlda_row_ row = {NULL, x, NULL};
   return fisherlda_nearest_(m, row);
 }
 

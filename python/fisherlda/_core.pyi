@@ -302,6 +302,7 @@ class Distances:
 
 class Program:
     expansion: Expansion | None
+    reduction: Functions | None
     scores: Functions
     costs: Costs
     projection: Functions | None

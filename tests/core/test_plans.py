@@ -87,6 +87,11 @@ JOBS = {
         lambda: LDA().fit_transform(*blobs()),
         1e-8,
     ),
+    "own_rank": (
+        lambda: probabilities(*blobs(900, 60, 40), n_components=3, reduced_rank=True),
+        lambda: probabilities(*blobs(), n_components=1, reduced_rank=True),
+        1e-9,
+    ),
     "float32_screen": (lambda: screened(300, 128, 70), lambda: screened(20, 30, 5), 1e-3),
     "integer_screen": (lambda: ranked(300, 128, 130), lambda: ranked(20, 30, 9), 1e-3),
     "row_scoring": (lambda: scored(3), lambda: scored(300), 1e-9),

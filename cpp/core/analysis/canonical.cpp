@@ -40,11 +40,11 @@ void describe_axes(Canonical& c, const Statistics& s, const Model& m) {
 
 Matrix classification_functions(const Solution& m) {
   const Vector common = m.covariances[0]->solve(m.centre) / m.report.temperature;
+  const Matrix weights = with_full_weights(m).linear()->weights;
   Matrix functions(m.classes(), m.width() + 1);
-  functions.leftCols(m.width()) = m.linear()->weights.rowwise() + common;
+  functions.leftCols(m.width()) = weights.rowwise() + common;
   functions.col(m.width()) =
-      ((m.bias - product_nt(m.centre, m.linear()->weights)).array() - common.dot(m.centre) / 2)
-          .transpose();
+      ((m.bias - product_nt(m.centre, weights)).array() - common.dot(m.centre) / 2).transpose();
   return functions;
 }
 

@@ -120,6 +120,7 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
       quadratic.emplace_back(scaler, std::make_unique<Predictor>(std::move(m)));
       continue;
     }
+    m = with_full_weights(std::move(m));
     LinearScores& linear = std::get<LinearScores>(m.scores);
     if (scaler.centre.size() > 0) {
       linear.weights.array().rowwise() /= scaler.spread.array();

@@ -177,7 +177,7 @@ Fields fields_of(const Model& m, bool with_report) {
   f.view("centre", m.centre);
   f.view("bias", m.bias);
   if (const LinearScores* const s = m.linear()) {
-    f.view("weights", s->weights);
+    f.view(s->on_axes ? "loadings" : "weights", s->weights);
     if (s->common) f.view("common", *s->common);
   } else {
     add_forms(f, m.quadratic()->means, m.quadratic()->inverses);
@@ -217,7 +217,8 @@ Model model_from(Kind kind, const Fields& f) {
     m.scores = QuadraticScores{f.matrix("means"), inverses_from(f)};
   } else {
     LinearScores& s = m.scores.emplace<LinearScores>();
-    s.weights = f.matrix("weights");
+    s.on_axes = f.has("loadings");
+    s.weights = f.matrix(s.on_axes ? "loadings" : "weights");
     if (f.has("common")) s.common = f.vector("common");
   }
   if (f.has("scales")) m.metric = metric_from(f, kind != Kind::quadratic);

@@ -17,6 +17,8 @@ namespace {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
               "Numbers are stored as they lie in memory.");
 
+static_assert(kMostScoringAxes == FISHERLDA_MOST_LOADINGS);
+
 struct FileHeader {
   char magic[8];
   std::uint32_t version, kind;

@@ -26,7 +26,9 @@ bool holds_forms(const InverseCovariances& c, Index groups, Index d) {
 bool scores_fit(const Model& m) {
   const Index d = m.width(), k = m.classes();
   if (const LinearScores* const s = m.linear())
-    return has_shape(s->weights, k, d) && (!s->common || s->common->size() == d);
+    return (!s->on_axes || (m.axes && !m.map)) &&
+           has_shape(s->weights, k, s->on_axes ? m.axes->kept : d) &&
+           (!s->common || s->common->size() == d);
   const QuadraticScores& s = *m.quadratic();
   return !m.map && !m.axes && has_shape(s.means, k, d) && s.inverses.factors.size() > 0 &&
          holds_forms(s.inverses, k, d);
@@ -92,8 +94,18 @@ void Model::temper(double temperature, Vector offsets) {
   if (metric) metric->scales /= scale;
 }
 
+Model with_full_weights(Model m) {
+  LinearScores* const s = std::get_if<LinearScores>(&m.scores);
+  if (!s || !s->on_axes) return m;
+  require_memory(2, m.classes(), m.width(), "A weight for each class and feature", "Use the axes.");
+  s->weights = product(s->weights, m.axes->axes.topRows(m.axes->kept));
+  s->on_axes = false;
+  return m;
+}
+
 Coefficients centred_coefficients(const Model& m) {
   require(m.linear() && !m.map, "Only a linear model has coefficients.");
+  if (m.linear()->on_axes) return centred_coefficients(with_full_weights(m));
   const Matrix& weights = m.linear()->weights;
   if (m.classes() != 2) return {weights, m.bias};
   return {weights.row(1) - weights.row(0), Vector::Constant(1, m.bias[1] - m.bias[0])};
@@ -127,6 +139,7 @@ Model with_coefficients(const Model* base, const Coefficients& c) {
 
 Model with_leading_axes(Model m, Index count) {
   if (!m.axes) return m;
+  m = with_full_weights(std::move(m));
   const Axes& all = *m.axes;
   count = std::clamp<Index>(count, 1, all.axes.rows());
   m.axes = Lazy<Axes>::of({all.axes.topRows(count), all.origin.head(count), {}, {}, count});

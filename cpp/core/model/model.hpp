@@ -15,7 +15,14 @@ struct LinearScores {
 
   // scikit-learn's "eigen" and "lsqr" add common . (u + centre / 2) to every class's decision.
   std::optional<Vector> common;
+
+  // A model of reduced rank may be kept in that rank. Its `weights` then have a column for each
+  // kept axis, and multiply axes u.
+  bool on_axes = false;
 };
+
+// The most axes for that: a reader of a file keeps a row's coordinates on its stack.
+constexpr Index kMostScoringAxes = 128;
 
 // The inverses of G covariances, as quadratic forms. With F the g-th r rows of `factors`, form g is
 //
@@ -121,6 +128,9 @@ struct Coefficients {
   Matrix weights;
   Vector intercepts;
 };
+
+// The same model, with a linear one's weights on its features, and not on its axes.
+Model with_full_weights(Model m);
 
 // A linear model's, for v = x - centre and without the common term.
 Coefficients centred_coefficients(const Model& m);

@@ -90,7 +90,8 @@ Model after_step(const AffineStep& step, Model m) {
           "A step does not match the model after it.");
   m.centre = source_points(step, m.centre);
   if (const LinearScores* const s = m.linear()) {
-    m.scores = LinearScores{source_weights(step, s->weights), std::nullopt};
+    m.scores = LinearScores{s->on_axes ? s->weights : source_weights(step, s->weights),
+                            std::nullopt, s->on_axes};
   } else {
     QuadraticScores& quadratic = std::get<QuadraticScores>(m.scores);
     fold_forms(step, quadratic.means, quadratic.inverses);

@@ -74,7 +74,7 @@ FewClassesKernel<In> kernel_for(Index count) {
 
 template <class In>
 FewClassesKernel<In> plan_few_classes(const Program& p) {
-  const bool is_plain = !p.expansion && !p.costs && p.scores.forms.groups() == 0;
+  const bool is_plain = !p.expansion && !p.reduction && !p.costs && p.scores.forms.groups() == 0;
   return is_plain && chosen(Path::few_classes) ? kernel_for<In>(p.scores.count) : nullptr;
 }
 

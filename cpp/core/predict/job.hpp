@@ -19,7 +19,8 @@ struct ScoringJob {
   const Rows& rows;
   const Index* places = nullptr;  // where each row's results go; null for its own number
   Index reading_cost = 0;  // multiplications to read a row, if it is worked out as it is read
-  bool rejects = false;    // throw at a row that is not finite, in place of leaving it over
+  // If not null, a row that is not finite is not left over: these rows say what is wrong with it.
+  const Rows* blamed = nullptr;
 
   Index place(Index i) const { return places ? places[i] : i; }
   Index row_cost() const {
@@ -56,7 +57,7 @@ Indices score_blocks(const ScoringJob& job, Index least, Index most, const Make&
         checkpoint();
       }
       scorer.score({i, std::min(i + block, rows.end)}, left_over);
-      if (job.rejects && !left_over.empty()) job.rows.reject();
+      if (job.blamed && !left_over.empty()) job.blamed->reject();
     }
   };
   Indices left_over;

@@ -5,6 +5,7 @@
 #include "core/predict/contenders.hpp"
 #include "core/predict/integer_screen.hpp"
 #include "core/predict/passes.hpp"
+#include "core/predict/reduced_rows.hpp"
 #include "core/predict/row_functions.hpp"
 #include "core/predict/row_outputs.hpp"
 #include "core/predict/row_screen.hpp"
@@ -37,8 +38,8 @@ Lazy<std::shared_ptr<const Layout>> lazy_layout(Source functions) {
 template <class Pass>
 Indices on_some(const ScoringJob& job, const Indices& chosen, const Pass& pass) {
   const SelectedRows rows(job.rows, chosen.data(), Index(chosen.size()));
-  return pass({job.program, job.functions, job.request, rows, chosen.data(), job.reading_cost,
-               job.rejects});
+  return pass(
+      {job.program, job.functions, job.request, rows, chosen.data(), job.reading_cost, job.blamed});
 }
 
 template <class Pass>
@@ -79,15 +80,17 @@ Predictor::Predictor(Program program)
   const auto scores = [&p]() -> auto& { return p.scores; };
   scores_ = lay_out(scores);
   scores_.integers = lazy_layout<IntegerScreen>(scores);
+  if (p.reduction) reduction_ = lay_out([&p]() -> auto& { return *p.reduction; });
   if (p.projection) projection_ = lay_out([&p]() -> auto& { return *p.projection; });
   if (p.distances) distances_ = lay_out([&p]() -> auto& { return p.distances->halves; });
   if (p.distances) departure_ = lay_out([&p]() -> auto& { return *p.distances->departure; });
   if (plan_row_screen(p.scores) && suits_screens(p.costs, classes()))
     row_screen_ = lazy_layout<RowScreen>(scores);
 
-  // A map's row and features come first.
-  scratch_size_ =
-      (map_ ? simd::padded(inputs_) + p.scores.centre.size() : 0) + one_row_memory(p.scores);
+  // A map's row and features come first, and so do a reduction's coordinates.
+  scratch_size_ = one_row_memory(p.scores);
+  if (map_) scratch_size_ += simd::padded(inputs_) + p.scores.centre.size();
+  if (p.reduction) scratch_size_ += one_row_memory(*p.reduction) + p.scores.centre.size();
 }
 
 Predictor::~Predictor() = default;
@@ -159,18 +162,24 @@ bool Predictor::label_in_registers(const Rows& rows, const Request& request) con
 
 Indices Predictor::score(const Rows& rows, const Request& request, bool rejects) const {
   const auto [f, layouts] = target(request.output);
-  if (!map_) return score_features({program_, f, request, rows, nullptr, 0, rejects}, layouts);
+  const Rows* const blamed = rejects ? &rows : nullptr;
+  if (reduces(f)) {
+    const Functions<double>& axes = *program_.reduction;
+    const ReducedRows reduced(rows, f.width, [&](const Rows& some, const Request& coordinates) {
+      return score_exactly({program_, axes, coordinates, some}, reduction_, rows.count);
+    });
+    const Index cost = ScoringJob{program_, axes, request, rows}.row_cost();
+    return score_features({program_, f, request, reduced, nullptr, cost, blamed}, layouts);
+  }
+  if (!map_) return score_features({program_, f, request, rows, nullptr, 0, blamed}, layouts);
   constexpr Index kCostOfAFeature = 40;  // beyond its product with the row
   const Index cost = f.width * (inputs_ + kCostOfAFeature);
-  return score_features({program_, f, request, MappedRows(rows, *map_), nullptr, cost, rejects},
+  return score_features({program_, f, request, MappedRows(rows, *map_), nullptr, cost, blamed},
                         layouts);
 }
 
 Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const {
-  if (job.rows.sparse() && chosen(Path::sparse_weights) && *layouts.sparse) {
-    note_taken(Path::sparse_weights);
-    return score_as_rows(job, **layouts.sparse);
-  }
+  if (reads_cells(job.rows, layouts)) return score_exactly(job, layouts, job.rows.count);
   std::optional<Indices> left_over;
   const auto run = [&](const auto& pass) {
     if (!left_over) return void(left_over = pass(job));
@@ -180,7 +189,8 @@ Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const 
     note_taken(path);
     if (survives_trial(job, pass)) run(pass);
   };
-  const bool rejects = std::exchange(job.rejects, false), screens = screens_pay(job);
+  const Rows* const blamed = std::exchange(job.blamed, nullptr);
+  const bool screens = screens_pay(job);
   if (screens && plan_integer_screen(job) && *layouts.integers) {
     screen(Path::integer_screen,
            [&](const ScoringJob& some) { return score_as_rows(some, **layouts.integers); });
@@ -196,11 +206,24 @@ Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const 
     });
   }
 
-  job.rejects = rejects;
-  const bool as_rows = plan_row_scoring(job.functions, job.rows.count);
-  if (as_rows) note_taken(Path::row_scoring);
-  run([&](const ScoringJob& some) { return as_rows ? score_as_rows(some) : score_in_lanes(some); });
+  job.blamed = blamed;
+  run([&](const ScoringJob& some) { return score_exactly(some, layouts, job.rows.count); });
   return std::move(*left_over);
+}
+
+bool Predictor::reads_cells(const Rows& rows, const Layouts& layouts) {
+  return rows.sparse() && chosen(Path::sparse_weights) && *layouts.sparse;
+}
+
+// For some of a batch of so many rows.
+Indices Predictor::score_exactly(const ScoringJob& job, const Layouts& layouts, Index batch) {
+  if (reads_cells(job.rows, layouts)) {
+    note_taken(Path::sparse_weights);
+    return score_as_rows(job, **layouts.sparse);
+  }
+  if (!plan_row_scoring(job.functions, batch)) return score_in_lanes(job);
+  note_taken(Path::row_scoring);
+  return score_as_rows(job);
 }
 
 // ---- Single rows. ----
@@ -262,6 +285,12 @@ bool Predictor::answer_one(const In* x, const Request& request, double* scratch)
     Label order[kMostInRegisters];
     write_scores(request, 0, program_.costs, scratch, f.count, order);
     return true;
+  }
+  if (reduces(f)) {
+    double* const rest = scratch + f.centre.size();
+    const Request coordinates = Request::for_numbers(Output::projection, f.width, scratch);
+    return score_one({program_, *program_.reduction, coordinates, one_row(x, inputs_)}, rest) &&
+           score_alone({program_, f, request, one_row(scratch, f.width)}, layouts, rest);
   }
   if (map_) {
     for (Index j = 0; j < inputs_; j += simd::kW)

@@ -72,10 +72,15 @@ class Predictor {
   };
 
   Target target(Output output) const;
+  bool reduces(const Functions<double>& f) const {
+    return program_.reduction && &f == &program_.scores;
+  }
   bool screens_pay(const ScoringJob& job) const;
   bool label_in_registers(const Rows& rows, const Request& request) const;
   Indices score(const Rows& rows, const Request& request, bool rejects) const;
   Indices score_features(ScoringJob job, const Layouts& layouts) const;
+  static bool reads_cells(const Rows& rows, const Layouts& layouts);
+  static Indices score_exactly(const ScoringJob& job, const Layouts& layouts, Index batch);
 
   template <class In>
   Index classify_in_scratch(const In* x, double* scratch) const;
@@ -86,7 +91,7 @@ class Predictor {
   const Index inputs_;
   const std::pair<FewClassesKernel<float>, FewClassesKernel<double>> few_classes_;
   Index scratch_size_;  // for the scores
-  Layouts scores_, projection_, distances_, departure_;
+  Layouts reduction_, scores_, projection_, distances_, departure_;
   LazyLayout<RowScreen> row_screen_;
   mutable std::atomic<Index> labelled_{0};  // rows so far, until screens have repaid making them
 };

@@ -55,15 +55,40 @@ Functions<double> quadratic_functions(const Model& m, Vector constants) {
   return f;
 }
 
+// Two classes have one decision, from which a common term would cancel.
+const Vector* common_term(const Model& m) {
+  const std::optional<Vector>& common = m.linear()->common;
+  return common && m.classes() > 2 ? &*common : nullptr;
+}
+
+// The kept axes, and any common term as one more.
+Functions<double> reduction_functions(const Model& m) {
+  const Vector* const common = common_term(m);
+  const Index rank = m.axes->kept;
+  Functions<double> f = affine_functions(m.centre, m.axes->axes.topRows(rank),
+                                         Vector::Zero(rank + bool(common)), bool(common));
+  if (common) f.linear.weights.row(rank) = padded_rows(*common);
+  return f;
+}
+
+Functions<double> linear_functions(const Model& m, const Vector& centre, MatrixIn weights,
+                                   const Vector& common) {
+  if (!common_term(m)) return affine_functions(centre, weights, m.bias);
+  Functions<double> f = affine_functions(centre, weights, m.bias, 1);
+  f.linear.constants.conservativeResize(f.count + 1);
+  f.linear.weights.row(f.count) = padded_rows(common);
+  f.linear.constants[f.count] = common_term(m)->dot(m.centre) / 2;
+  return f;
+}
+
 Functions<double> score_functions(const Model& m) {
   if (m.quadratic()) return quadratic_functions(m, m.bias);
-  const auto& [weights, common] = *m.linear();
-  if (!common || m.classes() <= 2) return affine_functions(m.centre, weights, m.bias);
-  Functions<double> f = affine_functions(m.centre, weights, m.bias, 1);
-  f.linear.constants.conservativeResize(f.count + 1);
-  f.linear.weights.row(f.count) = padded_rows(*common);
-  f.linear.constants[f.count] = common->dot(m.centre) / 2;
-  return f;
+  const auto& [weights, common, on_axes] = *m.linear();
+  if (!on_axes) return linear_functions(m, m.centre, weights, common.value_or(Vector()));
+  const Index width = weights.cols() + bool(common_term(m));
+  Matrix loadings = zeros(m.classes(), width);
+  loadings.leftCols(weights.cols()) = weights;
+  return linear_functions(m, Vector::Zero(width), loadings, Vector::Unit(width, width - 1));
 }
 
 Functions<double> pooled_distance_functions(const Vector& centre, const PooledMetric& p) {
@@ -112,6 +137,7 @@ Program lower(std::shared_ptr<const Model> m) {
   m->check();
   Program p{std::nullopt, score_functions(*m), m->costs, {}, {}};
   if (m->map) p.expansion = lower(*m->map);
+  if (m->linear() && m->linear()->on_axes) p.reduction = reduction_functions(*m);
   if (m->metric) p.distances = Lazy<Distances>([m] { return distances_of(*m); });
   if (!m->axes) return p;
   p.projection = Lazy<Functions<double>>([m] {

@@ -1,7 +1,8 @@
 // A model, lowered to the few steps that make its outputs. The scorers run a Program, and the C and
 // ONNX exporters print one.
 //
-//     x -> [scaling] -> [basis] -> less a centre -> affine - forms / 2 -> reduce -> decide
+//     x -> [scaling] -> [basis] -> [reduction] -> less a centre -> affine - forms / 2 -> reduce ->
+//     decide
 //
 // Scores are reduced by a softmax, and distances by their minimum. The costs decide.
 #pragma once
@@ -70,7 +71,13 @@ struct Program {
   Lazy<Functions<double>> projection;
   Lazy<Distances> distances;
 
-  Index inputs() const { return expansion ? expansion->inputs : scores.width; }
+  // For a model that is kept in its own rank, the coordinates that `scores` are taken of. The
+  // projection and the distances are still of x.
+  std::optional<Functions<double>> reduction = {};
+
+  Index inputs() const {
+    return expansion ? expansion->inputs : reduction ? reduction->width : scores.width;
+  }
 };
 
 // Throws unless the model's parts fit together. The Program keeps the model for its lazy parts.

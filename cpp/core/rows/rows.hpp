@@ -166,6 +166,28 @@ enum class ColumnOrder { ascending, unsorted, out_of_range };
 ColumnOrder column_order(const std::int32_t* columns, const Index* starts, Index count,
                          Index width);
 
+// Consecutive rows, which can still be read in place.
+class RowRange final : public Rows {
+ public:
+  RowRange(const Rows& all, Span span)
+      : Rows(span.size(), all.width), all_(all), first_(span.begin) {}
+
+  void read(Span rows, Span columns, double* out, Index out_row) const override {
+    all_.read({first_ + rows.begin, first_ + rows.end}, columns, out, out_row);
+  }
+  InPlace in_place() const override {
+    InPlace place = all_.in_place();
+    if (place.data) place.visit([&](const auto* x) { place.data = x + first_ * place.row_step; });
+    return place;
+  }
+  const SparseRows* sparse() const override { return all_.sparse(); }
+  Index number(Index i) const override { return all_.number(first_ + i); }
+
+ private:
+  const Rows& all_;
+  const Index first_;
+};
+
 class SelectedRows final : public Rows {
  public:
   SelectedRows(const Rows& all, const Index* chosen, Index count)

@@ -1,5 +1,6 @@
 #include "core/solve/linear.hpp"
 
+#include "core/machine/plans.hpp"
 #include "core/solve/reference_class.hpp"
 
 namespace fisherlda {
@@ -19,6 +20,14 @@ Axes unwhitened(Axes a, const CovarianceModel& covariance, const Vector& centre,
     a.origin = origin;
   }
   return a;
+}
+
+// Two products are quicker than one where they have a third of the weights, and the model is not
+// tiny.
+bool plan_own_rank(Index classes, Index features, Index rank) {
+  const Index full = classes * features;
+  return rank <= kMostScoringAxes &&
+         chosen(Path::own_rank, full >= 1024 && 3 * rank * (classes + features) <= full);
 }
 
 }  // namespace
@@ -45,10 +54,14 @@ Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vect
   std::function<Axes()> solve = [about_mean, priors, wanted] {
     return whitened_axes(*about_mean, priors, wanted);
   };
+  LinearScores& scores = m.scores.emplace<LinearScores>();
   if (reduced_rank) {
     const Axes found = solve();
     const auto kept = found.axes.topRows(found.kept);
-    means = share(product(product_nt(*means, kept), kept));
+    scores.on_axes = plan_own_rank(s.classes(), s.features(), found.kept);
+    if (scores.on_axes) note_taken(Path::own_rank);
+    Matrix positions = product_nt(*means, kept);
+    means = share(scores.on_axes ? std::move(positions) : product(positions, kept));
     centre = product(product_nt(centre, kept), kept);
     solve = [found] { return found; };
   }
@@ -61,8 +74,7 @@ Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vect
   m.bias.resize(s.classes());
   for (Index k = 0; k < s.classes(); ++k)
     m.bias[k] = std::log(priors[k]) - 0.5 * means->row(k).squaredNorm();
-  LinearScores& scores = m.scores.emplace<LinearScores>();
-  scores.weights = covariance->directions(*means);
+  scores.weights = scores.on_axes ? *means : covariance->directions(*means);
   require(all_finite(scores.weights), kOverflows);
   const double largest = s.all_from_float32() ? kLargestCommon<float> : kLargestCommon<double>;
   if (wanted.uncentred && centre.squaredNorm() / 2 <= largest)

@@ -28,9 +28,10 @@ bool plan_class_pass(const Sample& sample, const Spec& spec) {
          chosen(Path::class_pass, !can_afford_class_scatters(sample));
 }
 
-// The squared length of a linear model's untempered weights, on standardised columns; else 0.
+// The squared length of a full-rank linear model's untempered weights, on standardised columns;
+// else 0.
 double steepness(const Model& m, const Statistics& s) {
-  if (!m.linear()) return 0;
+  if (!m.linear() || m.linear()->on_axes) return 0;
   const double squares =
       (m.linear()->weights.cwiseAbs2() * s.within_scatter().diagonal().transpose()).sum();
   return squares * m.report.temperature * m.report.temperature;

@@ -84,6 +84,8 @@ def _costs(costs: core.Costs, arrays: dict[str, Array]) -> str:
 def _feature(listing: Listing, arrays: dict[str, Array]) -> str:
     """The code that sets u to feature f less its centre."""
     basis = listing.basis
+    if listing.program.reduction:
+        return templates.COLUMN  # whose step has centred it
     arrays["centre"] = listing.program.scores.centre
     if isinstance(basis, core.KernelBasis):
         arrays |= {"landmarks": basis.landmarks, "kernel": np.array([basis.gamma, basis.coef0])}
@@ -102,7 +104,7 @@ def _feature(listing: Listing, arrays: dict[str, Array]) -> str:
 
 def _linear_scores(listing: Listing, weights: Array, arrays: dict[str, Array]) -> str:
     steps, z, width = "", "x", listing.n_features
-    for i, step in enumerate(listing.steps):
+    for i, step in enumerate(listing.scoring_steps):
         scale = step.scale if step.rotation is None else step.scale[:, None] * step.rotation
         arrays |= {f"offset{i}": step.offset, f"scale{i}": scale, f"shift{i}": step.shift}
         steps += _fill(

@@ -23,6 +23,16 @@ class Listing(NamedTuple):
     names: Array | None
     n_features: int
 
+    @property
+    def scoring_steps(self) -> list[Affine]:
+        """The `steps`, and the one onto the axes of a model that is kept in its own rank."""
+        if (axes := self.program.reduction) is None:
+            return self.steps
+        return [
+            *self.steps,
+            Affine(axes.centre, np.ones_like(axes.constants), axes.constants, axes.weights),
+        ]
+
 
 def read_listing(m: Any, distances: bool = False) -> Listing:
     *before, last = steps_of(m) or [m]

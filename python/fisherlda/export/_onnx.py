@@ -9,6 +9,7 @@ import numpy as np
 from .._runtime.native import __version__, core
 from .._runtime.util import Array, needs_extra
 from ._listing import Listing, as_bytes, cost_pairs, monomial_columns, read_listing
+from ._steps import Affine
 
 if TYPE_CHECKING:
     import onnx
@@ -62,15 +63,15 @@ class Graph(Nodes):
         self._listing, self._program = listing, listing.program
         self.labels = onnx_labels(listing.classes)
 
-    def _centred(self, x: str) -> tuple[str, str]:
+    def _centred(self, x: str, steps: list[Affine], centre: Array) -> tuple[str, str]:
         """The features less the centre, and a column of zeros that needs every row to be finite."""
         rows = self.doubles(x)
         totals = self.row_sums(rows, self._listing.n_features)
-        for step in self._listing.steps:
+        for step in steps:
             rows = self.add("Sub", rows, step.offset)
             rows = rows if step.rotation is None else self.add("MatMul", rows, step.rotation.T)
             rows = self.add("Add", self.add("Mul", rows, step.scale), step.shift)
-        basis, centre = self._listing.basis, self._program.scores.centre
+        basis = self._listing.basis
         u = self.add("Sub", self._features(rows), centre)
         if isinstance(basis, core.MonomialBasis) or (
             isinstance(basis, core.KernelBasis) and not basis.is_rbf
@@ -152,7 +153,8 @@ class Graph(Nodes):
         self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
     ) -> None:
         """With `decisions` those stand in for the probabilities; for two classes, as (-z, z)."""
-        (u, guard), costs = self._centred(x), self._program.costs
+        u, guard = self._centred(x, self._listing.scoring_steps, self._program.scores.centre)
+        costs = self._program.costs
         merits = scores = self.add("Add", self._values(u, self._program.scores), guard)
         if costs.matrix is not None:
             merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -costs.matrix)
@@ -171,7 +173,7 @@ class Graph(Nodes):
     def project(self, x: str, output: str, element_type: int) -> None:
         if self._program.projection is None:
             raise ValueError("This model has no axes, so it cannot transform.")
-        u, guard = self._centred(x)
+        u, guard = self._centred(x, self._listing.steps, self._program.projection.centre)
         projection = self._values(u, self._program.projection)
         self.add("Cast", self.add("Add", projection, guard), output=output, to=element_type)
 
