@@ -351,3 +351,18 @@ def test_sparse_columns_are_read_as_sparse(mixed, dtype):
     m = LDA(shrinkage=0.1)
     assert_reads_as(frame, clean, labels, m)
     assert peak_memory(lambda: m.fit(frame, labels).predict(frame)) < 5000 * 600
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+@pytest.mark.parametrize("first", ["float32", "float64", "int8", "uint64", "bool"])
+@pytest.mark.parametrize("rest", ["float32", "float64"])
+def test_a_short_frame_is_read_as_a_long_one(library, first, rest):
+    X, y = blobs(200, 4)
+    columns = {f"c{j}": X[:, j].astype(rest) for j in range(1, 4)}
+    frame = library.DataFrame({"c0": (abs(X[:, 0]) // 1).astype(first), **columns})
+    m = LDA().fit(frame, y)
+    short, long = m.predict_proba(frame[:1]), m.predict_proba(frame)[:1]
+    assert short.dtype == long.dtype
+    close(short, long, 1e-6)
+    with pytest.raises(ValueError, match="same order"):
+        m.predict(frame[["c1", "c0", "c2", "c3"]][:1])

@@ -8,7 +8,7 @@ import numpy as np
 from .._runtime.native import core
 from .._runtime.util import Array
 from .arrays import IN_PLACE, bfloat16_bits, to_numbers, unwrapped
-from .containers import column_names, is_frame
+from .containers import column_names, is_frame, read_short_frame
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -38,7 +38,7 @@ class Inputs(NamedTuple):
 
 def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     is_plain = type(X) is np.ndarray and X.dtype in IN_PLACE
-    inputs = Inputs(X, None, X.dtype == _FLOAT32) if is_plain else _from_container(unwrapped(X))
+    inputs = Inputs(X, None, X.dtype == _FLOAT32) if is_plain else _from_container(X)
     shape = inputs.rows.shape
     if len(shape) != 2:
         raise not_two_dimensional(shape)
@@ -52,6 +52,9 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
 
 def _from_container(X: Any) -> Inputs:
     """Each kind's reader is loaded when it is first met."""
+    if (short := read_short_frame(X)) is not None:
+        return Inputs(*short, short[0].dtype == _FLOAT32)
+    X = unwrapped(X)
     if hasattr(X, "tocsr"):
         from .sparse import rows_of_matrix
 
@@ -101,6 +104,9 @@ def _not_one_row(shape: tuple[int, ...]) -> ValueError:
 
 def read_row(x: Any) -> tuple[Array, Array | None]:
     """One row, and the names of its features."""
+    is_series = type(x).__name__ == "Series" and hasattr(type(x), "iloc")
+    if is_series and (row := x.to_numpy()).dtype.char in "fd":
+        return row, column_names(x.index)
     x = unwrapped(x)
     if hasattr(x, "toarray"):
         if x.shape[:-1] not in ((), (1,)):
@@ -121,7 +127,7 @@ def check_columns(
     names: Array | None, width: int, known: Array | None, expected: int, owner: str
 ) -> None:
     """Refuses columns other than the known ones. scikit-learn's checks fix the wording."""
-    if names is not None and known is not None and not np.array_equal(names, known):
+    if not (names is known or names is None or known is None or names.tolist() == known.tolist()):
         message = "The feature names should match those that were passed during fit.\n"
         for title, odd in (
             ("unseen at fit time", sorted(set(names) - set(known))),
