@@ -155,6 +155,9 @@ def test_onnx_equals_the_estimator(case):
     labels, probabilities = session.run(None, {"X": case.new.astype(np.float32)})
     assert labels.tolist() == m.predict(case.new).tolist()
     close(probabilities, m.predict_proba(case.new), 1e-5)
+    session = onnxruntime.InferenceSession(to_onnx(m, "float32").SerializeToString())
+    narrow = session.run(None, {"X": case.new.astype(np.float32)})[1]
+    np.testing.assert_allclose(narrow, probabilities, atol=1e-3)
 
 
 @cases(every=3)

@@ -175,3 +175,50 @@ def test_a_pipeline_with_the_stepwise_selector(level, dtype):
     X[3, m[0].get_support().argmin()] = np.nan
     with pytest.raises(Exception, match="X_contains_NaN_or_infinity"):
         onnxruntime.InferenceSession(graph.SerializeToString()).run(None, {"X": X})
+
+
+def run_in_float32(m, X, outputs=None):
+    graph = to_onnx(m, dtype="float32")
+    onnx.checker.check_model(graph, full_check=True)
+    assert onnx.TensorProto.DOUBLE not in {array.data_type for array in graph.graph.initializer}
+    return onnxruntime.InferenceSession(graph.SerializeToString()).run(outputs, {"X": X})
+
+
+@pytest.mark.parametrize("m", SHIPPED, ids=str)
+def test_every_model_in_float32(m):
+    X, y, new = shipping_data()
+    m = clone(m).fit(X, y)
+    labels, probabilities = run_in_float32(m, np.float32(new))
+    assert labels.tolist() == m.predict(new).tolist()
+    np.testing.assert_allclose(probabilities, m.predict_proba(new), atol=1e-3)
+
+
+@pytest.mark.parametrize("offset", [0, 1e5])
+@pytest.mark.parametrize(
+    ("m", "shape"),
+    [
+        (LDA(priors=[0.5, 0, 0.5]), (200, 7)),
+        (LDA(n_components=2, reduced_rank=True), (900, 60, 40)),
+        (QDA(priors=[0, 0.5, 0.5]), (200, 5)),
+        (QDA(reg_param=0.5), (12, 20)),
+    ],
+    ids=str,
+)
+def test_float32_keeps_its_digits_far_from_zero_and_refuses_bad_rows(m, shape, offset):
+    X, y = blobs(*shape)
+    m, X = clone(m).fit(X + offset, y), np.float32(X + offset)
+    np.testing.assert_allclose(run_in_float32(m, X)[1], m.predict_proba(X.astype(float)), atol=5e-5)
+    for bad in (np.nan, np.inf, -np.inf):
+        X[3, -1] = bad
+        for output in ("label", "probabilities"):
+            with pytest.raises(Exception, match="X_contains_NaN_or_infinity"):
+                run_in_float32(m, X, [output])
+
+
+def test_the_type_is_checked():
+    X, y = blobs()
+    assert to_onnx(LDA().fit(X, y), np.float32) == to_onnx(LDA().fit(X, y), "float32")
+    with pytest.raises(ValueError, match="dtype"):
+        to_onnx(LDA().fit(X, y), "float16")
+    with pytest.raises(ValueError, match="beyond float32"):
+        to_onnx(LDA().fit(X * 1e-50, y), "float32")

@@ -1,4 +1,4 @@
-"""A model as ONNX nodes. The arithmetic is in double, on centred rows, as in the library."""
+"""A model as ONNX nodes. The arithmetic is on centred rows, in double or in float32."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._input import parameters as check
 from .._runtime.native import __version__, core
 from .._runtime.util import Array, needs_extra
 from ._listing import Listing, as_bytes, cost_pairs, monomial_columns, read_listing
@@ -15,15 +16,20 @@ if TYPE_CHECKING:
     import onnx
 
 _OPSET, _IR_VERSION = 15, 8
+_GUARD = "X_contains_NaN_or_infinity"
+# In float32, rows go uncentred where that is unlikely to move a result by more than this.
+_UNCENTRED_ERROR = 2e-5
+# The score of an impossible class in float32, where the guard needs every score to be finite.
+_IMPOSSIBLE = -1e20
 
 
 class Nodes:
     """Collects nodes and constants. `unique` makes a fresh name from a hint."""
 
-    def __init__(self, unique: Callable[[str], str]) -> None:
+    def __init__(self, unique: Callable[[str], str], single: bool = False) -> None:
         with needs_extra("onnx"):
             import onnx
-        self._onnx, self._unique = onnx, unique
+        self._onnx, self._unique, self._single = onnx, unique, single
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -36,6 +42,10 @@ class Nodes:
         return output
 
     def _constant(self, array: Array) -> str:
+        if self._single and array.dtype.kind == "f":
+            if (np.abs(array[np.isfinite(array)]) > np.finfo(np.float32).max).any():
+                raise ValueError('This model has numbers beyond float32. Use dtype="float64".')
+            array = array.astype(np.float32)
         self.constants.append(self._onnx.numpy_helper.from_array(array, self._unique("constant")))
         return self.constants[-1].name
 
@@ -50,34 +60,49 @@ class Nodes:
         named for the message."""
         finite = self.add("Less", self.add("Abs", totals), np.array(np.inf))
         index = self.add("Cast", self.add("Not", finite), to=self._onnx.TensorProto.INT64)
-        return self.add(
-            "Gather", np.zeros(1), index, name=self._unique("X_contains_NaN_or_infinity")
-        )
+        return self.add("Gather", np.zeros(1), index, name=self._unique(_GUARD))
 
 
 class Graph(Nodes):
     """The nodes of a model."""
 
-    def __init__(self, listing: Listing, unique: Callable[[str], str]) -> None:
-        super().__init__(unique)
+    def __init__(
+        self, listing: Listing, unique: Callable[[str], str], single: bool = False
+    ) -> None:
+        super().__init__(unique, single)
         self._listing, self._program = listing, listing.program
         self.labels = onnx_labels(listing.classes)
 
-    def _centred(self, x: str, steps: list[Affine], centre: Array) -> tuple[str, str]:
-        """The features less the centre, and a column of zeros that needs every row to be finite."""
-        rows = self.doubles(x)
-        totals = self.row_sums(rows, self._listing.n_features)
-        for step in steps:
-            rows = self.add("Sub", rows, step.offset)
-            rows = rows if step.rotation is None else self.add("MatMul", rows, step.rotation.T)
-            rows = self.add("Add", self.add("Mul", rows, step.scale), step.shift)
+    def _less(self, rows: str, point: Array, weights: Array | None = None) -> tuple[str, Array]:
+        """Nearly rows - point, and what must be added to make it so. `weights` will multiply it."""
+        taken = point.astype(np.float32).astype(np.float64) if self._single else point
+        if self._single and weights is not None:
+            largest = np.linalg.norm(weights * point, axis=1).max()
+            if largest * np.sqrt(len(point)) * np.finfo(np.float32).eps / 3 < _UNCENTRED_ERROR:
+                taken = np.zeros_like(point)
+        return self.add("Sub", rows, taken) if taken.any() else rows, taken - point
+
+    def _values_of(
+        self, x: str, steps: list[Affine], functions: core.Functions, guarded: bool = True
+    ) -> tuple[str, str]:
+        """The functions of x, and the centred features. With `guarded`, x must be finite."""
+        rows = x if self._single else self.doubles(x)
+        totals = self.row_sums(rows, self._listing.n_features) if guarded else ""
+        for offset, scale, shift, rotation in steps:
+            weights = None if rotation is None else scale[:, None] * rotation
+            rows, rest = self._less(rows, offset, weights)
+            if weights is None:
+                rows = self.add("Add", self.add("Mul", rows, scale), shift + scale * rest)
+            else:
+                rows = self._affine(rows, weights, shift + weights @ rest)
         basis = self._listing.basis
-        u = self.add("Sub", self._features(rows), centre)
+        u, rest = self._less(self._features(rows), functions.centre, functions.weights)
         if isinstance(basis, core.MonomialBasis) or (
             isinstance(basis, core.KernelBasis) and not basis.is_rbf
         ):  # whose powers may overflow
-            totals = self.add("Add", totals, self.row_sums(u, len(centre)))
-        return u, self.zeros_if_finite(totals)
+            totals = self.add("Add", totals, self.row_sums(u, len(rest)))
+        values = self._values(u, rest, functions)
+        return self.add("Add", values, self.zeros_if_finite(totals)) if guarded else values, u
 
     def _features(self, z: str) -> str:
         basis = self._listing.basis
@@ -108,16 +133,21 @@ class Graph(Nodes):
         return self.add("Add", self.add("Mul", values, 1.0 * kept), 1.0 - kept)
 
     def _affine(self, u: str, weights: Array, constants: Array) -> str:
+        if self._single:
+            return self.add("Gemm", u, weights.T, constants)
         return self.add("Add", self.add("MatMul", u, weights.T), constants)
 
-    def _values(self, u: str, functions: core.Functions) -> str:
-        """Scores and projections have weights, or else a form for each function."""
+    def _values(self, u: str, rest: Array, functions: core.Functions) -> str:
+        """Of u + rest. Scores and projections have weights, or else a form for each function."""
+        constants = functions.constants
+        if self._single:
+            constants = np.where(constants == -np.inf, _IMPOSSIBLE, constants)
         if (weights := functions.weights) is not None:
-            return self._affine(u, weights, functions.constants)
+            return self._affine(u, weights, constants + weights @ rest)
         forms = functions.forms
         assert forms is not None
-        means, signs = forms.means, forms.signs
-        z = self._affine(u, forms.factors, forms.constants)
+        means, signs = forms.means - rest, forms.signs
+        z = self._affine(u, forms.factors, forms.constants + forms.factors @ rest)
         squares = self.add("Reshape", self.add("Mul", z, z), np.array([-1, len(signs)], np.int64))
         halves = self.add("MatMul", squares, -signs[:, None] / 2)
         sums = self.add("Reshape", halves, np.array([-1, len(means)], np.int64))
@@ -126,7 +156,7 @@ class Graph(Nodes):
             sums = self.add("Add", sums, self._affine(u, solved, -(solved * means).sum(axis=1) / 2))
             diagonal = self.add("MatMul", self.add("Mul", u, u), precisions.T / 2)
             sums = self.add("Sub", sums, diagonal)
-        return self.add("Add", sums, functions.constants)
+        return self.add("Add", sums, constants)
 
     def _gains(self, probabilities: str, costs: Array) -> str:
         """Answers that have about as many pairs are worked out together, padded to one number."""
@@ -153,15 +183,25 @@ class Graph(Nodes):
         self, x: str, label: str, probabilities: str, element_type: int, decisions: bool = False
     ) -> None:
         """With `decisions` those stand in for the probabilities; for two classes, as (-z, z)."""
-        u, guard = self._centred(x, self._listing.scoring_steps, self._program.scores.centre)
-        costs = self._program.costs
-        merits = scores = self.add("Add", self._values(u, self._program.scores), guard)
+        listing, costs = self._listing, self._program.costs
+        # Without a map, scores show a row that is not finite, and are quicker to look at.
+        by_scores = self._single and listing.basis is None
+        scores, u = self._values_of(x, listing.scoring_steps, self._program.scores, not by_scores)
+        merits = scores
         if costs.matrix is not None:
             merits = self.add("MatMul", self.add("Softmax", scores, axis=1), -costs.matrix)
         elif costs.pairs is not None:
             merits = self._gains(self.add("Softmax", scores, axis=1), costs.pairs)
         best = self.add("ArgMax", merits, axis=1, keepdims=0)
-        self.add("Gather", self.labels, best, output=label, axis=0)
+        named = {}
+        if by_scores:
+            finite = self.add("Less", self.add("ReduceL1", scores, keepdims=0), np.array(np.inf))
+            best = self.add("Where", finite, best, np.array(len(self.labels), np.int64))
+            named["name"] = self._unique(_GUARD)
+        self.add("Gather", self.labels, best, output=label, axis=0, **named)
+        if self._single:
+            self.add("Softmax", scores, output=probabilities, axis=1)
+            return
         if not decisions:
             scores = self.add("Softmax", scores, axis=1)
         elif len(self.labels) == 2:
@@ -173,9 +213,8 @@ class Graph(Nodes):
     def project(self, x: str, output: str, element_type: int) -> None:
         if self._program.projection is None:
             raise ValueError("This model has no axes, so it cannot transform.")
-        u, guard = self._centred(x, self._listing.steps, self._program.projection.centre)
-        projection = self._values(u, self._program.projection)
-        self.add("Cast", self.add("Add", projection, guard), output=output, to=element_type)
+        projection, _ = self._values_of(x, self._listing.steps, self._program.projection)
+        self.add("Cast", projection, output=output, to=element_type)
 
 
 def onnx_labels(classes: Array) -> Array:
@@ -189,7 +228,7 @@ def onnx_labels(classes: Array) -> Array:
     return np.array([as_bytes(label) for label in classes], dtype=object)
 
 
-def to_onnx(m: Any) -> "onnx.ModelProto":
+def to_onnx(m: Any, dtype: Any = "float64") -> "onnx.ModelProto":
     """A model as an ONNX graph. It needs the ``onnx`` extra.
 
     The input is ``X``, float32 (n, d). The outputs are ``label``, (n,), which is int64 for numeric
@@ -200,9 +239,16 @@ def to_onnx(m: Any) -> "onnx.ModelProto":
     ----------
     m : a fitted estimator, a `Predictor`, or a pipeline
         A pipeline may start with scikit-learn's affine scalers, PCA and feature selectors.
+    dtype : {"float64", "float32"}, default "float64"
+        The arithmetic inside. float32 is several times faster, and near ties may then fall the
+        other way.
     """
+    name = np.dtype(dtype).name if isinstance(dtype, (np.dtype, type)) else dtype
+    single = check.option("dtype", name, ("float64", "float32")) == "float32"
     listing = read_listing(m)
-    graph: Graph = Graph(listing, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}")
+    graph: Graph = Graph(
+        listing, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}", single
+    )
     from onnx import TensorProto, helper
 
     graph.classify("X", "label", "probabilities", TensorProto.FLOAT)
