@@ -68,7 +68,7 @@ int main(int, char** argv) {
   std::vector<T> out(std::size_t(n) * K);
   std::vector<std::int32_t> indices(std::size_t(n) * 5);
 
-  int rows = 0;
+  int rows = 0, next = 0;
   const T* x = X.data();
   double answer = 0;
   const auto one_by_one = [&](auto& model) {
@@ -97,6 +97,13 @@ int main(int, char** argv) {
          fit(own);
        }},
       {"fit_statistics", [&] { fit(s); }},
+      {"learn",
+       [&] {
+         for (int i = 0; i < rows; ++i, next = (next + 1) % n) {
+           s.update(&X[next * d], &y[next], 1);
+           answer = fisherlda::fit(s).predict_one(&X[(next + 1) % n * d]);
+         }
+       }},
       {"merge",
        [&] {
          fisherlda::Statistics both = s;

@@ -11,6 +11,7 @@ SUITES = (
     "models",
     "predict",
     "grid",
+    "online",
     "library",
     "validation",
     "eigensolver",

@@ -90,14 +90,18 @@ void fit(const fisherlda_Statistics* statistics, const fisherlda_Options* option
           "QDA needs the scatter of each class. Make the statistics with per_class set.");
   require(bool(held.gathered), "The statistics hold no rows.");
   spec.require_components(held.classes, held.features);
-  const Statistics& s = *held.gathered;
-  const double tol = spec.covariance.tol;
-  Solution solution = train(s, spec);
-  made = new fisherlda_Model(
-      options && options->distances
-          ? with_metric(solution, solution, s, tol, null_space(s, solution, tol))
-          : Model(std::move(solution)),
-      held.names);
+  const bool distances = options && options->distances;
+  const auto solve = [gathered = held.gathered->stream(), spec, distances] {
+    const Statistics& s = *gathered.statistics();
+    const double tol = spec.covariance.tol;
+    Solution solution = train(s, spec);
+    return distances ? with_metric(solution, solution, s, tol, null_space(s, solution, tol))
+                     : Model(std::move(solution));
+  };
+  auto updated = distances ? nullptr : held.gathered->model(spec);
+  made = updated ? new fisherlda_Model(held.features, std::move(updated), Lazy<Model>(solve),
+                                       held.names)
+                 : new fisherlda_Model(solve(), held.names);
 }
 
 }  // namespace fisherlda::library

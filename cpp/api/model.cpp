@@ -1,15 +1,24 @@
 #include "api/model.hpp"
 
-#include <numeric>
-
 #include "core/machine/parallel.hpp"
 
-fisherlda_Model::fisherlda_Model(fisherlda::Model fitted,
-                                 std::shared_ptr<const fisherlda::library::Names> names)
-    : model(std::make_shared<const fisherlda::Model>(std::move(fitted))),
-      names(std::move(names)),
-      features(model->inputs()),
-      predictor([this] { return std::make_unique<const fisherlda::Predictor>(lower(model)); }) {}
+using fisherlda::Lazy;
+using fisherlda::Model;
+
+fisherlda_Model::fisherlda_Model(Model fitted, Names names)
+    : features(fitted.inputs()),
+      classes(fitted.classes()),
+      model(Lazy<Model>::of(std::move(fitted))),
+      names(std::move(names)) {}
+
+fisherlda_Model::fisherlda_Model(fisherlda::Index features,
+                                 std::shared_ptr<const fisherlda::UpdatedModel> updated,
+                                 Lazy<Model> model, Names names)
+    : features(features),
+      classes(updated->columns(fisherlda::Output::probabilities)),
+      updated(std::move(updated)),
+      model(std::move(model)),
+      names(std::move(names)) {}
 
 namespace fisherlda::library {
 namespace {
@@ -54,6 +63,7 @@ __attribute__((noinline)) void answer(const fisherlda_Model& m, const T* X, Inde
   const DenseRows rows = rows_of(X, n, m.features);
   std::optional<NoNewThreads> scope;
   if (n <= 1) scope.emplace();
+  if (m.updated && !m.is_settled && m.updated->answer(rows, request)) return;
   if (n == 1) {
     const Predictor& p = prepared(m);
     if (p.answer_one(X, request, scratch_for(p, request.output))) return;
@@ -63,6 +73,7 @@ __attribute__((noinline)) void answer(const fisherlda_Model& m, const T* X, Inde
 
 // For a call with n rows, which may have to solve for the output first.
 Index columns_of(const fisherlda_Model& m, Output output, Index n) {
+  if (const Index known = m.updated ? m.updated->columns(output) : 0) return known;
   if (const Predictor* const p = m.prepared; p && p->is_prepared(output)) return p->columns(output);
   std::optional<NoNewThreads> scope;
   if (n <= 1) scope.emplace();
@@ -116,15 +127,18 @@ void model_save(const fisherlda_Model* model, const char* path) {
   on_file("save", path, [&](const std::string& name) { save(name, *m.model, m.names->stored); });
 }
 
-void model_prepare(const fisherlda_Model* model) { prepared(given(model, "model")); }
+void model_prepare(const fisherlda_Model* model) {
+  prepared(given(model, "model"));
+  model->is_settled = true;
+}
 
 void model_shape(const fisherlda_Model* model, int64_t* features, int64_t* classes) {
   given(features, "features") = given(model, "model").features;
-  given(classes, "classes") = model->model->classes();
+  given(classes, "classes") = model->classes;
 }
 
 void model_label(const fisherlda_Model* model, int64_t k, const char** text, size_t* size) {
-  require_index(k, given(model, "model").model->classes(), "class");
+  require_index(k, given(model, "model").classes, "class");
   hand_over(model->names->labels[k], text, size);
 }
 
@@ -136,15 +150,16 @@ void model_feature_name(const fisherlda_Model* model, int64_t j, const char** te
 
 void model_columns(const fisherlda_Model* model, int output, int64_t* columns) {
   const NoNewThreads scope;
-  const Predictor& predictor = **given(model, "model").predictor;
+  const fisherlda_Model& m = given(model, "model");
   const Output kind = output_from(output);
-  given(columns, "columns") = predictor.gives(kind) ? predictor.columns(kind) : 0;
+  const bool gives = (m.updated && m.updated->columns(kind)) || (*m.predictor)->gives(kind);
+  given(columns, "columns") = gives ? columns_of(m, kind, 1) : 0;
 }
 
 template <class T>
 void model_predict(const fisherlda_Model* model, const T* X, int64_t n, int32_t* indices) {
   const fisherlda_Model& m = given(model, "model");
-  if (n == 1 && X && indices && prepared(m).classifies_without_scratch()) {
+  if (n == 1 && X && indices && !m.updated && prepared(m).classifies_without_scratch()) {
     const Index k = prepared(m).classify_one(X, nullptr);
     if (k >= 0) return void(*indices = Label(k));
   }
@@ -162,7 +177,7 @@ void model_evaluate(const fisherlda_Model* model, int output, const T* X, int64_
 template <class T>
 void model_top_k(const fisherlda_Model* model, const T* X, int64_t n, int64_t k, int32_t* indices,
                  T* probabilities) {
-  require_top(k, given(model, "model").model->classes());
+  require_top(k, given(model, "model").classes);
   answer(*model, X, n,
          Request::for_top(k, array_of(probabilities, n, k, "probabilities"),
                           array_of(indices, n, k, "indices")));

@@ -6,16 +6,30 @@
 #include "api/arguments.hpp"
 #include "api/names.hpp"
 #include "core/predict/predictor.hpp"
+#include "core/train/online.hpp"
 
 struct fisherlda_Model {
-  fisherlda_Model(fisherlda::Model model, std::shared_ptr<const fisherlda::library::Names> names);
+  using Names = std::shared_ptr<const fisherlda::library::Names>;
 
-  const std::shared_ptr<const fisherlda::Model> model;
-  const std::shared_ptr<const fisherlda::library::Names> names;
-  const fisherlda::Index features;
+  fisherlda_Model(fisherlda::Model model, Names names);
+
+  // One that has followed its statistics' last rows, and is solved only if that is not enough.
+  fisherlda_Model(fisherlda::Index features, std::shared_ptr<const fisherlda::UpdatedModel> updated,
+                  fisherlda::Lazy<fisherlda::Model> model, Names names);
+
+  const fisherlda::Index features, classes;
+  const std::shared_ptr<const fisherlda::UpdatedModel> updated;
+  const fisherlda::Lazy<fisherlda::Model> model;
+  const Names names;
 
   // Made when first needed, as a model may be fitted only to be saved.
-  const fisherlda::Lazy<std::unique_ptr<const fisherlda::Predictor>> predictor;
+  const fisherlda::Lazy<std::unique_ptr<const fisherlda::Predictor>> predictor{[this] {
+    return std::make_unique<const fisherlda::Predictor>(
+        fisherlda::lower({std::shared_ptr<void>(), &*model}));
+  }};
+
+  // Whether the caller has asked for that to answer, and not `updated`.
+  mutable std::atomic<bool> is_settled{false};
 
   // The same, once it is prepared for single rows.
   mutable std::atomic<const fisherlda::Predictor*> prepared{nullptr};

@@ -1,7 +1,5 @@
 #include "api/statistics.hpp"
 
-#include <utility>
-
 #include "core/machine/memory.hpp"
 #include "core/statistics/accumulate.hpp"
 
@@ -9,28 +7,9 @@ namespace fisherlda::library {
 namespace {
 
 void absorb(fisherlda_Statistics& s, std::shared_ptr<const Statistics> added) {
-  if (!added) return;
-  s.gathered = s.gathered ? std::make_shared<const Statistics>(merged(*s.gathered, *added)) : added;
-}
-
-// As Python's partial_fit does, it gathers only the classes that the rows have. The others would
-// each cost a pass over their means, or a whole scatter.
-Statistics gathered_from(const Sample& sample, bool per_class) {
-  const Gathering options{per_class, true};
-  std::vector<Label> number(sample.classes, -1), present;
-  Index found = 0;
-  for (Index i = 0; i < sample.rows.count && found < sample.classes; ++i)
-    found += std::exchange(number[sample.label(i)], 0) < 0;
-  if (found == sample.classes) return accumulate(sample, options);
-  for (Label k = 0; k < sample.classes; ++k) {
-    if (number[k] < 0) continue;
-    number[k] = Label(present.size());
-    present.push_back(k);
-  }
-  std::vector<Label> labels(sample.rows.count);
-  for (Index i = 0; i < sample.rows.count; ++i) labels[i] = number[sample.label(i)];
-  return relabelled(accumulate({sample.rows, labels.data(), sample.weights, found}, options),
-                    present, sample.classes);
+  if (s.gathered)
+    added = std::make_shared<const Statistics>(merged(*s.gathered->statistics(), *added));
+  s.gathered = OnlineStatistics(std::move(added));
 }
 
 fisherlda_Statistics* statistics_of(Stored stored) {
@@ -40,7 +19,7 @@ fisherlda_Statistics* statistics_of(Stored stored) {
   return new fisherlda_Statistics{
       s->features(), s->classes(), s->per_class,
       std::make_shared<const Names>(std::move(stored.names), s->classes(), s->features()),
-      std::make_shared<const Statistics>(std::move(*s))};
+      OnlineStatistics(std::make_shared<const Statistics>(std::move(*s)))};
 }
 
 }  // namespace
@@ -55,7 +34,7 @@ void statistics_create(int64_t features, int64_t classes, int per_class,
   require_memory(3, classes, features + kNumbersBesideAMean, "The class means",
                  "Use fewer features or classes.");
   made = new fisherlda_Statistics{features, classes, per_class != 0,
-                                  std::make_shared<const Names>(classes), nullptr};
+                                  std::make_shared<const Names>(classes), std::nullopt};
 }
 
 void statistics_copy(const fisherlda_Statistics* statistics, fisherlda_Statistics** out) {
@@ -76,7 +55,7 @@ void statistics_load_bytes(const void* bytes, size_t size, fisherlda_Statistics*
 void statistics_save(const fisherlda_Statistics* statistics, const char* path) {
   const fisherlda_Statistics& s = given(statistics, "statistics");
   const DenseRows none = rows_of<double>(nullptr, 0, s.features);
-  const auto gathered = s.gathered ? s.gathered
+  const auto gathered = s.gathered ? s.gathered->statistics()
                                    : std::make_shared<const Statistics>(accumulate(
                                          {none, nullptr, nullptr, s.classes}, {s.per_class}));
   on_file("save", path, [&](const std::string& name) { save(name, *gathered, s.names->stored); });
@@ -89,7 +68,12 @@ void statistics_update(fisherlda_Statistics* statistics, const T* X, const int32
   const DenseRows rows = rows_of(X, n, s.features);
   const Sample sample{rows, array_of(labels, n, 1, "labels"), weights, s.classes};
   sample.check();
-  if (n > 0) absorb(s, std::make_shared<const Statistics>(gathered_from(sample, s.per_class)));
+  if (n == 0) return;
+  if (auto waiting = s.gathered ? s.gathered->with(sample) : std::nullopt) {
+    s.gathered = std::move(waiting);
+  } else {
+    absorb(s, std::make_shared<const Statistics>(accumulate_present(sample, {s.per_class, true})));
+  }
 }
 
 template void statistics_update(fisherlda_Statistics*, const float*, const int32_t*, int64_t,
@@ -113,15 +97,14 @@ void statistics_merge(fisherlda_Statistics* statistics, const fisherlda_Statisti
   const auto &ours = a.names->features, &theirs = b.names->features;
   require(ours.empty() || theirs.empty() || ours == theirs,
           "These statistics give their features different names, so they cannot be merged.");
-  absorb(a, b.gathered);
+  if (b.gathered) absorb(a, b.gathered->statistics());
   if (ours.empty() && !theirs.empty()) a.names = b.names;
 }
 
 void statistics_decay(fisherlda_Statistics* statistics, double factor) {
   fisherlda_Statistics& s = given(statistics, "statistics");
   if (!(factor > 0 && factor <= 1)) refuse("factor", "must be above 0 and at most 1");
-  if (s.gathered && factor < 1)
-    s.gathered = std::make_shared<const Statistics>(decayed(*s.gathered, factor));
+  if (s.gathered) s.gathered = s.gathered->decayed(factor);
 }
 
 void statistics_shape(const fisherlda_Statistics* statistics, int64_t* features, int64_t* classes) {
@@ -132,7 +115,8 @@ void statistics_shape(const fisherlda_Statistics* statistics, int64_t* features,
 void statistics_counts(const fisherlda_Statistics* statistics, double* out) {
   const fisherlda_Statistics& s = given(statistics, "statistics");
   given(out, "out");
-  for (Index k = 0; k < s.classes; ++k) out[k] = s.gathered ? s.gathered->counts[k] : 0;
+  for (Index k = 0; k < s.classes; ++k)
+    out[k] = s.gathered ? s.gathered->statistics()->counts[k] : 0;
 }
 
 }  // namespace fisherlda::library

@@ -5,13 +5,14 @@
 
 #include "api/arguments.hpp"
 #include "api/names.hpp"
+#include "core/train/online.hpp"
 
 // Its parts are replaced and never changed, so a failure leaves no trace and a copy is free.
 struct fisherlda_Statistics {
   fisherlda::Index features, classes;
   bool per_class;
   std::shared_ptr<const fisherlda::library::Names> names;
-  std::shared_ptr<const fisherlda::Statistics> gathered;  // null until there is a row
+  std::optional<fisherlda::OnlineStatistics> gathered;  // nothing until there is a row
 };
 
 namespace fisherlda::library {

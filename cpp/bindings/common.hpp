@@ -30,6 +30,7 @@ void register_training(py::module_& m);
 void register_selection(py::module_& m);
 void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
+void register_online(py::module_& m);
 void register_model_file(py::module_& m);
 
 // Raises KeyboardInterrupt, or whatever else a pending signal's handler raises.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import Enum, IntEnum
 from os import PathLike
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, ClassVar, Literal, TypeAlias, overload
 
 from numpy.typing import NDArray
 from typing_extensions import Self
@@ -386,6 +386,22 @@ def crossnobis(
 def stepwise(
     s: Statistics, enters: bool, removes: bool, p_enter: float, p_stay: float, most: int, /
 ) -> tuple[list[int], list[tuple[int, bool, float, float, float]], float, float]: ...
+
+class UpdatedModel:
+    def answer(
+        self, classes: _Array, x: _AnyRows, output: Output, k: int, single: bool, /
+    ) -> Any | None: ...
+
+class OnlineStatistics:
+    most_rows: ClassVar[int]
+    def __init__(self, statistics: Statistics, /) -> None: ...
+    @staticmethod
+    def suits(statistics: Statistics, /) -> bool: ...
+    def extended(
+        self, sample: Sample, positions: _Array, classes: int, decay: float, /
+    ) -> OnlineStatistics | None: ...
+    def statistics(self) -> Statistics: ...
+    def model(self, spec: Spec, /) -> UpdatedModel | None: ...
 
 class Scorer:
     def __new__(cls, model: Model, classes: _Array, names: _Array | None, /) -> Self: ...

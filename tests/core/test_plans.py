@@ -39,6 +39,12 @@ def scored(n):
     return LDA().fit(X, y).predict_proba(X[:n])
 
 
+def streamed(d):
+    X, y = blobs(700, d)
+    m = LDA().fit(X[:650], y[:650])
+    return [m.partial_fit(X[[i]], y[[i]]).predict_proba(X[:2]) for i in range(650, 700)]
+
+
 def one_by_one(*shape):
     X, y = blobs(*shape)
     p = LDA(shrinkage=0.1).fit(X, y).predictor()
@@ -87,6 +93,8 @@ JOBS = {
         lambda: LDA().fit_transform(*blobs()),
         1e-8,
     ),
+    "waiting_rows": (lambda: streamed(50), lambda: streamed(5), 1e-9),
+    "rank_one_updates": (lambda: streamed(50), None, 1e-9),
     "own_rank": (
         lambda: probabilities(*blobs(900, 60, 40), n_components=3, reduced_rank=True),
         lambda: probabilities(*blobs(), n_components=1, reduced_rank=True),

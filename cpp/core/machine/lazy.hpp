@@ -25,9 +25,13 @@ class Lazy {
   explicit operator bool() const { return state_ != nullptr; }
   bool ready() const { return state_ && state_->value; }
 
-  const T& operator*() const {
+  const T& operator*() const { return or_made_by(state_->make); }
+
+  // For a value that its first reader decides.
+  template <class Make>
+  const T& or_made_by(const Make& make) const {
     if (const T* const value = state_->value) return *value;
-    auto made = std::make_unique<const T>(state_->make());
+    auto made = std::make_unique<const T>(make());
     const T* first = nullptr;
     return state_->value.compare_exchange_strong(first, made.get()) ? *made.release() : *first;
   }

@@ -21,6 +21,8 @@ namespace fisherlda {
   X(class_pass)           /* Ledoit and Wolf's estimate, with one class's scatter at a time */ \
   X(iteration)            /* conjugate gradients, in place of a factorisation */ \
   X(own_eigensolver)      /* threaded, in place of Eigen's */ \
+  X(waiting_rows)         /* a stream's single rows wait, and are merged together */ \
+  X(rank_one_updates)     /* a solved model follows them, and is not solved again */ \
   X(own_rank)             /* a model of reduced rank is kept and scored along its axes */ \
   X(float32_screen)       /* rows are scored in float32, and close calls again in float64 */ \
   X(integer_screen)       /* the same in 16-bit integers, for the likeliest of many classes */ \

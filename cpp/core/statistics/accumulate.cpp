@@ -1,5 +1,7 @@
 #include "core/statistics/accumulate.hpp"
 
+#include <utility>
+
 #include "core/algebra/linalg.hpp"
 #include "core/algebra/moments.hpp"
 #include "core/machine/memory.hpp"
@@ -253,6 +255,23 @@ void describe_rows(const Sample& sample, Statistics& s) {
     s.relative |= weight != std::floor(weight);
   }
   s.sizes = sums.sizes();
+}
+
+Statistics accumulate_present(const Sample& sample, const Gathering& options) {
+  std::vector<Label> number(sample.classes, -1), present;
+  Index found = 0;
+  for (Index i = 0; i < sample.rows.count && found < sample.classes; ++i)
+    found += std::exchange(number[sample.label(i)], 0) < 0;
+  if (found == sample.classes) return accumulate(sample, options);
+  for (Label k = 0; k < sample.classes; ++k) {
+    if (number[k] < 0) continue;
+    number[k] = Label(present.size());
+    present.push_back(k);
+  }
+  std::vector<Label> labels(sample.rows.count);
+  for (Index i = 0; i < sample.rows.count; ++i) labels[i] = number[sample.label(i)];
+  return relabelled(accumulate({sample.rows, labels.data(), sample.weights, found}, options),
+                    present, sample.classes);
 }
 
 }  // namespace fisherlda

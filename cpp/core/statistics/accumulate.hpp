@@ -25,6 +25,10 @@ constexpr Gathering kOfFeatures{false, false, true, false};
 // Rows of weight zero are not read.
 Statistics accumulate(const Sample& sample, const Gathering& options = {});
 
+// The same for a chunk of a stream, which gathers only the classes that the rows have. The others
+// would each cost a pass over their means, or a whole scatter.
+Statistics accumulate_present(const Sample& sample, const Gathering& options);
+
 // Raw moments of parts of a dense, unweighted sample, all about the same shifts. They merge by
 // plain addition, which for small parts is much quicker than merging their statistics.
 class SharedShifts {

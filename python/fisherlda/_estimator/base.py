@@ -71,9 +71,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     def _output(self, X: Any, output: Output) -> Array:
         fit = self._fitted()
-        if fit.names is None and (values := fit.predictor._answer(X, output, 0)) is not None:
+        if fit.names is None and (values := fit.scorer._answer(X, output, 0)) is not None:
             return values
-        return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), output)
+        return fit.scorer._output(self._check_inputs(fit, read_inputs(X)), output)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
@@ -82,9 +82,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             return np.asarray(
                 self.classes_[fit.predictor._model.decide(self._overridden_scores(X))]
             )
-        if fit.names is None and (labels := fit.predictor._answer(X, LABELS, 0)) is not None:
+        if fit.names is None and (labels := fit.scorer._answer(X, LABELS, 0)) is not None:
             return labels
-        return fit.predictor._output(self._check_inputs(fit, read_inputs(X)), LABELS)
+        return fit.scorer._output(self._check_inputs(fit, read_inputs(X)), LABELS)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -115,9 +115,9 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
                 :, : check.integer("k", k, 1, len(fit.classes))
             ]
             return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)
-        if fit.names is None and (top := fit.predictor._answer(X, Output.TOP, k)):
+        if fit.names is None and (top := fit.scorer._answer(X, Output.TOP, k)):
             return top
-        return fit.predictor._top_k(self._check_inputs(fit, read_inputs(X)), k)
+        return fit.scorer._top_k(self._check_inputs(fit, read_inputs(X)), k)
 
     def predictor(self, distances: bool = False) -> Predictor:
         """The model as it stands now, as an immutable `Predictor`.

@@ -79,6 +79,11 @@ class Fit:
             )
         return predictor
 
+    @lazy
+    def scorer(self) -> Predictor:
+        """What answers the estimator's own calls."""
+        return self.predictor
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MappedFit(Fit):

@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .._input import parameters as check
-from .._input.data import check_classes, read_data
+from .._input.data import Data, check_classes, read_data
 from .._input.labels import encode_labels
 from .._input.settings import Settings
-from .._runtime.util import replace_with
+from .._runtime.util import Array, LazyModule, replace_with
 from .gaussian_fit import GaussianFit
 
 if TYPE_CHECKING:
     from .._statistics import ClassStatistics
+    from . import named_statistics, online
     from .gaussian import GaussianMixin as _Gaussian
-    from .named_statistics import NamedStatistics
 else:
     _Gaussian = object
+    named_statistics = LazyModule("._estimator.named_statistics")
+    online = LazyModule("._estimator.online")
 
 _Self = TypeVar("_Self", bound="StreamingMixin")
 
@@ -41,24 +43,24 @@ class StreamingMixin(_Gaussian):
             )
         return settings
 
-    def _check_statistics(self, named: "NamedStatistics", settings: Settings) -> None:
-        if settings.needs.class_scatters and not named.native.per_class:
+    def _check_statistics(self, classes: Array, per_class: bool, settings: Settings) -> None:
+        if settings.needs.class_scatters and not per_class:
             raise ValueError(
                 f"{self!r} needs the scatter of each class, which these statistics do not keep. "
                 "Gather them with ClassStatistics(per_class=True), or with partial_fit from the "
                 "first row."
             )
         # Priors and costs by position may be waiting for more classes.
-        if not any(np.ndim(v) and len(v) > len(named.classes) for v in settings.by_position):
-            settings.spec(named.classes, open_ended=True)
+        if not any(np.ndim(v) and len(v) > len(classes) for v in settings.by_position):
+            settings.spec(classes, open_ended=True)
 
     def fit_statistics(self: _Self, stats: "ClassStatistics") -> _Self:
         """Fits the model to `ClassStatistics`, as `fit` would to their rows, and returns it."""
-        from .._statistics import named_statistics
+        from .._statistics import named_statistics as named_from
 
-        settings, named = self._statistics_settings(), named_statistics(stats)
+        settings, named = self._statistics_settings(), named_from(stats)
         check_classes(named.classes, named.native.rows)
-        self._check_statistics(named, settings)
+        self._check_statistics(named.classes, named.native.per_class, settings)
         settings.spec(named.classes).require_components(len(named.classes), named.native.features)
         fit = GaussianFit.of(named, settings, parameters=self._parameters())
         self._fit = fit.changed(solved=fit.solution)
@@ -88,8 +90,6 @@ class StreamingMixin(_Gaussian):
             First multiplies the weight of all the earlier rows, so that the model forgets. The
             weights are then relative.
         """
-        from .named_statistics import NamedStatistics
-
         settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
         data = read_data(X, y, sample_weight, allow_empty=True)
         if data.inputs.is_blank:
@@ -101,35 +101,54 @@ class StreamingMixin(_Gaussian):
                 raise ValueError("classes is empty. List every label, or leave it out.")
             settings.spec(listed)
 
-        chunks: dict[bool, NamedStatistics] = {}  # kept, in case another thread adds rows meanwhile
+        # Kept, in case another thread adds rows meanwhile.
+        chunks: dict[bool, named_statistics.NamedStatistics] = {}
 
         def extended(fit: object) -> object:
             parts, declared, per_class = [], None, settings.needs.class_scatters
             if isinstance(fit, GaussianFit):
                 self._check_inputs(fit, data.inputs)
+                if (soon := self._with_few_rows(fit, data, decay, listed, settings)) is not None:
+                    return soon
                 parts.append(fit.named.decayed(decay))
                 declared, per_class = fit.declared, fit.statistics.per_class
             if len(data.classes):
                 if per_class not in chunks:
-                    chunks[per_class] = NamedStatistics.of(data, per_class, allow_single=True)
+                    chunks[per_class] = named_statistics.NamedStatistics.of(
+                        data, per_class, allow_single=True
+                    )
                 parts.append(chunks[per_class])
             if listed is not None and declared is None:  # they come in as a chunk with no rows
                 declared = listed
                 parts.append(
-                    NamedStatistics.of(data.take(np.arange(0))._replace(classes=listed), per_class)
+                    named_statistics.NamedStatistics.of(
+                        data.take(np.arange(0))._replace(classes=listed), per_class
+                    )
                 )
             if listed is not None and declared is not None and declared.tolist() != listed.tolist():
                 raise ValueError(f"classes={listed} is not the same as the earlier {declared}.")
             if not parts:
                 return fit
-            named = reduce(NamedStatistics.merged, parts)
+            named = reduce(named_statistics.NamedStatistics.merged, parts)
             if declared is not None and len(named.classes) > len(declared):
                 unknown = set(named.classes.tolist()) - set(declared.tolist())
                 raise ValueError(
                     f"The labels {sorted(unknown)} are not among the declared classes."
                 )
-            self._check_statistics(named, settings)
+            self._check_statistics(named.classes, named.native.per_class, settings)
             return GaussianFit.of(named, settings, declared=declared, parameters=self._parameters())
 
         replace_with(self, "_fit", extended)
         return self
+
+    def _with_few_rows(
+        self, fit: GaussianFit, data: Data, decay: float, listed: Array | None, settings: Settings
+    ) -> GaussianFit | None:
+        if listed is not None and (
+            fit.declared is None or not np.array_equal(listed, fit.declared)
+        ):
+            return None
+        parts = {"settings": settings, "declared": fit.declared, "parameters": self._parameters()}
+        if (after := online.OnlineFit.after(fit, data, decay, **parts)) is not None:
+            self._check_statistics(fit.classes, False, settings)
+        return after

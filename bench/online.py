@@ -1,0 +1,91 @@
+"""Learning while predicting: one row of partial_fit, and then a prediction."""
+
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from fisherlda import LinearDiscriminantAnalysis as LDA
+from harness import COMPARISON, embeddings, table, versus
+from library import cpp_timer
+
+START, STEPS = 20_000, 1000  # enough steps to include several fresh starts
+
+
+class ShermanMorrison:
+    """The inverse scatter and the means, updated by hand. `forms` are the means' own products."""
+
+    def __init__(self, m):
+        s = m.statistics_
+        self.counts, self.means = s.counts.copy(), s.means.copy()
+        self.inverse = np.linalg.inv(s.within_scatter)
+        self.forms = ((self.means @ self.inverse) * self.means).sum(axis=1)
+
+    def partial_fit(self, X, y, decay):
+        k, gap = y[0], X[0] - self.means[y[0]]
+        gain, h = self.counts[k] / (self.counts[k] + 1), self.inverse @ gap
+        lost = gain / (1 + gain * gap @ h)
+        self.inverse -= np.outer(lost * h, h)
+        self.forms -= lost * (self.means @ h) ** 2
+        self.counts[k] += 1
+        self.means[k] += gap / self.counts[k]
+        self.forms[k] = self.means[k] @ self.inverse @ self.means[k]
+        return self
+
+    def predict(self, X):
+        scores = self.means @ (self.inverse @ X[0]) - self.forms / 2
+        return np.argmax(self.counts.sum() * scores + np.log(self.counts), keepdims=True)
+
+
+def step_time(m, X, y, decay=1.0):
+    """The mean time of a step, and the labels."""
+    start = time.perf_counter()
+    labels = [
+        m.partial_fit(X[i : i + 1], y[i : i + 1], decay=decay).predict(X[i + 1 : i + 2])[0]
+        for i in range(START, START + STEPS)
+    ]
+    return (time.perf_counter() - start) / STEPS, labels
+
+
+def steps(d, k, has_targets):
+    X, y = embeddings(START + STEPS + 1, d, k, np.float64)
+
+    def fitted(**options):
+        return LDA(**options).fit(X[:START], y[:START])
+
+    def least(make, decay=1.0):
+        return min(step_time(make(), X, y, decay) for _ in range(3))
+
+    by_hand, labels = least(lambda: ShermanMorrison(fitted()))
+    peer, shape = ("Sherman and Morrison, unshrunk", by_hand), f"{d:,} x {k:,}"
+    for shrinkage in (None, 0.1):
+        for decay in (1.0, 0.9999, 0.999):
+            if shrinkage is None and (1 + decay) < 10 * (d + k) * (1 - decay):
+                shrinkage = 0  # which the default would come to tune
+            ours, own = least(lambda s=shrinkage: fitted(shrinkage=s), decay)
+            assert shrinkage or decay < 1 or own == labels
+            target = has_targets * (1 / 3 if shrinkage else 1)
+            yield versus(f"{shape}, {shrinkage=}, {decay=}", ours, peer, round(target, 2))
+    with tempfile.TemporaryDirectory() as name, cpp_timer(Path(name), X, y, fitted()) as cpp:
+        ours = min(cpp("learn", STEPS)[0] for _ in range(3)) / STEPS
+        yield versus(f"{shape}, from C++", ours, peer, int(has_targets))
+
+
+def drift(shrinkage, decay, steps=100_000):
+    """The most that a probability differs from a fresh fit's."""
+    X, y = embeddings(START + steps, 128, 50, np.float64)
+    m = LDA(shrinkage=shrinkage).fit(X[:START], y[:START])
+    for i in range(START, len(X)):
+        m.partial_fit(X[i : i + 1], y[i : i + 1], decay=decay).predict(X[i : i + 1])
+    weights = decay ** np.minimum(np.arange(len(X))[::-1], steps)
+    fresh = LDA(shrinkage=shrinkage).fit(X, y, weights)
+    return np.abs(m.predict_proba(X[:64]) - fresh.predict_proba(X[:64])).max()
+
+
+def report():
+    rows = (row for shape in ((768, 1000, True), (128, 50, False)) for row in steps(*shape))
+    yield from table("One row of `partial_fit`, and then `predict`", COMPARISON, rows)
+    rows = ((a, decay, f"{drift(a, decay):.0e}") for a, decay in ((0, 1.0), (0.1, 0.999)))
+    yield from table(
+        "After 100,000 such steps at 128 x 50", ("shrinkage", "decay", "largest error"), rows
+    )

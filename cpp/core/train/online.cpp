@@ -1,0 +1,109 @@
+#include "core/train/online.hpp"
+
+#include "core/machine/plans.hpp"
+#include "core/predict/row_outputs.hpp"
+
+namespace fisherlda {
+namespace {
+
+// More rows than this, at once, repay solving the model. So do that many labels in all, which are
+// the same either way.
+constexpr Index kMostUpdatedRows = 64, kMostUpdatedLabels = 256;
+
+// Starting costs a solve or two, or with a ridge many, so it must serve this many predictions.
+constexpr Index kLeastServed = 6, kLeastServedWithRidge = 24;
+
+// A ridge's range ends once the weight has grown by about this share.
+constexpr double kGrowthInARange = 0.4;
+
+}  // namespace
+
+Index UpdatedModel::columns(Output output, Index k) const {
+  const Index classes = scoring_.constants.size();
+  if (output == Output::probabilities || output == Output::log_probabilities) return classes;
+  if (output == Output::top) return k >= 1 && k <= classes ? k : 0;
+  return output == Output::labels || (output == Output::decisions && classes == 2);
+}
+
+bool UpdatedModel::answer(const Rows& rows, const Request& request) const {
+  if (rows.count == 0 || rows.count > kMostUpdatedRows || rows.width != updates_->features() ||
+      columns(request.output, request.columns) == 0 ||
+      (request.output == Output::labels && (labelled_ += rows.count) > kMostUpdatedLabels))
+    return false;
+  std::optional<Matrix> scores = updates_->scores(scoring_, rows);
+  if (!scores) return false;
+  note_taken(Path::rank_one_updates);
+  const Index classes = scoring_.constants.size();
+  std::vector<Label> order(classes);
+  for (Index i = 0; i < rows.count; ++i)
+    write_scores(request, i, costs_, scores->row(i).data(), classes, order.data());
+  return true;
+}
+
+OnlineStatistics OnlineStatistics::after(Stream stream, const std::vector<Change>& changes) const {
+  OnlineStatistics next = *this;
+  next.stream_ = std::move(stream);
+  next.own_ = Lazy<Outcome>(nullptr);
+  if (own_.ready()) next.last_ = *own_, next.changes_.clear();
+  if (!next.last_) return next;
+  for (const Change& change : changes) {
+    if (next.changes_.empty() || next.changes_.back().row) next.changes_.push_back({1, nullptr});
+    next.changes_.back() = {next.changes_.back().factor * change.factor, change.row};
+  }
+  if (Index(next.changes_.size()) * kLeastServed > RankOneUpdates::capacity(stream_.features()))
+    next.last_.reset(), next.changes_.clear();
+  return next;
+}
+
+std::optional<OnlineStatistics> OnlineStatistics::with(const Sample& sample) const {
+  const std::optional<StreamRows> rows = stream_.rows_that_can_wait(sample);
+  if (!rows) return std::nullopt;
+  std::vector<Change> changes;
+  for (const auto& row : *rows) changes.push_back({1, row});
+  return after(stream_.with(*rows), changes);
+}
+
+OnlineStatistics OnlineStatistics::decayed(double factor) const {
+  return factor == 1 ? *this : after(stream_.decayed(factor), {{factor, nullptr}});
+}
+
+OnlineStatistics::Outcome OnlineStatistics::follow(const Spec& spec) const {
+  if (!last_ || changes_.empty()) return last_.value_or(Outcome());
+  const Index count = Index(changes_.size()),
+              capacity = RankOneUpdates::capacity(stream_.features());
+  const CovarianceRule& rule = spec.covariance;
+  if (last_->updates) {
+    auto updates = std::make_shared<RankOneUpdates>(*last_->updates);
+    const auto apply = [&](const Change& change) {
+      updates->decay(change.factor);
+      return !change.row || updates->add(*change.row);
+    };
+    if (std::all_of(changes_.begin(), changes_.end(), apply) &&
+        updates->scoring(rule, spec.decision.priors_for(updates->counts())))
+      return {updates};
+  }
+  if (last_->rest > count) return {nullptr, last_->rest - count};
+
+  double weight = 0;
+  for (const Change& change : changes_) weight += change.row ? change.row->weight : 0;
+  const double growth = weight / statistics()->counts.sum();
+  const bool lasts = !rule.ridged() || (count * kLeastServedWithRidge <= capacity &&
+                                        growth * kLeastServedWithRidge <= kGrowthInARange);
+  if (!chosen(Path::rank_one_updates, lasts)) return {};
+  std::optional<RankOneUpdates> started =
+      RankOneUpdates::start(statistics(), rule, growth / double(count));
+  if (!started || !started->scoring(rule, spec.decision.priors_for(started->counts())))
+    return {nullptr, capacity};
+  return {std::make_shared<const RankOneUpdates>(std::move(*started))};
+}
+
+std::shared_ptr<const UpdatedModel> OnlineStatistics::model(const Spec& spec) const {
+  if (!spec.uses_only(option::kPlainLinear)) return nullptr;
+  const auto& updates = own_.or_made_by([&] { return follow(spec); }).updates;
+  if (!updates) return nullptr;
+  auto scoring = updates->scoring(spec.covariance, spec.decision.priors_for(updates->counts()));
+  if (!scoring) return nullptr;
+  return std::make_shared<const UpdatedModel>(updates, std::move(*scoring), spec.decision.costs);
+}
+
+}  // namespace fisherlda
