@@ -8,32 +8,42 @@ import numpy as np
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from harness import COMPARISON, embeddings, table, versus
 from library import cpp_timer
+from scipy.linalg import blas
 
 START, STEPS = 20_000, 1000  # enough steps to include several fresh starts
 
 
 class ShermanMorrison:
-    """The inverse scatter and the means, updated by hand. `forms` are the means' own products."""
+    """The inverse scatter and the means, updated by hand. `forms` are the means' own products.
+
+    It calls BLAS in place, which is several times faster than ``inverse -= np.outer(h, h)``.
+    """
 
     def __init__(self, m):
         s = m.statistics_
         self.counts, self.means = s.counts.copy(), s.means.copy()
-        self.inverse = np.linalg.inv(s.within_scatter)
+        self.inverse = np.asfortranarray(np.linalg.inv(s.within_scatter))
         self.forms = ((self.means @ self.inverse) * self.means).sum(axis=1)
+
+    def solved(self, x):
+        h = blas.dsymv(1, self.inverse, x)
+        return h, blas.dgemv(1, self.means.T, h, trans=1)
 
     def partial_fit(self, X, y, decay):
         k, gap = y[0], X[0] - self.means[y[0]]
-        gain, h = self.counts[k] / (self.counts[k] + 1), self.inverse @ gap
-        lost = gain / (1 + gain * gap @ h)
-        self.inverse -= np.outer(lost * h, h)
-        self.forms -= lost * (self.means @ h) ** 2
+        (h, along), step = self.solved(gap), 1 / (self.counts[k] + 1)
+        length = blas.ddot(gap, h)
+        lost = (1 - step) / (1 + (1 - step) * length)
+        blas.dsyr(-lost, h, a=self.inverse, overwrite_a=True)
+        self.forms[k] += step * (2 * along[k] + step * length)
+        along[k] += step * length
+        self.forms -= lost * along**2
         self.counts[k] += 1
-        self.means[k] += gap / self.counts[k]
-        self.forms[k] = self.means[k] @ self.inverse @ self.means[k]
+        self.means[k] += step * gap
         return self
 
     def predict(self, X):
-        scores = self.means @ (self.inverse @ X[0]) - self.forms / 2
+        scores = self.solved(X[0])[1] - self.forms / 2
         return np.argmax(self.counts.sum() * scores + np.log(self.counts), keepdims=True)
 
 

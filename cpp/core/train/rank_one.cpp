@@ -1,6 +1,6 @@
 #include "core/train/rank_one.hpp"
 
-#include "core/algebra/eigensolver.hpp"
+#include "core/algebra/tridiagonal.hpp"
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -20,12 +20,13 @@ constexpr double kMostGrowth = 4;
 constexpr double kMostDeparture = 1e-5;
 
 // The range of lambda is at most this share of it, and R is interpolated to this share of itself.
-constexpr double kWidestRange = 0.5, kInterpolationError = 1e-12;
+constexpr double kWidestRange = 0.5, kInterpolationError = 1e-11;
 
 // A wider scatter is followed only once it has been formed as a matrix.
 constexpr Index kWidestFactored = 1024;
 
-Matrix with_whole_vectors(MatrixIn m) {
+Matrix with_whole_vectors(Matrix m) {
+  if (m.cols() == simd::padded(m.cols())) return m;
   Matrix padded = zeros(m.rows(), simd::padded(m.cols()));
   padded.leftCols(m.cols()) = m;
   return padded;
@@ -62,7 +63,8 @@ Vector lagrange_weights(const Vector& points, double at) {
 // Rows are padded to whole vectors.
 struct RankOneUpdates::Basis {
   bool whiten(double tol);
-  bool diagonalise(double lambda, double range);
+  bool tridiagonalise(double lambda, double range);
+  Matrix forms() const;
 
   std::shared_ptr<const Statistics> statistics;
   Vector centre;
@@ -70,10 +72,12 @@ struct RankOneUpdates::Basis {
   Indices depths;    // of each axis, before its trailing zeros
   Matrix relations;  // whose products with x - centre are zero
   Matrix means;      // as z
-  Vector spectrum;   // the first S, as a diagonal
   double tol = 0, low = 0, high = 0;
   Vector lambdas;
-  Matrix inverses;  // of spectrum + lambda, for each
+
+  // For each lambda, the first S + lambda I as L D L'. These are inv(D), and what L has below its
+  // diagonal, which is empty without a ridge.
+  Matrix inverse_pivots, multipliers;
 };
 
 bool RankOneUpdates::Basis::whiten(double rank_tol) {
@@ -85,7 +89,7 @@ bool RankOneUpdates::Basis::whiten(double rank_tol) {
     return false;
   axes = with_whole_vectors(model.directions(identity(model.rank())));
   means = with_whole_vectors(model.whiten(s.centred_means(centre)));
-  spectrum = Vector::Constant(means.cols(), n);
+  inverse_pivots = Vector::Constant(means.cols(), 1 / n);
   lambdas = Vector::Zero(1);
   relations = with_whole_vectors(model.null_axes(s));
   const Vector spreads = model.covariance().variances().cwiseSqrt();
@@ -94,17 +98,47 @@ bool RankOneUpdates::Basis::whiten(double rank_tol) {
   return true;
 }
 
-bool RankOneUpdates::Basis::diagonalise(double lambda, double range) {
+bool RankOneUpdates::Basis::tridiagonalise(double lambda, double range) {
   const Statistics& s = *statistics;
+  const Index d = s.features();
   const Vector variances = (s.scatters[0].diagonal().array() + lambda) / s.counts.sum();
   if (!(column_inverse_std(variances, s).array() > 0).all()) return false;
-  const Spectrum found = eigenpairs(s.scatters[0].dense());
-  if (!(found.values[0] < kWorstCondition * (lambda + found.values.minCoeff()))) return false;
-  axes = with_whole_vectors(found.vectors);
-  means = with_whole_vectors(product_nt(s.centred_means(centre), found.vectors));
-  spectrum = with_whole_vectors(found.values.cwiseMax(0.0));
+  Tridiagonal t(s.scatters[0].dense());
+  const double largest = t.diagonal.maxCoeff() + 2 * t.off_diagonal.lpNorm<Eigen::Infinity>();
+  if (t.count_above(largest / kWorstCondition - lambda) < d) return false;
+  means = with_whole_vectors(product_nt(s.centred_means(centre), t.basis));
+  axes = with_whole_vectors(std::move(t.basis));
   lambdas = chebyshev_points(low = lambda * (1 - range / 16), high = lambda * (1 + range));
+  inverse_pivots = multipliers = zeros(lambdas.size(), means.cols());
+  for (Index p = 0; p < lambdas.size(); ++p) {
+    for (Index j = 0; j < d; ++j) {
+      const double coupling = j > 0 ? t.off_diagonal[j - 1] : 0;
+      multipliers(p, j) = j > 0 ? coupling * inverse_pivots(p, j - 1) : 0;
+      inverse_pivots(p, j) = 1 / (t.diagonal[j] + lambdas[p] - multipliers(p, j) * coupling);
+    }
+  }
   return true;
+}
+
+// Some means go through the substitution together, each in a lane of its own.
+Matrix RankOneUpdates::Basis::forms() const {
+  constexpr Index kTogether = 16;
+  using Lanes = Eigen::Array<double, 1, kTogether>;
+  Matrix found(lambdas.size(), means.rows());
+  parallel_for(ceil_div(means.rows(), kTogether), [&](Index block) {
+    const Span some = piece(block, kTogether, means.rows());
+    const Matrix columns = transposed(means.middleRows(some.begin, some.size()), kTogether);
+    for (Index p = 0; p < found.rows(); ++p) {
+      Lanes y = Lanes::Zero(), total = y;
+      for (Index j = 0; j < columns.rows(); ++j) {
+        y = Eigen::Map<const Lanes>(&columns(j, 0)) -
+            (multipliers.size() ? multipliers(p, j) : 0) * y;
+        total += inverse_pivots(p, j) * y * y;
+      }
+      found.row(p).segment(some.begin, some.size()) = total.head(some.size());
+    }
+  });
+  return found;
 }
 
 std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statistics> statistics,
@@ -128,7 +162,7 @@ std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statis
   b->centre = s.centre(s.shares());
   b->statistics = std::move(statistics);
   const double range = std::clamp(1.5 * growth * double(capacity(d)), 1e-3, kWidestRange);
-  if (!(rule.ridged() ? shape.lambda > 0 && b->diagonalise(shape.lambda, range)
+  if (!(rule.ridged() ? shape.lambda > 0 && b->tridiagonalise(shape.lambda, range)
                       : b->whiten(rule.tol)))
     return std::nullopt;
   for (const auto axis : b->axes.rowwise()) {
@@ -136,9 +170,7 @@ std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statis
     while (depth > 1 && axis[depth - 1] == 0) --depth;
     b->depths.push_back(depth);
   }
-  b->inverses = (b->spectrum.replicate(b->lambdas.size(), 1).colwise() + b->lambdas.transpose())
-                    .cwiseInverse();
-  u.forms_ = product_nt(b->inverses, Matrix(b->means.cwiseAbs2()));
+  u.forms_ = b->forms();
   u.basis_ = b;
   return u;
 }
@@ -174,7 +206,12 @@ std::optional<Matrix> RankOneUpdates::in_basis(const Matrix& u) const {
 
 // R z, at one lambda.
 Vector RankOneUpdates::solved(const Vector& z, Index point) const {
-  Vector v = z.cwiseProduct(basis_->inverses.row(point));
+  const Matrix& multipliers = basis_->multipliers;
+  const Index coupled = multipliers.cols();
+  Vector v = z;
+  for (Index j = 1; j < coupled; ++j) v[j] -= multipliers(point, j) * v[j - 1];
+  v.array() *= basis_->inverse_pivots.row(point).array();
+  for (Index j = coupled - 1; j > 0; --j) v[j - 1] -= multipliers(point, j) * v[j];
   for (const SharedMatrix& term : terms_) v -= term->row(point).dot(z) * term->row(point);
   return v;
 }

@@ -2,8 +2,8 @@
 //
 // The covariance is a multiple of S + lambda I, for the pooled scatter S. A row adds g g' to S and
 // moves one mean, so R = inv(S + lambda I) loses a term h h' (Sherman and Morrison). The terms are
-// kept as a list, in a basis in which the first S is diagonal. So a step copies nothing large, and
-// leaves the value before it as it was.
+// kept as a list, in a basis in which the first S is the identity, or with a ridge tridiagonal. So
+// a step copies nothing large, and leaves the value before it as it was.
 //
 // Shrinkage makes lambda grow with every row, which is no change of low rank. So R is kept for a
 // few values of lambda, the Chebyshev points of the range to come, and is interpolated between
@@ -21,7 +21,7 @@ namespace fisherlda {
 class RankOneUpdates {
  public:
   // The most rows that it follows.
-  static Index capacity(Index features) { return std::clamp<Index>(features / 4, 32, 256); }
+  static Index capacity(Index features) { return std::clamp<Index>(features / 3, 48, 512); }
 
   // For a rule with no more than a fixed shrinkage towards the identity, and a ridge. `growth` is
   // the share by which a row is expected to add to the weight. Nothing where updates could lose

@@ -3,8 +3,6 @@
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._input import parameters as check
 from .._input.data import Data
 from .._input.rows import Inputs
@@ -60,12 +58,13 @@ class OnlineFit(GaussianFit):
 
 def _positions(labels: Array, classes: Array) -> Array | None:
     """Where the labels stand, if joining them to the classes would leave those as they are."""
-    if labels.dtype.kind != classes.dtype.kind or not np.can_cast(labels.dtype, classes.dtype):
+    own, known = labels.dtype, classes.dtype
+    if own != known and not (own.kind == known.kind in "iuSU" and own.itemsize < known.itemsize):
         return None
-    if labels.dtype == object and set(map(type, labels)) != {type(classes[0])}:
+    if own.kind == "O" and set(map(type, labels)) != {type(classes[0])}:
         return None
-    positions = np.minimum(classes.searchsorted(labels), len(classes) - 1)
-    return positions if (classes[positions] == labels).all() else None
+    positions = classes.searchsorted(labels)
+    return positions if classes.take(positions, mode="clip").tolist() == labels.tolist() else None
 
 
 class _Updated(NamedTuple):
