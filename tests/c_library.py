@@ -56,6 +56,7 @@ class Options(ctypes.Structure):
         ("n_priors", c_int64),
         ("costs", c_void_p),
         ("n_costs", c_int64),
+        ("marginalize", c_int),
     )
 
 

@@ -132,4 +132,6 @@ def draw(seed):
             basis=pick("spline", "polynomial"), degree=2, n_knots=4, **options
         )
     new = (X[:24] + random.normal(size=(24, d)) / 2).astype(np.float32).astype(np.float64)
+    if kind in ("linear", "quadratic"):
+        blank.missing = pick("raise", "marginalize")
     return Case(blank, X, classes[codes], weights, pick(*CONTAINERS), dropped, new)

@@ -68,6 +68,7 @@ Spec spec_from(const fisherlda_Options& o, Index classes) {
   spec.covariance.intensity = fraction(o.shrinkage_amount, "shrinkage");
   spec.covariance.target = target_from(o);
   spec.covariance.ridge = fraction(o.reg_param, "reg_param");
+  spec.decision.marginalize = o.marginalize;
   spec.decision.costs =
       Costs(classes, table_from(o.costs, o.n_costs, classes, classes, "costs"), {});
   const Matrix priors = table_from(o.priors, o.n_priors, 1, classes, "priors");

@@ -31,6 +31,28 @@ py::dict covariance_fields(const py::object& self) {
   return to_dict(released([&] { return fields_of(c); }), self);
 }
 
+// None without them, or if a sparse scatter would have to be stored densely.
+py::object gaussians_state(const py::object& self) {
+  const auto& g = self.cast<const Model&>().gaussians;
+  const auto is_sparse = [](const Covariance& c) { return c.scatter.is_sparse(); };
+  if (!g || std::any_of(g->covariances.begin(), g->covariances.end(), is_sparse)) return py::none();
+  py::list covariances;
+  for (const Covariance& c : g->covariances)
+    covariances.append(to_dict(released([&] { return fields_of(c); }), self));
+  const py::object means = g->means.size() > 0 ? py::object(view_of(g->means, self)) : py::none();
+  return py::make_tuple(to_dict(fields_of(g->statistics, false), self), covariances, g->tol, means);
+}
+
+Model with_gaussians(Model m, const py::dict& statistics, const std::vector<py::dict>& covariances,
+                     double tol, py::handle means) {
+  Gaussians g{statistics_from(to_fields(statistics)), {}, tol, to_matrix(means)};
+  for (const py::dict& stored : covariances)
+    g.covariances.push_back(covariance_from(to_fields(stored)));
+  m.gaussians = std::make_shared<const Gaussians>(std::move(g));
+  m.check();
+  return m;
+}
+
 Model behind_step(const Model& m, py::handle offset, py::handle scale, py::handle shift,
                   py::handle rotation) {
   AffineStep step{{to_vector(offset), to_vector(scale), to_vector(shift)}, std::nullopt};
@@ -129,6 +151,8 @@ void register_models(py::module_& m) {
       .def_property_readonly("landmarks", &landmarks_of)
       .def_property_readonly("has_metric", [](const Model& m) { return m.metric.has_value(); })
       .def_readonly("report", &Model::report)
+      .def("gaussians", &gaussians_state)
+      .def("with_gaussians", &with_gaussians)
       .def("decide", &decisions_of)
       .def("costs_of", &costs_of)
       .def("after_step", &behind_step)

@@ -82,10 +82,10 @@ void register_spec(py::module_& m) {
            py::kw_only(), "unbiased"_a, "shrinkage"_a, "intensity"_a, "ridge"_a, "tol"_a,
            "estimated"_a, "target"_a);
   py::class_<Decision>(m, "Decision", py::module_local())
-      .def(py::init([](py::handle priors, const Costs* costs, bool calibrate) {
-             return Decision{to_vector(priors), costs ? *costs : Costs(), calibrate};
+      .def(py::init([](py::handle priors, const Costs* costs, bool calibrate, bool marginalize) {
+             return Decision{to_vector(priors), costs ? *costs : Costs(), calibrate, marginalize};
            }),
-           py::kw_only(), "priors"_a, "costs"_a, "calibrate"_a)
+           py::kw_only(), "priors"_a, "costs"_a, "calibrate"_a, "marginalize"_a)
       .def("priors_for", [](const Decision& decision, const Statistics& s) {
         return to_array(decision.priors_for(s.counts));
       });

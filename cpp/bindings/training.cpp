@@ -1,6 +1,7 @@
 // Training, with Python's own objects as its callbacks.
 #include "common.hpp"
 #include "core/machine/errors.hpp"
+#include "core/rows/patterns.hpp"
 #include "core/train/train.hpp"
 
 namespace fisherlda::bindings {
@@ -104,6 +105,17 @@ void register_training(py::module_& m) {
         [](const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {
           return released([&] { return train(s, spec, std::move(covariances)); });
         });
+  m.def("model_of_columns", [](const Solution& whole, const Statistics& s, const Spec& spec,
+                               const Numbers& columns, bool distances) {
+    const Indices chosen = below(columns, s.features());
+    require(!chosen.empty() && whole.width() == s.features(),
+            "The columns do not match the model.");
+    return released([&] { return model_of_columns(whole, s, spec, chosen, distances); });
+  });
+  m.def("lacks_cells", [](py::handle x) {
+    const HeldRows held = to_rows(x);
+    return released([&] { return any_row_is_incomplete(*held.rows); });
+  });
   m.def("reported_covariances", [](const Statistics& s, const Spec& spec) {
     return released([&] { return reported_covariances(s, spec); });
   });

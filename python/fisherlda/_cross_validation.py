@@ -75,7 +75,7 @@ def cross_val_predict(
     if hasattr(m, "fit_statistics"):
         spec = m._settings().spec(classes)
         spec.require_components(len(classes), data.inputs.rows.shape[1])
-        if is_leave_one_out(cv) and groups is None:
+        if is_leave_one_out(cv) and groups is None and not _lacks_cells(m, data):
             shortcut = core.leave_one_out(data.sample(), spec, method)
     if shortcut is None:
         splits = _partition(cv, X, classes, data.codes, groups)
@@ -112,6 +112,11 @@ def cross_val_predict(
     return result
 
 
+def _lacks_cells(m: Any, data: Data) -> bool:
+    """Whether its fits take EM, for which there is no shortcut."""
+    return bool(m._settings().marginalizes) and core.lacks_cells(data.inputs.rows)
+
+
 def _partition(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> list[Split]:
     splits = read_splits(cv, X, classes, codes, groups)
     if not is_partition([test for _, test in splits], len(codes)):
@@ -123,12 +128,12 @@ def _for_each_fit(
     m: Any, data: Data, splits: list[Split], visit: Callable[[int, Fit], None]
 ) -> None:
     """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
-    if not hasattr(m, "fit_statistics") or (settings := m._settings()).needs.rows:
+    if not hasattr(m, "fit_statistics") or m._settings().needs.rows or _lacks_cells(m, data):
         for s, split in enumerate(progress(splits, _TITLE)):
             visit(s, m._fit_data(data.fold(training_rows(split, len(data.codes)))))
         return
 
-    turns = iter(progress(splits, _TITLE))
+    settings, turns = m._settings(), iter(progress(splits, _TITLE))
 
     def solve(s: int, statistics: core.Statistics) -> None:
         next(turns)

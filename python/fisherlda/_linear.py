@@ -53,6 +53,9 @@ class LinearDiscriminantAnalysis(
     costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
         `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
         a right answer 0.
+    missing : {"raise", "marginalize"}, default "raise"
+        With "marginalize", NaN is a missing cell. A row is scored under the Gaussians of the
+        columns that it has, and `fit` estimates those by EM. `partial_fit` needs complete rows.
 
     Examples
     --------
@@ -81,6 +84,7 @@ class LinearDiscriminantAnalysis(
         reduced_rank: bool = False,
         calibrate: bool = False,
         costs: Any = None,
+        missing: str = "raise",
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -95,12 +99,14 @@ class LinearDiscriminantAnalysis(
         self.reduced_rank = reduced_rank
         self.calibrate = calibrate
         self.costs = costs
+        self.missing = missing
 
     def _settings(self) -> Settings:
         return read_settings(
             self,
             shrinkage=self.shrinkage,
             estimator=self.covariance_estimator,
+            missing=self.missing,
             n_components=self.n_components,
             reduced_rank=self.reduced_rank,
             target=self.shrinkage_target,

@@ -19,7 +19,8 @@ def model_state(model: core.Model, with_report: bool) -> dict[str, Any]:
 
 
 def restore_model(state: dict[str, Any]) -> core.Model:
-    return core.Model(core.Kind(state["kind"]), state["fields"])
+    model = core.Model(core.Kind(state["kind"]), state["fields"])
+    return model.with_gaussians(*state["gaussians"]) if state.get("gaussians") else model
 
 
 class Predictor(core.Scorer):
@@ -56,7 +57,9 @@ class Predictor(core.Scorer):
     def __reduce__(self) -> tuple[Any, ...]:
         from ._io import migration
 
-        state = model_state(self._model, with_report=False) | {"_version": migration.PICKLE_VERSION}
+        gaussians = self._model.gaussians()
+        state = model_state(self._model, with_report=gaussians is not None)
+        state |= {"gaussians": gaussians, "_version": migration.PICKLE_VERSION}
         return Predictor, (state, self.classes, self.feature_names)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Predictor":

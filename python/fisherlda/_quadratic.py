@@ -43,6 +43,9 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
     costs : array-like (K, K), a DataFrame or {(true, predicted): cost}, optional
         `predict` then takes the class of least expected cost. Pairs that are not named cost 1, and
         a right answer 0.
+    missing : {"raise", "marginalize"}, default "raise"
+        With "marginalize", NaN is a missing cell. A row is scored under the Gaussians of the
+        columns that it has, and `fit` estimates those by EM. `partial_fit` needs complete rows.
 
     Examples
     --------
@@ -67,6 +70,7 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
         unbiased: bool = False,
         calibrate: bool = False,
         costs: Any = None,
+        missing: str = "raise",
     ) -> None:
         self.solver = solver
         self.shrinkage = shrinkage
@@ -79,6 +83,7 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
         self.unbiased = unbiased
         self.calibrate = calibrate
         self.costs = costs
+        self.missing = missing
 
     def _settings(self) -> Settings:
         return read_settings(
@@ -86,6 +91,7 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
             quadratic=True,
             shrinkage=self.shrinkage,
             estimator=self.covariance_estimator,
+            missing=self.missing,
             pooling=self.pooling,
         )
 

@@ -45,6 +45,11 @@ def streamed(d):
     return [m.partial_fit(X[[i]], y[[i]]).predict_proba(X[:2]) for i in range(650, 700)]
 
 
+def with_gaps():
+    X, y = blobs()
+    return LDA(missing="marginalize").fit(X, y).predict_proba(np.where(X % 1 < 0.3, np.nan, X))
+
+
 def one_by_one(*shape):
     X, y = blobs(*shape)
     p = LDA(shrinkage=0.1).fit(X, y).predictor()
@@ -105,6 +110,7 @@ JOBS = {
     "row_scoring": (lambda: scored(3), lambda: scored(300), 1e-9),
     "row_screen": (lambda: one_by_one(900, 256, 130), lambda: one_by_one(300, 70, 13), 0),
     "few_classes": (lambda: one_by_one(300, 33, 8), None, 0),
+    "conditioning": (with_gaps, None, 1e-9),
     "sparse_weights": (lambda: probabilities(*words(200, 3000), shrinkage=0.5), None, 1e-9),
     "merged_folds": (
         lambda: fisherlda.LinearDiscriminantAnalysisCV(cv=3).fit(*blobs()).cv_scores_,

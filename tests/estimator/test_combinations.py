@@ -142,10 +142,34 @@ def test_copies_files_and_predictors_equal_the_estimator(case, tmp_path):
             close(other.mahalanobis(X), m.mahalanobis(X), TOL)
     assert list(map(loaded.predict_one, X)) == m.predict(X).tolist()
     close(list(map(loaded.predict_proba_one, X)), m.predict_proba(X), TOL)
+    close([loaded.predict_top_k_one(x, 2)[1] for x in X], m.predict_top_k(X, 2)[1], TOL)
+    if hasattr(m, "transform"):
+        close(list(map(loaded.transform_one, X)), m.transform(X), TOL)
     close(m.predict_top_k(X, 1)[1][:, 0], m.predict_proba(X).max(axis=1), TOL)
     if case.is_gaussian:
         close(list(map(loaded.novelty_one, X)), m.mahalanobis(X).min(axis=1), TOL)
         close(restored[0].summary().eigenvalues, m.summary().eigenvalues, TOL)
+
+
+@cases(lambda case: getattr(case.blank, "missing", "") == "marginalize")
+def test_a_dead_column_is_marginalised_as_by_the_predictor_of_the_rest(case):
+    m, dead = case.fit(), case.new.copy()
+    dead[:, 0] = np.nan
+    rest = m.predictor(features=range(1, dead.shape[1]))
+    for other in (m, pickle.loads(pickle.dumps(m)), pickle.loads(pickle.dumps(m.predictor()))):
+        for method in ("predict", "predict_proba"):
+            assert_same(getattr(other, method)(dead), getattr(rest, method)(dead[:, 1:]), method)
+
+
+@cases(lambda case: getattr(case.blank, "missing", "") == "marginalize", every=2)
+def test_a_fit_to_missing_cells_survives_a_pickle(case):
+    gaps = np.where(np.arange(case.X.size).reshape(case.X.shape) % 17, case.X, np.nan)
+    if case.blank.covariance_estimator is not None:
+        with pytest.raises(ValueError, match="covariance_estimator"):
+            case.fit(gaps, case.y, case.weights)
+        return
+    m = case.fit(gaps, case.y, case.weights)
+    assert_same_model(pickle.loads(pickle.dumps(m)), m, gaps)
 
 
 @cases()

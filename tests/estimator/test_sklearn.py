@@ -108,6 +108,8 @@ ESTIMATORS = [
     LDA(solver="eigen", shrinkage="oas"),
     QDA(),
     QDA(reg_param=0.1),
+    LDA(missing="marginalize"),
+    QDA(missing="marginalize"),
     fisherlda.KernelDiscriminantAnalysis(),
     fisherlda.FlexibleDiscriminantAnalysis(),
     fisherlda.LinearDiscriminantAnalysisCV(),

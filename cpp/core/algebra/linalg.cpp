@@ -234,6 +234,14 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor) {
   return result;
 }
 
+Matrix columns_of(MatrixIn a, const Indices& chosen) {
+  Matrix result = uninitialized(a.rows(), Index(chosen.size()));
+  for (Index i = 0; i < result.rows(); ++i) {
+    for (Index j = 0; j < result.cols(); ++j) result(i, j) = a(i, chosen[j]);
+  }
+  return result;
+}
+
 Matrix transposed(MatrixIn a, Index width) {
   constexpr Index kSide = 32;
   Matrix result = uninitialized(a.cols(), std::max(width, a.rows()));

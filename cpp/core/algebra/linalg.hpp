@@ -32,6 +32,9 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
 // With rows padded by zeros to `width`, if that is given.
 Matrix transposed(MatrixIn a, Index width = 0);
 
+// These columns of a, in this order.
+Matrix columns_of(MatrixIn a, const Indices& chosen);
+
 // Subtracts cross_product(a, weights) from the symmetric c.
 void subtract_cross_product(Matrix& c, MatrixIn a, const double* weights);
 

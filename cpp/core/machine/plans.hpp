@@ -29,6 +29,7 @@ namespace fisherlda {
   X(row_scoring)          /* rows stay rows, and are not transposed into the lanes of vectors */ \
   X(row_screen)           /* one row is scored against 8-bit weights first */ \
   X(few_classes)          /* one row is scored in registers */ \
+  X(conditioning)         /* missing columns are taken out of the precision, with no new solve */ \
   X(sparse_weights)       /* sparse rows meet only the weights of their cells */ \
   X(merged_folds)         /* training sets are merged from the statistics of the folds */ \
   X(shared_shifts)        /* the same by plain sums, for small decoding tasks */ \

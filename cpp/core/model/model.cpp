@@ -43,6 +43,15 @@ bool metric_fits(const Metric& metric, const Model& m) {
                  has_width(p->flat_axes, d) && has_shape(p->solved_means, k, d + 1)));
 }
 
+bool gaussians_fit(const Gaussians& g, const Model& m) {
+  const Index d = m.width(), k = m.classes();
+  const auto fits = [&](const Covariance& c) { return c.features() == d; };
+  return !m.map && has_shape(g.statistics.means, k, d) && is_empty_or(g.means, k, d) &&
+         Index(g.covariances.size()) == (m.linear() ? 1 : k) && m.report.priors.size() == k &&
+         is_empty_or(m.report.offsets, 1, k) &&
+         std::all_of(g.covariances.begin(), g.covariances.end(), fits);
+}
+
 bool axes_fit(const Axes& a, const Model& m) {
   const Index count = a.axes.rows();
   return a.axes.cols() == m.width() && a.origin.size() == count &&
@@ -64,7 +73,7 @@ void Model::check() const {
   require(width() > 0 && k > 0 && scores_fit(*this) && (!metric || metric_fits(*metric, *this)) &&
               (!axes.ready() || axes_fit(*axes, *this)) && is_empty_or(costs.matrix, k, k) &&
               (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
-              is_empty_or(report.priors, 1, k),
+              is_empty_or(report.priors, 1, k) && (!gaussians || gaussians_fit(*gaussians, *this)),
           "The model's arrays do not fit together.");
 }
 
@@ -128,6 +137,7 @@ Model with_coefficients(const Model* base, const Coefficients& c) {
   Model m;
   m.centre = Vector::Zero(d);
   if (base && base->width() == d && base->classes() == classes) m = *base;
+  m.gaussians = nullptr;
   Matrix weights = zeros(classes, d);
   weights.bottomRows(rows) = c.weights;
   m.scores = LinearScores{std::move(weights), std::nullopt};

@@ -91,6 +91,16 @@ struct FitReport {
   Target target = Target::identity;
 };
 
+// The Gaussians that LDA or QDA stands for, from which the model of any of its columns follows.
+struct Gaussians {
+  Statistics statistics;                // their scatters may be empty
+  std::vector<Covariance> covariances;  // as they were regularised: one, or one for each class
+  double tol;
+  Matrix means;  // K x d where the scores go by others than the statistics', as in a reduced rank
+
+  const Matrix& scored_means() const { return means.size() > 0 ? means : statistics.means; }
+};
+
 struct Model {
   std::optional<MapDefinition> map;
   Vector centre;  // w
@@ -100,6 +110,10 @@ struct Model {
   std::optional<Metric> metric;
   Costs costs;
   FitReport report;
+
+  // If not null, a row with NaN is scored under the Gaussians of the columns that it has. A file
+  // does not keep them.
+  std::shared_ptr<const Gaussians> gaussians;
 
   Index classes() const { return bias.size(); }
   Index width() const { return centre.size(); }

@@ -104,6 +104,7 @@ Model after_step(const AffineStep& step, Model m) {
   if (m.metric) fold_null_space(step, m.metric->null);
   if (m.metric && m.metric->pooled) fold_pooled_metric(step, *m.metric->pooled);
   m.report = {};
+  m.gaussians = nullptr;
   return m;
 }
 

@@ -1,9 +1,12 @@
 // Takes rows through the passes that their plan names.
 #include "core/predict/predictor.hpp"
 
+#include <numeric>
+
 #include "core/machine/plans.hpp"
 #include "core/predict/contenders.hpp"
 #include "core/predict/integer_screen.hpp"
+#include "core/predict/marginals.hpp"
 #include "core/predict/passes.hpp"
 #include "core/predict/reduced_rows.hpp"
 #include "core/predict/row_functions.hpp"
@@ -12,6 +15,7 @@
 #include "core/predict/scoring_plan.hpp"
 #include "core/predict/screen.hpp"
 #include "core/predict/sparse_weights.hpp"
+#include "core/rows/patterns.hpp"
 
 namespace fisherlda {
 namespace {
@@ -67,6 +71,8 @@ Predictor::Predictor(Model model) : Predictor(lower(std::make_shared<Model>(std:
 Predictor::Predictor(Program program)
     : program_(std::move(program)),
       map_(program_.expansion ? make_map(*program_.expansion) : nullptr),
+      marginals_(program_.marginalised ? std::make_unique<Marginals>(program_.marginalised)
+                                       : nullptr),
       inputs_(program_.inputs()),
       few_classes_(plan_few_classes<float>(program_), plan_few_classes<double>(program_)) {
   const Program& p = program_;
@@ -138,9 +144,19 @@ void Predictor::answer(const Rows& rows, const Request& request) const {
   require(rows.width == inputs(), "The rows do not match the model.");
   if (rows.count == 0 || (request.output == Output::labels && label_in_registers(rows, request)))
     return;
-  score(rows, request, true);
-  if (request.wants_distances() && program_.distances->departure)
-    score(rows, departures_of(request), true);
+  Indices left_over;
+  if (marginals_ && every_row_is_incomplete(rows)) {
+    left_over.resize(rows.count);
+    std::iota(left_over.begin(), left_over.end(), 0);
+  } else {
+    left_over = score(rows, request, !marginals_);
+    if (request.wants_distances() && program_.distances->departure) {
+      const Indices more = score(rows, departures_of(request), !marginals_);
+      if (!std::includes(left_over.begin(), left_over.end(), more.begin(), more.end()))
+        rows.reject_observed();
+    }
+  }
+  if (!left_over.empty()) marginals_->answer(*this, rows, left_over, request);
 }
 
 // A few rows against a few classes take less time than any pass needs to start.
@@ -150,14 +166,15 @@ bool Predictor::label_in_registers(const Rows& rows, const Request& request) con
       rows.count * inputs_ > kMostCellsInRegisters ||
       !plan_row_scoring(program_.scores, rows.count))
     return false;
+  bool are_finite = true;
   place.visit([&](const auto* x) {
     for (Index i = 0; i < rows.count; ++i) {
       const Index k = classify_one(x + i * place.row_step, nullptr);
-      if (k < 0) rows.reject();
-      request.write_label(i, Label(k));
+      are_finite &= k >= 0;
+      request.write_label(i, Label(std::max<Index>(k, 0)));
     }
   });
-  return true;
+  return are_finite;
 }
 
 Indices Predictor::score(const Rows& rows, const Request& request, bool rejects) const {

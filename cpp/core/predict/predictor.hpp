@@ -7,6 +7,7 @@
 
 namespace fisherlda {
 
+class Marginals;
 class Screen;
 class RowScreen;
 struct ScreenPanels;
@@ -42,7 +43,8 @@ class Predictor {
   void prepare_for_single_rows() const;
 
   // One contiguous row of float or double, with no allocation. The caller lends scratch_size()
-  // numbers, which may hold anything. They fail if the row is not finite; `answer` then says why.
+  // numbers, which may hold anything. They fail if the row is not finite, which is a case for
+  // `answer`.
   Index scratch_size(Output output) const;
   template <class In>
   bool answer_one(const In* x, const Request& request, double* scratch) const;
@@ -88,6 +90,7 @@ class Predictor {
 
   const Program program_;
   const SharedMap map_;
+  const std::unique_ptr<const Marginals> marginals_;
   const Index inputs_;
   const std::pair<FewClassesKernel<float>, FewClassesKernel<double>> few_classes_;
   Index scratch_size_;  // for the scores

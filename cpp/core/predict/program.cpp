@@ -138,6 +138,7 @@ Program lower(std::shared_ptr<const Model> m) {
   Program p{std::nullopt, score_functions(*m), m->costs, {}, {}};
   if (m->map) p.expansion = lower(*m->map);
   if (m->linear() && m->linear()->on_axes) p.reduction = reduction_functions(*m);
+  if (m->gaussians) p.marginalised = m;
   if (m->metric) p.distances = Lazy<Distances>([m] { return distances_of(*m); });
   if (!m->axes) return p;
   p.projection = Lazy<Functions<double>>([m] {

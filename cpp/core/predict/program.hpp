@@ -75,6 +75,9 @@ struct Program {
   // projection and the distances are still of x.
   std::optional<Functions<double>> reduction = {};
 
+  // If not null, the model whose Gaussians score the rows that lack cells. No exporter prints that.
+  std::shared_ptr<const Model> marginalised = {};
+
   Index inputs() const {
     return expansion ? expansion->inputs : reduction ? reduction->width : scores.width;
   }

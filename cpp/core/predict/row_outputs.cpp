@@ -27,9 +27,9 @@ void write_row_decisions(const Request& request, Index place, double* scores, In
 template <class T>
 void find_top(T* scores, Index count, Index k, Label* order) {
   using namespace simd;
-  constexpr Index kW = kLanes<T>, kGroups = 32;
+  constexpr Index kW = kLanes<T>, kGroups = 16;
   Index found = count;
-  if (k > kGroups || count < 2 * kGroups) {
+  if (4 * k > 3 * kGroups || count < 2 * kGroups) {
     std::iota(order, order + count, 0);
   } else {
     using Groups = Eigen::Array<T, kGroups, 1>;

@@ -114,9 +114,9 @@ void transpose_rows(const T* from, Index column_step, Index rows, Index columns,
 
 }  // namespace
 
-void Rows::require_finite() const {
+void Rows::require_finite(bool allows_nan) const {
   const auto check = [&](double value, Index i, Index j) {
-    if (std::isfinite(value)) return;
+    if (std::isfinite(value) || (allows_nan && std::isnan(value))) return;
     throw std::invalid_argument(std::string("X contains ") +
                                 (std::isnan(value) ? "NaN" : "infinity") + " at row " +
                                 std::to_string(number(i)) + ", column " + std::to_string(j) + ".");
@@ -142,6 +142,11 @@ void Rows::require_finite() const {
 
 void Rows::reject() const {
   require_finite();
+  reject_observed();
+}
+
+void Rows::reject_observed() const {
+  require_finite(true);
   throw std::invalid_argument(
       "The values in X are too large: arithmetic on them overflows float64. Rescale the columns.");
 }

@@ -75,8 +75,11 @@ class Rows {
   // Throws the reason why arithmetic on these rows was not finite, naming the first bad cell.
   [[noreturn]] virtual void reject() const;
 
+  // The same where NaN stands for a missing cell, and so is no reason.
+  [[noreturn]] void reject_observed() const;
+
   // Throws if a cell is not finite, naming the first.
-  void require_finite() const;
+  void require_finite(bool allows_nan = false) const;
 
   // What the user calls row i.
   virtual Index number(Index i) const { return i; }

@@ -127,6 +127,19 @@ Scatter Scatter::scaled(double factor) const {
   return s;
 }
 
+Scatter Scatter::restricted(const Indices& columns) const {
+  Scatter s = *this;
+  s.diagonal_ = columns_of(diagonal_, columns);
+  if (matrix_) s.matrix_ = share(Matrix((*matrix_)(columns, columns)));
+  for (Block& block : s.blocks_) {
+    block.storage =
+        share(columns_of(block.storage->middleRows(block.span.begin, block.span.size()), columns));
+    block.span = {0, block.span.size()};
+  }
+  s.groups_ = restricted_groups(groups_, columns, features());
+  return sum({s});
+}
+
 Index Scatter::factor_rows() const {
   Index rows = 0;
   for (const Block& block : blocks_) rows += block.span.size();

@@ -38,6 +38,9 @@ class Scatter {
   static Scatter sum(const std::vector<Scatter>& terms);
   Scatter scaled(double factor) const;
 
+  // Of these columns alone, in this order.
+  Scatter restricted(const Indices& columns) const;
+
   Index features() const { return diagonal_.size(); }
   const Vector& diagonal() const { return diagonal_; }
 

@@ -255,4 +255,30 @@ Matrix SparseFactor::dense() const {
   return z;
 }
 
+std::vector<SparseGroup> restricted_groups(std::vector<SparseGroup> groups, const Indices& columns,
+                                           Index features) {
+  std::vector<std::int32_t> places(groups.empty() ? 0 : features, -1);
+  for (std::size_t j = 0; j < columns.size() && !groups.empty(); ++j)
+    places[columns[j]] = std::int32_t(j);
+  std::vector<std::pair<std::int32_t, double>> row;
+  for (SparseGroup& group : groups) {
+    const Compressed& all = group.rows->cells;
+    SparseGroup::Rows kept{{}, group.rows->weights};
+    for (Index i = 0; i < all.rows(); ++i) {
+      row.clear();
+      for (Index c = all.starts[i]; c < all.starts[i + 1]; ++c) {
+        if (places[all.places[c]] >= 0) row.emplace_back(places[all.places[c]], all.values[c]);
+      }
+      std::sort(row.begin(), row.end());
+      for (const auto& [place, value] : row)
+        kept.cells.places.push_back(place), kept.cells.values.push_back(value);
+      kept.cells.starts.push_back(Index(kept.cells.values.size()));
+    }
+    group.rows = std::make_shared<const SparseGroup::Rows>(std::move(kept));
+    group.means = share(columns_of(group.means->row(group.mean), columns));
+    group.mean = 0;
+  }
+  return groups;
+}
+
 }  // namespace fisherlda

@@ -27,6 +27,10 @@ struct SparseGroup {
   Index mean;  // which row of those
 };
 
+// With only these of so many columns, in this order.
+std::vector<SparseGroup> restricted_groups(std::vector<SparseGroup> groups, const Indices& columns,
+                                           Index features);
+
 // Z = A - diag(roots) offsets[class]. It works on columns, padded to whole vectors, because a
 // stored cell then meets one contiguous row of them.
 class SparseFactor {

@@ -216,6 +216,16 @@ Statistics decayed(const Statistics& s, double factor) {
   return faded;
 }
 
+Statistics restricted(const Statistics& s, const Indices& columns) {
+  Statistics kept = s;
+  kept.means = columns_of(s.means, columns);
+  for (Scatter& scatter : kept.scatters) scatter = scatter.restricted(columns);
+  if (s.from_float32.size() > 0) kept.from_float32 = columns_of(s.from_float32, columns);
+  if (s.ordinary.size() > 0) kept.ordinary = columns_of(s.ordinary, columns);
+  if (s.ordinary_gaps.size() > 0) kept.ordinary_gaps = columns_of(s.ordinary_gaps, columns);
+  return kept;
+}
+
 Statistics pooled(Statistics s) {
   s.scatters = {s.within_scatter()};
   s.per_class = false;

@@ -79,6 +79,9 @@ Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, 
 // With every weight multiplied by `factor`.
 Statistics decayed(const Statistics& s, double factor);
 
+// Of these columns alone, in this order.
+Statistics restricted(const Statistics& s, const Indices& columns);
+
 // Without the scatter of each class.
 Statistics pooled(Statistics s);
 

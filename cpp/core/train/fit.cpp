@@ -1,7 +1,10 @@
 #include "core/train/fit.hpp"
 
 #include "core/machine/errors.hpp"
+#include "core/solve/distances.hpp"
 #include "core/solve/linear.hpp"
+#include "core/solve/marginal.hpp"
+#include "core/solve/null_space.hpp"
 #include "core/solve/quadratic.hpp"
 
 namespace fisherlda {
@@ -64,7 +67,22 @@ Solution fit(const Statistics& s, const Spec& spec, std::vector<Covariance> cova
   m.report.target = target;
   m.costs = spec.decision.costs;
   m.temper(temperature, std::move(offsets));
+  if (spec.decision.marginalize)
+    m.gaussians =
+        std::make_shared<const Gaussians>(gaussians_of(m, s, tol, linear && linear->reduced_rank));
   return m;
+}
+
+Model model_of_columns(const Solution& whole, const Statistics& s, const Spec& spec,
+                       const Indices& columns, bool distances) {
+  const LinearSpec linear = spec.linear() ? *spec.linear() : LinearSpec();
+  const double tol = spec.covariance.tol;
+  const auto some = std::make_shared<const Gaussians>(
+      restricted(gaussians_of(whole, s, tol, linear.reduced_rank), columns));
+  Solution m = marginal_model(whole, *some, linear.axes, linear.reduced_rank);
+  if (whole.gaussians) m.gaussians = some;
+  if (!distances) return Model(std::move(m));
+  return with_metric(m, m, some->statistics, tol, null_space(some->statistics, m, tol));
 }
 
 std::vector<Covariance> reported_covariances(const Statistics& s, const Spec& spec,

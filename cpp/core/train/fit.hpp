@@ -15,6 +15,10 @@ std::vector<Covariance> estimate_covariances(const Statistics& s, const Spec& sp
                                              const Sample* rows = nullptr);
 Solution fit(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances);
 
+// The exact model of these columns alone, in this order, from one that was fitted to `s`.
+Model model_of_columns(const Solution& whole, const Statistics& s, const Spec& spec,
+                       const Indices& columns, bool distances);
+
 // The covariances to show a user: those of the model, unless `report_by_priors` is set.
 std::vector<Covariance> reported_covariances(const Statistics& s, const Spec& spec,
                                              const Sample* rows = nullptr);

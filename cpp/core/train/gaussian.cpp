@@ -4,9 +4,11 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/plans.hpp"
 #include "core/rows/copies.hpp"
+#include "core/rows/patterns.hpp"
 #include "core/statistics/accumulate.hpp"
 #include "core/statistics/sparse_statistics.hpp"
 #include "core/train/calibration.hpp"
+#include "core/train/incomplete.hpp"
 
 namespace fisherlda {
 namespace {
@@ -37,11 +39,12 @@ double steepness(const Model& m, const Statistics& s) {
   return squares * m.report.temperature * m.report.temperature;
 }
 
-GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec) {
+GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec,
+                       bool is_complete = true) {
   if (!spec.decision.calibrate) return f;
   const Subsample distinct = distinct_rows(sample);
-  if (!temper_by_formula(f.solution, f.statistics, spec,
-                         *calibration_rows(*distinct, f.statistics))) {
+  if (!is_complete || !temper_by_formula(f.solution, f.statistics, spec,
+                                         *calibration_rows(*distinct, f.statistics))) {
     double total = 0, folds = 0;
     temper_by_refits(f.solution, *distinct, [&, plain = spec.uncalibrated()](const Sample& rows) {
       Solution own = fit_rows(rows, plain).solution;
@@ -94,7 +97,42 @@ bool reports_by_priors(const Spec& spec) {
   return spec.linear() && spec.linear()->report_by_priors;
 }
 
+GaussianFit fit_complete(const Sample& sample, const Spec& spec) {
+  if (plan_class_pass(sample, spec)) {
+    auto [s, covariance] = ledoit_wolf_pass(sample, spec.covariance);
+    Solution solution = fit(s, spec, {std::move(covariance)});
+    return calibrated({std::move(s), std::move(solution)}, sample, spec);
+  }
+  const bool quadratic = spec.quadratic();
+  const bool per_class =
+      quadratic || (needs(spec).prefers_class_scatters && can_afford_class_scatters(sample));
+  return fit_rows(
+      sample, accumulate(sample, {per_class, !quadratic, false, spec.covariance.may_tune()}), spec);
+}
+
+bool lacks_cells(const Sample& sample, const Spec& spec) {
+  return spec.decision.marginalize &&
+         any_row_is_incomplete(Subsample::nonzero_weight(sample)->rows);
+}
+
+// With the covariance to report, if that differs from the model's.
+std::pair<GaussianFit, std::optional<Covariance>> fit_incomplete(const Sample& sample,
+                                                                 const Spec& spec) {
+  const Subsample distinct = distinct_rows(sample);
+  auto [x, s] = completion_of(*distinct, spec, needs(spec).prefers_class_scatters);
+  const DenseRows rows(x);
+  const Sample completed = distinct->with(rows);
+  Solution solution = fit(s, spec, &completed);
+  std::optional<Covariance> reported;
+  if (reports_by_priors(spec)) reported = reported_covariances(s, spec, &completed)[0];
+  return {calibrated({std::move(s), std::move(solution)}, sample, spec, false),
+          std::move(reported)};
+}
+
 Trained train_by_estimator(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
+  require(!lacks_cells(sample, spec),
+          "X contains NaN, and a covariance_estimator cannot be fitted to missing cells. Use "
+          "shrinkage.");
   GaussianState state{accumulate(sample, {needs(spec).class_scatters})};
   const Statistics estimated = estimated_statistics(sample, state.statistics, callbacks);
   state.covariances = estimate_covariances(estimated, spec);
@@ -111,16 +149,8 @@ Trained train_by_estimator(const Sample& sample, const Spec& spec, const Callbac
 }  // namespace
 
 GaussianFit fit_rows(const Sample& sample, const Spec& spec) {
-  if (plan_class_pass(sample, spec)) {
-    auto [s, covariance] = ledoit_wolf_pass(sample, spec.covariance);
-    Solution solution = fit(s, spec, {std::move(covariance)});
-    return calibrated({std::move(s), std::move(solution)}, sample, spec);
-  }
-  const bool quadratic = spec.quadratic();
-  const bool per_class =
-      quadratic || (needs(spec).prefers_class_scatters && can_afford_class_scatters(sample));
-  return fit_rows(
-      sample, accumulate(sample, {per_class, !quadratic, false, spec.covariance.may_tune()}), spec);
+  return lacks_cells(sample, spec) ? fit_incomplete(sample, spec).first
+                                   : fit_complete(sample, spec);
 }
 
 GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
@@ -130,14 +160,18 @@ GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
 
 Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
   if (spec.covariance.estimated) return train_by_estimator(sample, spec, callbacks);
-  auto [s, solution] = fit_rows(sample, spec);
+  auto [fitted, reported] = lacks_cells(sample, spec) ? fit_incomplete(sample, spec)
+                                                      : std::pair(fit_complete(sample, spec),
+                                                                  std::optional<Covariance>());
+  auto& [s, solution] = fitted;
   const Needs needed = needs(spec);
   GaussianState state{s.per_class && !needed.class_scatters ? pooled(std::move(s)) : std::move(s)};
   if (spec.covariance.shrinkage == Shrinkage::ledoit_wolf ||
       (needed.class_scatters && !state.statistics.per_class)) {
     state.covariances = solution.estimates();
     if (reports_by_priors(spec))
-      state.reported = reported_covariances(state.statistics, spec, &sample)[0];
+      state.reported =
+          reported ? *reported : reported_covariances(state.statistics, spec, &sample)[0];
   }
   return {std::move(solution), std::move(state)};
 }

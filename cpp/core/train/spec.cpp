@@ -52,9 +52,9 @@ std::uint32_t options_of(const CovarianceRule& rule) {
 }
 
 std::uint32_t options_of(const Decision& decision) {
-  const auto& [priors, costs, calibrate] = decision;
+  const auto& [priors, costs, calibrate, marginalize] = decision;
   return bit_if(priors.size() > 0, option::priors) | bit_if(bool(costs), option::costs) |
-         bit_if(calibrate, option::calibrate);
+         bit_if(calibrate, option::calibrate) | bit_if(marginalize, option::marginalize);
 }
 
 std::uint32_t options_of(const Spec& spec) {

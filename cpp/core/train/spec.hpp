@@ -61,7 +61,8 @@ struct FlexibleSpec {
 struct Decision {
   Vector priors;  // empty for the classes' shares of the rows
   Costs costs;
-  bool calibrate = false;  // with the temperature that gives held-out rows the least log loss
+  bool calibrate = false;    // with the temperature that gives held-out rows the least log loss
+  bool marginalize = false;  // NaN is a missing cell, in training and in prediction
 
   // The priors in use. A class with no rows has none.
   Vector priors_for(const Vector& counts) const;
@@ -94,12 +95,13 @@ enum : std::uint32_t {
   priors = 1 << 20,
   costs = 1 << 21,
   calibrate = 1 << 22,
+  marginalize = 1 << 23,  // it changes nothing for complete rows, and shortcuts refuse any others
 };
 
 // LDA whose covariance is a fixed multiple of the pooled scatter, plus one of the identity.
 // `automatic` is among them for the sizes at which it does not tune, which a shortcut must check.
 constexpr std::uint32_t kPlainLinear = chosen_axes | report_by_priors | unbiased | fixed_shrinkage |
-                                       automatic | ridge | tol | priors | costs;
+                                       automatic | ridge | tol | priors | costs | marginalize;
 }  // namespace option
 
 struct Spec {
@@ -115,7 +117,9 @@ struct Spec {
 
   // The same covariance and decision, for LDA.
   Spec as_linear(const LinearSpec& linear) const { return {linear, covariance, decision}; }
-  Spec uncalibrated() const { return {kind, covariance, {decision.priors, decision.costs, false}}; }
+  Spec uncalibrated() const {
+    return {kind, covariance, {decision.priors, decision.costs, false, decision.marginalize}};
+  }
 
   // Throws if it asks for more axes than so many classes and features have.
   void require_components(Index classes, Index features) const;

@@ -128,6 +128,7 @@ typedef struct {
   int64_t n_priors;
   const double* costs; /* K x K, with a row for each true class; none to give the likeliest class */
   int64_t n_costs;
+  int marginalize; /* a row to predict may have NaN for the cells that it lacks */
 } fisherlda_Options;
 
 /* `options` may be NULL. A class with no rows is never predicted. */

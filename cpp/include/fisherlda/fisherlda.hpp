@@ -157,6 +157,7 @@ struct Options {
   bool reduced_rank = false;                 // LDA only
   bool distances = false;                    // keep what mahalanobis and novelty need
   Target shrinkage_target = Target::chosen;  // LDA only
+  bool marginalize = false;  // a row to predict may have NaN for the cells that it lacks
 };
 
 // A fitted or loaded model. It never changes, so threads may share it, and copies share its memory.
@@ -282,6 +283,7 @@ inline Model fit(const Statistics& statistics, const Options& options = {}) {
   plain.n_components = options.n_components;
   plain.reduced_rank = options.reduced_rank;
   plain.distances = options.distances;
+  plain.marginalize = options.marginalize;
   plain.priors = options.priors.data();
   plain.n_priors = static_cast<std::int64_t>(options.priors.size());
   plain.costs = options.costs.data();

@@ -119,17 +119,28 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             return top
         return fit.scorer._top_k(self._check_inputs(fit, read_inputs(X)), k)
 
-    def predictor(self, distances: bool = False) -> Predictor:
+    def predictor(self, distances: bool = False, features: Any = None) -> Predictor:
         """The model as it stands now, as an immutable `Predictor`.
 
-        With `distances`, LDA's and QDA's also give ``mahalanobis`` and ``novelty``.
+        Parameters
+        ----------
+        distances : bool, default False
+            For LDA and QDA, also give ``mahalanobis`` and ``novelty``.
+        features : a boolean mask, column numbers or column names, optional
+            For LDA and QDA, the exact model of those columns alone, as when the other sensors have
+            died. It takes rows of just those columns, in that order.
         """
         fit = self._fitted()
-        if not check.flag("distances", distances):
+        if not check.flag("distances", distances) and features is None:
             return fit.predictor._prepared()
         if not isinstance(fit, GaussianFit):
-            raise ValueError(f"Only LDA and QDA give distances; this is {type(self).__name__}.")
-        return fit.distance_predictor._prepared()
+            what = "distances" if distances else "a model of some features"
+            raise ValueError(f"Only LDA and QDA give {what}; this is {type(self).__name__}.")
+        if features is None:
+            return fit.distance_predictor._prepared()
+        from .marginal import marginal_predictor
+
+        return marginal_predictor(fit, features, bool(distances))._prepared()
 
     def save(self, path: str | os.PathLike[str], distances: bool = False) -> None:
         """Saves `predictor(distances)`, for `fisherlda.load` or ``fisherlda.h``."""
@@ -192,6 +203,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = check.is_named(getattr(self, "missing", None), "marginalize")
         if tags.transformer_tags is not None:
             tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

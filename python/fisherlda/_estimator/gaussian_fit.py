@@ -122,6 +122,12 @@ class GaussianFit(Fit):
     def tempered(self, temperature: float, offsets: Array | None = None) -> "GaussianFit":
         return self.changed(solved=self.solution.tempered(temperature, offsets))
 
+    def deciding_model(self) -> core.Model:
+        """A model from a pickle lacks the Gaussians that score missing cells."""
+        if self.settings.marginalizes and self.has_scatter and not self.assigned:
+            return self.solution
+        return super().deciding_model()
+
     @lazy
     def null_space(self) -> core.NullSpace:
         return self.solution.null_space(self.statistics, self.settings.tol)

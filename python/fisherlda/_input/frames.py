@@ -13,6 +13,36 @@ from .containers import column_names, is_sparse_type
 _FLOAT32 = np.dtype(np.float32)
 # Visiting a column or a chunk costs as much as copying this many of its cells.
 _WORTH_A_VISIT = 4096
+_MOST_SHORT_ROWS = 64
+_PLAIN_POLARS = {"Float32", "Float64"} | {
+    f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
+}
+
+
+def read_short_frame(X: Any) -> tuple[Array, Array | None] | None:
+    """The numbers and names of a few plain rows of pandas or polars; None for anything else.
+
+    Asking a frame about its columns one by one takes far longer than predicting a row.
+    """
+    kind = type(X)
+    if not kind.__module__.startswith(("pandas", "polars")):
+        return None
+    n, d = X.shape
+    if not 0 < n <= _MOST_SHORT_ROWS or d == 0 or "__index_level_0__" in (titles := X.columns):
+        return None
+    if hasattr(kind, "iloc"):
+        rows = X.to_numpy()
+        if rows.dtype.char not in "fd":
+            return None
+        # What comes back read-only is a view, so its columns have one type.
+        if rows.dtype.char == "f" and rows.flags.writeable and len(set(X.dtypes.tolist())) > 1:
+            rows = rows.astype(np.float64)
+    else:
+        types = {each.__name__ for each in set(map(type, X.dtypes))}
+        if not types <= _PLAIN_POLARS:
+            return None
+        rows = X.to_numpy().astype(np.float32 if types == {"Float32"} else np.float64, copy=False)
+    return rows, column_names(titles)
 
 
 def read_frame(frame: Any) -> "tuple[Array | core.Rows, Array | None, bool]":

@@ -1,14 +1,19 @@
 """Reads X, in whatever form it comes, into something the core can read in place."""
 
 from collections.abc import Sized
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._runtime.native import core
-from .._runtime.util import Array
+from .._runtime.util import Array, LazyModule
 from .arrays import IN_PLACE, bfloat16_bits, to_numbers, unwrapped
-from .containers import column_names, is_frame, read_short_frame
+from .containers import column_names, is_frame
+
+if TYPE_CHECKING:
+    from . import frames
+else:
+    frames = LazyModule("._input.frames")
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -52,7 +57,7 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
 
 def _from_container(X: Any) -> Inputs:
     """Each kind's reader is loaded when it is first met."""
-    if (short := read_short_frame(X)) is not None:
+    if type(X).__name__ == "DataFrame" and (short := frames.read_short_frame(X)) is not None:
         return Inputs(*short, short[0].dtype == _FLOAT32)
     X = unwrapped(X)
     if hasattr(X, "tocsr"):
@@ -62,9 +67,7 @@ def _from_container(X: Any) -> Inputs:
             raise not_two_dimensional(X.shape)
         return Inputs(rows_of_matrix(X), None, X.dtype == _FLOAT32)
     if is_frame(X):
-        from .frames import read_frame
-
-        return Inputs(*read_frame(X))
+        return Inputs(*frames.read_frame(X))
     if not isinstance(X, list) and (embedded := _from_embeddings(X)) is not None:
         return embedded
     if (bits := bfloat16_bits(X)) is not None and bits.ndim == 2:
@@ -79,11 +82,9 @@ def _from_embeddings(X: Any) -> Inputs | None:
 
     if (blocks := embedded_blocks(X, "X")) is None:
         return None
-    from .frames import joined
-
     if blocks[0].ndim != 2:
         raise not_two_dimensional((len(X), *blocks[0].shape[1:]))
-    return Inputs(joined([blocks]), None, blocks[0].dtype == _FLOAT32)
+    return Inputs(frames.joined([blocks]), None, blocks[0].dtype == _FLOAT32)
 
 
 def not_two_dimensional(shape: tuple[int, ...]) -> ValueError:

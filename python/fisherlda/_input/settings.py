@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     reduced_rank: bool = False
     calibrate: bool = False
     shrinkage_target: str | None = None
+    missing: str = "raise"
     priors: "by_class.Priors" = None
     costs: "by_class.Costs" = None
 
@@ -49,6 +50,10 @@ class Settings(NamedTuple):
             return _plain_spec(self).needs
         priors = None if self.priors is None else "equal"
         return _plain_spec(self._replace(priors=priors, costs=None)).needs
+
+    @property
+    def marginalizes(self) -> bool:
+        return self.missing == "marginalize"
 
     @property
     def may_tune(self) -> bool:
@@ -112,13 +117,16 @@ class Settings(NamedTuple):
             priors=by_class.class_priors(self.priors, classes, open_ended),
             costs=by_class.class_costs(self.costs, classes, open_ended),
             calibrate=self.calibrate,
+            marginalize=self.marginalizes,
         )
 
 
 def _spec_without_classes(s: Settings) -> core.Spec:
     """With no priors and no costs in its decision."""
     return core.Spec(
-        s.kind(), s.covariance(), core.Decision(priors=None, costs=None, calibrate=s.calibrate)
+        s.kind(),
+        s.covariance(),
+        core.Decision(priors=None, costs=None, calibrate=s.calibrate, marginalize=s.marginalizes),
     )
 
 
@@ -136,6 +144,7 @@ def read_settings(
     n_components: Any = None,
     reduced_rank: Any = False,
     target: Any = None,
+    missing: Any = "raise",
 ) -> Settings:
     if estimator is not None and not hasattr(estimator, "fit"):
         raise check.invalid("covariance_estimator", "None or have a fit method", estimator)
@@ -153,6 +162,7 @@ def read_settings(
         reduced_rank,
         m.calibrate,
         target,
+        missing,
     )
     try:
         settings = _checked(*values)
@@ -193,5 +203,6 @@ def _checked(*values: Any) -> Settings:
         unbiased=check.flag("unbiased", s.unbiased),
         pooling=None if s.pooling is None else check.number("pooling", s.pooling, 0, 1, "None or "),
         n_components=check.components(s.n_components),
+        missing=check.option("missing", s.missing, ("raise", "marginalize")),
         reduced_rank=check.flag("reduced_rank", s.reduced_rank),
     )

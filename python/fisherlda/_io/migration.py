@@ -27,6 +27,8 @@ def estimator(state: State) -> State:
     if state.get("_version", 1) < 3:
         state = _second_estimator(state)
     state = {name: value for name, value in state.items() if name != "_version"}
+    if "covariance_estimator" in state and "shrinkage" in state:  # LDA and QDA
+        state = {"missing": "raise", **state}
     if "settings" in state.get("_fit", ()):
         state["_fit"] = {"trained_classes": None} | state["_fit"]
     return state

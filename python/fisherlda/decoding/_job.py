@@ -119,6 +119,8 @@ class Job:
         parts, scoring = native_parts(self.m), native_scoring(self.scoring)
         if parts is None or scoring is None:
             return None
+        if parts[0]._settings().marginalizes and np.isnan(self.trials.min()):
+            return None
         spec = parts[0]._settings().spec(self.classes)
         spec.require_components(len(self.classes), self._width())
         return core.Decoding(
