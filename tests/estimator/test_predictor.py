@@ -128,3 +128,32 @@ def test_any_native_float_row_takes_the_fast_path(spell, monkeypatch):
     monkeypatch.setattr(type(p), "_as_row", None)
     for dtype in ("f4", "f8"):
         assert p.predict_one(spell(X[0].astype(dtype))) == oracle.lda(X, y).proba(X)[0].argmax()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "labels", [np.arange(4), np.array(list("abcd")), np.array([*"abcd"], object)]
+)
+def test_the_projection_and_the_top_few_of_one_row(dtype, labels):
+    X, y = blobs(k=4)
+    m, X = LDA().fit(X, labels[y]), X.astype(dtype)
+    p, out = m.predictor(), np.empty(6)[::2]
+    for x in (X[0], np.asfortranarray(X)[0]):
+        assert p.transform_one(x).dtype == p.predict_top_k_one(x, 2)[1].dtype == dtype
+        close(p.transform_one(x), m.transform(X)[0], 1e-6)
+        assert p.transform_one(x, out=out) is out
+        close(out, m.transform(X)[0], 1e-6)
+        found, chances = p.predict_top_k_one(x.tolist(), k=np.int8(3))
+        assert found.tolist() == labels[np.argsort(-m.predict_proba(X)[0])[:3]].tolist()
+        close(chances, np.sort(m.predict_proba(X)[0])[:0:-1], 1e-6)
+    for k in (0, 5, 2.0, True, 10**30):
+        with pytest.raises(ValueError, match="'k'"):
+            p.predict_top_k_one(X[0], k)
+    with pytest.raises(TypeError, match="arguments"):
+        p.predict_top_k_one(X[0])
+    with pytest.raises(ValueError, match=r"shape \(3,\)"):
+        p.transform_one(X[0], np.empty(4))
+    with pytest.raises(ValueError, match="NaN"):
+        p.transform_one(X[0] * np.nan)
+    with pytest.raises(ValueError, match="cannot transform"):
+        QDA().fit(X, y).predictor().transform_one(X[0])
