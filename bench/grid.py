@@ -3,16 +3,32 @@
 import tempfile
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import fisherlda
 import machine
 import numpy as np
 import onnxruntime
+import pandas as pd
+import polars as pl
 from fisherlda import LinearDiscriminantAnalysis as LDA
-from harness import Ratio, Time, best_times, check_close, duration, embeddings, table
+from fisherlda.export import to_onnx
+from harness import (
+    COMPARISON,
+    Ratio,
+    Time,
+    best_times,
+    check_close,
+    duration,
+    embeddings,
+    race,
+    table,
+    versus,
+)
 from library import cpp_timer
 from onnx import TensorProto, helper, numpy_helper
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Theirs
 
 SIZES, TOP = (1, 2, 8, 32, 256, 20_000), 5
 # A timed job goes through different rows, this many at least, as some cost more than others.
@@ -34,6 +50,10 @@ def session_of(graph):
     options.intra_op_num_threads = fisherlda.build_info()["threads"]
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(graph.SerializeToString(), options)
+
+
+def run_on(session, X):
+    return session.run(None, {"X": X})
 
 
 def plain_graph(W, b, *steps):
@@ -128,7 +148,7 @@ def check(call, ours, theirs, X):
             check_close(np.reshape(answer, exact.shape), exact, 1e-3)
 
 
-def call_times(calls, X, n, seconds=0.6):
+def call_times(calls, X, n, seconds=0.6, turns=5):
     """The time of each function on a batch of n rows."""
     batches = [X[i : i + n] for i in range(0, max(n, ROWS_IN_A_JOB), n)]
 
@@ -136,7 +156,7 @@ def call_times(calls, X, n, seconds=0.6):
         for batch in batches:
             call(batch)
 
-    times = best_times({name: partial(job, call) for name, call in calls.items()}, seconds, 5)
+    times = best_times({name: partial(job, call) for name, call in calls.items()}, seconds, turns)
     return {name: time / len(batches) for name, time in times.items()}
 
 
@@ -161,6 +181,62 @@ def grid(calls=STEPS, sizes=SIZES):
                 yield f"`{call}`", f"{n:,}", *map(duration, (*own, times[rival])), rival, *ratios
 
 
+def small_models():
+    """Each row of the table is a name, a function of rows, and the rows."""
+    for d, k in ((32, 8), (128, 50), (2048, 10)):
+        m, X, _ = fitted(d, k)
+        for call in (*STEPS, "novelty"):
+            yield f"{d:,} x {k}, `{call}`", own_call(m.predictor(distances=True), call), X
+    X, y = embeddings(SIZES[-1], 64, 10)
+    for name in ("Quadratic", "Kernel"):
+        m = getattr(fisherlda, f"{name}DiscriminantAnalysis")().fit(X[:5000], y[:5000])
+        for call in ("predict", "predict_proba"):
+            yield f"{name.lower()}, 64 x 10, `{call}`", own_call(m.predictor(), call), X
+
+
+def row_costs():
+    for name, call, X in small_models():
+        costs = np.array([call_times({name: call}, X, n, 0.15, 1)[name] / n for n in SIZES])
+        rise = (costs[1:] / np.minimum.accumulate(costs)[:-1]).max()
+        yield name, *map(duration, costs), Ratio(rise, at_most=1.1)
+
+
+def one_row_frames():
+    X, y = embeddings(4000, 32, 8)
+    for library in (pd, pl):
+        frame = library.DataFrame({f"c{j}": column for j, column in enumerate(X.T)})
+        ours, peer = LDA().fit(frame, y), Theirs().fit(frame, y)
+        jobs = partial(ours.predict, frame[:1]), {"scikit-learn": partial(peer.predict, frame[:1])}
+        yield versus(f"`predict`, a {library.__name__} frame of 1 x 32", *race(*jobs))
+
+
+def own_rank():
+    X, y = embeddings(SIZES[-1], 1000, 256)
+    full, low = LDA().fit(X, y), LDA(n_components=8, reduced_rank=True).fit(X, y)
+    for n in (1, 32, SIZES[-1]):
+        times = call_times({m: m.predictor().predict for m in (low, full)}, X, n)
+        job = f"`predict`, rank 8 of 1,000 x 256, a batch of {n:,}"
+        yield versus(job, times[low], ("our full rank", times[full]))
+
+
+def onnx_graphs():
+    for d, k in ((768, 1000), (32, 8)):
+        m, X, _ = fitted(d, k)
+        plain = plain_graph(np.float32(m.coef_.T), np.float32(m.intercept_), ARGMAX, SOFTMAX)
+        graphs = plain, to_onnx(m, "float32"), to_onnx(m)
+        runs = {i: partial(run_on, session_of(graph)) for i, graph in enumerate(graphs)}
+        check_close(runs[1](X)[1], m.predict_proba(X), 1e-3)
+        for n in (1, 32, 2000):
+            plain, single, double = call_times(runs, X, n).values()
+            ratios = Ratio(single / plain, at_most=1.2), Ratio(double / plain)
+            yield f"{d} x {k:,}", f"{n:,}", duration(plain), *ratios
+
+
 def report():
     columns = ("call", "rows", "Python", "C++", "rival", "which", "Python's ratio", "C++'s")
     yield from table("Every call and batch size, 768 x 1,000, float32", columns, grid())
+    columns = ("model and call", *(f"{n:,}" for n in SIZES), "worst rise")
+    yield from table("The cost of a row, by the size of its batch", columns, row_costs())
+    yield from table("Frames and reduced ranks", COMPARISON, chain(one_row_frames(), own_rank()))
+    columns = ("features, classes", "rows", "a plain graph", "ours in float32", "in float64")
+    yield from table("Our ONNX graphs' time over a plain one's", columns, onnx_graphs())

@@ -12,6 +12,7 @@ SUITES = (
     "predict",
     "grid",
     "online",
+    "missing",
     "library",
     "validation",
     "eigensolver",
