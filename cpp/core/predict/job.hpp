@@ -81,12 +81,18 @@ void share_weights(Index count, Index cost, const Task& task) {
     return;
   }
   const Index threads = std::min({count, count * cost / kLeastTask, Index(available_threads())});
-  const Index step = std::min(ceil_div(count, threads), ceil_div(1 << 26, cost));
-  parallel_for(ceil_div(count, step), [&](Index i) {
+  const Index tasks = std::min(std::max(threads, count * cost >> 26), count);
+
+  // They are dealt out in runs, as the rows of a triangular matrix grow longer.
+  const Index run = ceil_div(count, 4 * tasks), turns = ceil_div(count, run * tasks) * run;
+  parallel_for(tasks, [&](Index i) {
     thread_local bool last_was_forwards = false;
     const bool forwards = last_was_forwards = !last_was_forwards;
-    const Span own = piece(i, step, count);
-    for (Index g = 0; g < own.size(); ++g) task(forwards ? own.begin + g : own.end - 1 - g);
+    for (Index turn = 0; turn < turns; ++turn) {
+      const Index t = forwards ? turn : turns - 1 - turn, round = t / run;
+      const Index g = (round * tasks + (round % 2 ? tasks - 1 - i : i)) * run + t % run;
+      if (g < count) task(g);
+    }
   });
 }
 

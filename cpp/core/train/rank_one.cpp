@@ -204,23 +204,46 @@ std::optional<Matrix> RankOneUpdates::in_basis(const Matrix& u) const {
   return with_whole_vectors(few_products(u, b.axes, b.depths.data()).leftCols(b.axes.rows()));
 }
 
-// R z, at one lambda.
-Vector RankOneUpdates::solved(const Vector& z, Index point) const {
-  const Matrix& multipliers = basis_->multipliers;
-  const Index coupled = multipliers.cols();
-  Vector v = z;
-  for (Index j = 1; j < coupled; ++j) v[j] -= multipliers(point, j) * v[j - 1];
-  v.array() *= basis_->inverse_pivots.row(point).array();
-  for (Index j = coupled - 1; j > 0; --j) v[j - 1] -= multipliers(point, j) * v[j];
-  for (const SharedMatrix& term : terms_) v -= term->row(point).dot(z) * term->row(point);
-  return v;
+// R z for each row z and each lambda, with the lambdas of one row together. The threads share the
+// terms, in parts that go by their number alone.
+Matrix RankOneUpdates::solved(const Matrix& z) const {
+  constexpr Index kTermsInAPart = 32;
+  const Basis& b = *basis_;
+  const Index points = b.lambdas.size(), coupled = b.multipliers.cols(),
+              count = Index(terms_.size());
+  std::vector<Matrix> parts(1 + ceil_div(count, kTermsInAPart));
+  const auto work_out = [&](Index part) {
+    Matrix& found = parts[part] = zeros(z.rows() * points, z.cols());
+    const Span some = part > 0 ? piece(part - 1, kTermsInAPart, count) : Span{0, 0};
+    for (Index t = some.begin; t < some.end; ++t) {
+      for (Index i = 0; i < found.rows(); ++i) {
+        const auto h = terms_[t]->row(i % points);
+        found.row(i) -= h.dot(z.row(i / points)) * h;
+      }
+    }
+    for (Index i = 0; part == 0 && i < found.rows(); ++i) {
+      const Index p = i % points;
+      auto v = found.row(i);
+      v = z.row(i / points);
+      for (Index j = 1; j < coupled; ++j) v[j] -= b.multipliers(p, j) * v[j - 1];
+      v.array() *= b.inverse_pivots.row(p).array();
+      for (Index j = coupled - 1; j > 0; --j) v[j - 1] -= b.multipliers(p, j) * v[j];
+    }
+  };
+  parallel_rows(Index(parts.size()), 4 * kTermsInAPart * points * z.size(), [&](Span some) {
+    for (Index part = some.begin; part < some.end; ++part) work_out(part);
+  });
+  for (std::size_t part = 1; part < parts.size(); ++part) parts[0] += parts[part];
+  return std::move(parts[0]);
 }
 
 Matrix RankOneUpdates::times_means(const Matrix& v) const {
   Matrix products = few_products(v, basis_->means);
-  for (const auto& mean : moved_) {
-    for (Index i = 0; i < v.rows(); ++i) products(i, mean->k) = v.row(i).dot(mean->z);
-  }
+  parallel_rows(Index(moved_.size()), 2 * v.size(), [&](Span some) {
+    for (Index m = some.begin; m < some.end; ++m) {
+      for (Index i = 0; i < v.rows(); ++i) products(i, moved_[m]->k) = v.row(i).dot(moved_[m]->z);
+    }
+  });
   return products;
 }
 
@@ -248,10 +271,7 @@ bool RankOneUpdates::add(const StreamRow& row) {
   if (!turned) return false;
   const Vector z = *turned;
 
-  Matrix h(b.lambdas.size(), z.size());
-  parallel_rows(h.rows(), Index(terms_.size()) * z.size(), [&](Span points) {
-    for (Index j = points.begin; j < points.end; ++j) h.row(j) = solved(z, j);
-  });
+  Matrix h = solved(*turned);
   Matrix along = times_means(h);
   for (Index j = 0; j < h.rows(); ++j) {
     const double length = h.row(j).dot(z), lost = gain / (1 + gain * length);
@@ -291,13 +311,10 @@ std::optional<Matrix> RankOneUpdates::scores(const Scoring& scoring, const Rows&
   u.rightCols(u.cols() - d).setZero();
   std::optional<Matrix> z = u.allFinite() ? in_basis(u) : std::nullopt;
   if (!z) return std::nullopt;
-  Matrix parts(rows.count * points, z->cols());
-  parallel_rows(parts.rows(), Index(terms_.size()) * z->cols(), [&](Span some) {
-    for (Index i = some.begin; i < some.end; ++i)
-      parts.row(i) = scoring.mixture[i % points] * solved(z->row(i / points), i % points);
-  });
+  const Matrix parts = solved(*z);
   z->setZero();
-  for (Index i = 0; i < parts.rows(); ++i) z->row(i / points) += parts.row(i);
+  for (Index i = 0; i < parts.rows(); ++i)
+    z->row(i / points) += scoring.mixture[i % points] * parts.row(i);
   Matrix scores = times_means(*z);
   if (!scores.leftCols(classes).allFinite()) return std::nullopt;
   scores.leftCols(classes).rowwise() += scoring.constants;

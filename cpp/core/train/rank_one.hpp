@@ -63,7 +63,7 @@ class RankOneUpdates {
   Shape shape(const CovarianceRule& rule) const;
 
   std::optional<Matrix> in_basis(const Matrix& u) const;
-  Vector solved(const Vector& z, Index point) const;
+  Matrix solved(const Matrix& z) const;
   Matrix times_means(const Matrix& v) const;
 
   std::shared_ptr<const Basis> basis_;
