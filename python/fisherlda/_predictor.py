@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ._input import parameters as check
-from ._input.rows import Inputs, check_columns, read_inputs, read_row
+from ._input.rows import Inputs, check_columns, read_new_rows, read_row
 from ._runtime.native import core
 from ._runtime.util import Array, own_copy
 
@@ -71,7 +71,7 @@ class Predictor(core.Scorer):
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with costs, that of least expected cost."""
         labels = self._answer(X, LABELS, 0)
-        return self._output(self._check(read_inputs(X)), LABELS) if labels is None else labels
+        return self._output(self._check(read_new_rows(X)), LABELS) if labels is None else labels
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -91,7 +91,7 @@ class Predictor(core.Scorer):
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
         """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
-        return self._answer(X, Output.TOP, k) or self._top_k(self._check(read_inputs(X)), k)
+        return self._answer(X, Output.TOP, k) or self._top_k(self._check(read_new_rows(X)), k)
 
     def mahalanobis(self, X: Any) -> Array:
         """The squared distance to each class mean, (n, K). It needs ``distances=True``."""
@@ -115,7 +115,7 @@ class Predictor(core.Scorer):
 
     def _numbers(self, X: Any, output: Output) -> Array:
         values = self._answer(X, output, 0)
-        return self._output(self._check(read_inputs(X)), output) if values is None else values
+        return self._output(self._check(read_new_rows(X)), output) if values is None else values
 
     def _top_k(self, inputs: Inputs, k: int) -> tuple[Array, Array]:
         return self._answer(inputs.rows, Output.TOP, k, inputs.single)

@@ -366,3 +366,13 @@ def test_a_short_frame_is_read_as_a_long_one(library, first, rest):
     close(short, long, 1e-6)
     with pytest.raises(ValueError, match="same order"):
         m.predict(frame[["c1", "c0", "c2", "c3"]][:1])
+
+
+def test_a_short_frame_keeps_its_byte_order_and_for_a_fit_its_float32_columns():
+    X, y = blobs(64, 2)
+    a, b = np.float32(X + 1e4).T
+    frame = pd.DataFrame({"a": a, "b": b, "sum": a + b, "count": np.arange(64) % 5})
+    m = LDA(shrinkage=0).fit(frame, y)
+    doubled = LDA(shrinkage=0).fit(pd.concat([frame, frame]), np.tile(y, 2))
+    close(m.coef_, doubled.coef_, 1e-6)
+    close(m.predict_proba(frame.astype(">f8")), m.predict_proba(frame))

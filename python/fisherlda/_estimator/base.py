@@ -9,7 +9,7 @@ import numpy as np
 
 from .._input import parameters as check
 from .._input.data import Data, read_data
-from .._input.rows import Inputs, check_columns, read_inputs
+from .._input.rows import Inputs, check_columns, read_new_rows
 from .._predictor import LABELS, Output, Predictor
 from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole, frozen
@@ -73,7 +73,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         fit = self._fitted()
         if fit.names is None and (values := fit.scorer._answer(X, output, 0)) is not None:
             return values
-        return fit.scorer._output(self._check_inputs(fit, read_inputs(X)), output)
+        return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), output)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
@@ -84,7 +84,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             )
         if fit.names is None and (labels := fit.scorer._answer(X, LABELS, 0)) is not None:
             return labels
-        return fit.scorer._output(self._check_inputs(fit, read_inputs(X)), LABELS)
+        return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), LABELS)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -117,7 +117,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
             return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)
         if fit.names is None and (top := fit.scorer._answer(X, Output.TOP, k)):
             return top
-        return fit.scorer._top_k(self._check_inputs(fit, read_inputs(X)), k)
+        return fit.scorer._top_k(self._check_inputs(fit, read_new_rows(X)), k)
 
     def predictor(self, distances: bool = False, features: Any = None) -> Predictor:
         """The model as it stands now, as an immutable `Predictor`.

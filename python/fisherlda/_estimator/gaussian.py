@@ -8,7 +8,7 @@ import numpy as np
 
 from .._input import parameters as check
 from .._input.data import Data
-from .._input.rows import read_inputs
+from .._input.rows import read_new_rows
 from .._input.settings import Settings
 from .._predictor import Output
 from .._runtime.util import Array, replace_with
@@ -81,7 +81,7 @@ class GaussianMixin(Mixin):
     def mahalanobis(self, X: Any) -> Array:
         """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
         fit = self._gaussian()
-        return fit.distances(self._check_inputs(fit, read_inputs(X)), Output.DISTANCES)
+        return fit.distances(self._check_inputs(fit, read_new_rows(X)), Output.DISTANCES)
 
     def novelty(self, X: Any, relative: bool = False) -> Array:
         """The squared Mahalanobis distance from each row to the nearest class mean, (n,).
@@ -90,7 +90,7 @@ class GaussianMixin(Mixin):
         (Ren and others, 2021). That finds strangers better in embeddings of many dimensions.
         """
         fit = self._gaussian()
-        inputs = self._check_inputs(fit, read_inputs(X))
+        inputs = self._check_inputs(fit, read_new_rows(X))
         if not check.flag("relative", relative):
             return fit.distances(inputs, Output.NOVELTY)
         own, overall = (
@@ -108,7 +108,7 @@ class GaussianMixin(Mixin):
         from .._report.typicality import typicality
 
         fit = self._gaussian()
-        return typicality(fit, self._check_inputs(fit, read_inputs(X)))
+        return typicality(fit, self._check_inputs(fit, read_new_rows(X)))
 
     def summary(self, X: Any = None, y: Any = None, cv: Any = "loo") -> Any:
         """The tables of a classical analysis, as a `Summary`. It needs the ``stats`` extra.

@@ -32,7 +32,7 @@ def read_short_frame(X: Any) -> tuple[Array, Array | None] | None:
         return None
     if hasattr(kind, "iloc"):
         rows = X.to_numpy()
-        if rows.dtype.char not in "fd":
+        if rows.dtype.char not in "fd" or not rows.dtype.isnative:
             return None
         # What comes back read-only is a view, so its columns have one type.
         if rows.dtype.char == "f" and rows.flags.writeable and len(set(X.dtypes.tolist())) > 1:

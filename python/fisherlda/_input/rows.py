@@ -43,7 +43,7 @@ class Inputs(NamedTuple):
 
 def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     is_plain = type(X) is np.ndarray and X.dtype in IN_PLACE
-    inputs = Inputs(X, None, X.dtype == _FLOAT32) if is_plain else _from_container(X)
+    inputs = Inputs(X, None, X.dtype == _FLOAT32) if is_plain else _from_container(unwrapped(X))
     shape = inputs.rows.shape
     if len(shape) != 2:
         raise not_two_dimensional(shape)
@@ -55,11 +55,15 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
     return inputs
 
 
-def _from_container(X: Any) -> Inputs:
-    """Each kind's reader is loaded when it is first met."""
+def read_new_rows(X: Any) -> Inputs:
+    """For a prediction, which unlike a fit need not know which columns were float32."""
     if type(X).__name__ == "DataFrame" and (short := frames.read_short_frame(X)) is not None:
         return Inputs(*short, short[0].dtype == _FLOAT32)
-    X = unwrapped(X)
+    return read_inputs(X)
+
+
+def _from_container(X: Any) -> Inputs:
+    """Each kind's reader is loaded when it is first met."""
     if hasattr(X, "tocsr"):
         from .sparse import rows_of_matrix
 
@@ -106,7 +110,7 @@ def _not_one_row(shape: tuple[int, ...]) -> ValueError:
 def read_row(x: Any) -> tuple[Array, Array | None]:
     """One row, and the names of its features."""
     is_series = type(x).__name__ == "Series" and hasattr(type(x), "iloc")
-    if is_series and (row := x.to_numpy()).dtype.char in "fd":
+    if is_series and (row := x.to_numpy()).dtype in IN_PLACE:
         return row, column_names(x.index)
     x = unwrapped(x)
     if hasattr(x, "toarray"):
