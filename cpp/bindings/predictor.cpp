@@ -96,11 +96,15 @@ FISHERLDA_INLINE Floats read_row(PyObject* self, PyObject* x, py::object& holder
   return converted_row(self, x, holder);
 }
 
+Index cost_of_a_row(const State& s, const Request& request) {
+  return s.predictor.scratch_size(request.output) * s.predictor.classes();
+}
+
 // Small jobs keep the GIL: getting it back from another thread can take milliseconds.
 void answer(const State& s, const Rows& rows, const Request& request) {
   const auto work = [&] { s.predictor.answer(rows, request); };
-  const Index cost = s.predictor.scratch_size(request.output) * s.predictor.classes();
-  rows.count* cost < 1 << 15 ? work() : released(work);
+  const Index cost = rows.count * cost_of_a_row(s, request);
+  cost < 1 << 15 ? work() : released(work);
 }
 
 // Where one row fails, the path for any number of them finds the reason.
@@ -222,7 +226,14 @@ PyObject* answer_rows(PyObject* self, PyObject* const* args, Py_ssize_t count) {
     const HeldRows held = is_plain ? HeldRows() : to_rows(args[0]);
     const Results results(s.labels, output, is_plain ? plain.rows : held.rows->count, columns,
                           single);
-    is_plain ? answer(s, plain, results.request()) : answer(s, *held.rows, results.request());
+    const Request& request = results.request();
+    if (!is_plain) {
+      answer(s, *held.rows, request);
+    } else if (output == Output::labels || cost_of_a_row(s, request) < 1 << 19) {
+      answer(s, plain, request);
+    } else {
+      answer(s, plain.as_rows(), request);  // which lets other threads run, even for one row
+    }
     return results.finished();
   });
 }

@@ -202,6 +202,12 @@ InterruptScope::~InterruptScope() { current_poll = outer_; }
 NoNewThreads::NoNewThreads() : outer_(std::exchange(may_hire, false)) {}
 NoNewThreads::~NoNewThreads() { may_hire = outer_; }
 
+bool is_in_a_burst() {
+  thread_local Clock::time_point last;
+  const Clock::time_point now = Clock::now();
+  return now - std::exchange(last, now) < kSpin;
+}
+
 void checkpoint() {
   if (current_job && current_job->failed) throw Cancelled{};
   if (current_poll && Clock::now() - last_poll > kPollInterval) {

@@ -41,6 +41,9 @@ class NoNewThreads {
   bool outer_;
 };
 
+// Whether this thread last asked so lately that a helper from then would still be spinning.
+bool is_in_a_burst();
+
 // Throws if the work has been interrupted, or if another task of the same loop has failed.
 void checkpoint();
 

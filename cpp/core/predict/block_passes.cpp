@@ -37,9 +37,8 @@ auto exponentiate(Block& b, Index r, double least_gap) {
 }
 
 template <class Block>
-void probabilities(Block& b, double least_gap) {
+void to_probabilities(Block& b, double least_gap) {
   const Index count = b.functions().count;
-  b.evaluate({0, count}, b.row(0));
   for (Index r = 0; r < b.lanes(); r += Block::kW) {
     const auto s = exponentiate<true>(b, r, least_gap);
     const auto scale = 1 / s.total;
@@ -51,6 +50,12 @@ void probabilities(Block& b, double least_gap) {
                              b.screen().probability_error(b.centred(r), s.top, s.total));
     }
   }
+}
+
+template <class Block>
+void probabilities(Block& b, double least_gap) {
+  b.evaluate({0, b.functions().count}, b.row(0));
+  to_probabilities(b, least_gap);
 }
 
 using Exact = BlockScorer<double>;
@@ -140,17 +145,22 @@ T* distances(Block& b, const Distances& m) {
   return least;
 }
 
-// Each row's scores are gathered, as choosing among them takes work across the classes.
+// The block keeps the scores after the probabilities. Each row's are gathered, as choosing among
+// them takes work across the classes.
 void write_tops(Exact& b) {
-  const Index count = b.functions().count;
+  const Request& request = b.job().request;
+  const Index count = b.functions().count, k = request.columns;
   b.evaluate({0, count}, b.row(0));
-  Vector scores(padded(count));
+  std::copy(b.row(0), b.row(count), b.row(count));
+  to_probabilities(b, least_gap_of(request.single));
+  Vector own(padded(count));
   std::vector<Label> order(count);
   for (Index r = 0; r < b.span().size(); ++r) {
     if (!b.is_finite(r)) continue;
-    for (Index k = 0; k < count; ++k) scores[k] = b.row(k)[r];
-    write_scores(b.job().request, b.place(r), b.job().program.costs, scores.data(), count,
-                 order.data());
+    for (Index c = 0; c < count; ++c) own[c] = b.row(count + c)[r];
+    find_top(own.data(), count, k, order.data());
+    for (Index c = 0; c < k; ++c) own[order[c]] = b.row(order[c])[r];
+    write_top(request, b.place(r), order.data(), own.data());
   }
 }
 
@@ -210,19 +220,27 @@ struct LanePass : BlockScorer<T> {
 };
 
 template <class T>
-Indices lane_pass(const ScoringJob& job, const Functions<T>& f, const Screen* screen) {
-  const Index kept =
-      follows_leaders(job) ? kLeaderRows + Index(job.program.costs.involved.size()) : f.count;
-  return score_blocks(job, kStrip<T>, BlockScorer<T>::most_rows(job),
-                      [&](Index block) { return LanePass<T>(job, f, screen, block, kept); });
+Indices lane_pass(const ScoringJob& job, const Functions<T>& f, const Screen* screen,
+                  const SparseWeights* sparse) {
+  const Index kept = follows_leaders(job) ? kLeaderRows + Index(job.program.costs.involved.size())
+                                          : (job.request.output == Output::top ? 2 : 1) * f.count;
+  return score_blocks(
+      job, threads_for_rows(job, kStrip<T>), kStrip<T>, BlockScorer<T>::most_rows(job),
+      [&](Index block) { return LanePass<T>(job, f, screen, sparse, block, kept); });
 }
 
 }  // namespace
 
-Indices score_in_lanes(const ScoringJob& job) { return lane_pass(job, job.functions, nullptr); }
+Indices score_in_lanes(const ScoringJob& job) {
+  return lane_pass(job, job.functions, nullptr, nullptr);
+}
 
 Indices score_in_lanes(const ScoringJob& job, const Screen& screen) {
-  return lane_pass(job, screen.functions, &screen);
+  return lane_pass(job, screen.functions, &screen, nullptr);
+}
+
+Indices score_in_lanes(const ScoringJob& job, const SparseWeights& weights) {
+  return lane_pass(job, job.functions, nullptr, &weights);
 }
 
 }  // namespace fisherlda

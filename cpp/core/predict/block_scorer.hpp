@@ -4,6 +4,7 @@
 
 #include "core/predict/job.hpp"
 #include "core/predict/screen.hpp"
+#include "core/predict/sparse_weights.hpp"
 #include "core/rows/row_block.hpp"
 
 namespace fisherlda {
@@ -17,15 +18,17 @@ class BlockScorer {
   static constexpr bool kSingle = std::is_same_v<T, float>;
 
   // It holds `kept` rows of results. In float32 the functions are those of the screen.
-  BlockScorer(const ScoringJob& job, const Functions<T>& f, const Screen* screen, Index block,
-              Index kept)
+  BlockScorer(const ScoringJob& job, const Functions<T>& f, const Screen* screen,
+              const SparseWeights* sparse, Index block, Index kept)
       : job_(job),
         f_(f),
         screen_(screen),
+        sparse_(sparse),
         block_(round_up(block, kS)),
-        u_(job.rows, f.centre.data(), block_),
         results_(Buffer<T>::Zero(block_ * (kept + 4))),
         doubts_(row(kept + 3)) {
+    if (!sparse) u_.emplace(job.rows, f.centre.data(), block_);
+    if (sparse) by_row_.resize(block_, sparse->of_zero.size());
     if (f_.forms.group > 0) form_.resize(block_), products_.resize(kTileRows * block_);
   }
 
@@ -41,9 +44,13 @@ class BlockScorer {
     span_ = span;
     lanes_ = round_up(span.size(), kW);
     std::fill_n(doubts_, lanes_, T(0));
+    for (Index r = 0; sparse_ && r < span.size(); ++r)
+      sparse_->multiply(*job_.rows.sparse(), job_.rows.number(span.begin + r),
+                        by_row_.row(r).data());
+    if (sparse_) return;
     const Index tiles = ceil_div(f_.linear.weights.rows(), kTileRows) +
                         ceil_div(f_.forms.factors.size(), 2 * kTileRows);
-    ahead_ = u_.load(span, tiles * ceil_div(lanes_, kS) * f_.width);
+    ahead_ = u_->load(span, tiles * ceil_div(lanes_, kS) * f_.width);
   }
 
   // Lists the places of the block's rows that are not finite, or that float32 is unsure of.
@@ -62,7 +69,7 @@ class BlockScorer {
   Span span() const { return span_; }
   Index lanes() const { return lanes_; }
   Index place(Index r) const { return job_.place(span_.begin + r); }
-  RowsInLanes centred(Index r) { return {u_.lane(r)}; }
+  RowsInLanes centred(Index r) { return {u_->lane(r)}; }
 
   // The rows of results, and three more to work in.
   T* row(Index k) { return results_.data() + k * block_; }
@@ -111,9 +118,17 @@ class BlockScorer {
  private:
   // The products of up to kTileRows rows of weights with every row of the block.
   void multiply(const Affine<T>& f, Span outputs, Index depth, T* out) {
+    if (sparse_) {
+      const Index offset = &f == &f_.linear ? 0 : f_.linear.weights.rows();
+      for (Index k = outputs.begin; k < outputs.end; ++k, out += block_) {
+        for (Index r = 0; r < lanes_; ++r)
+          out[r] = T(by_row_(std::min(r, span_.size() - 1), offset + k));
+      }
+      return;
+    }
     for (Index r = 0; r < lanes_; r += kS) {
       set_tile<T>({outputs.size(), std::min(kTileVectors, (lanes_ - r) / kW), depth,
-                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_.lane(r)},
+                   f.weights.row(outputs.begin).data(), f.weights.cols(), 1, u_->lane(r)},
                   out + r, block_, ahead_);
     }
   }
@@ -163,9 +178,12 @@ class BlockScorer {
 
   void diagonal_form(Index group) {
     if constexpr (!kSingle) {
-      for (Index r = 0; r < lanes_; r += kW) {
+      for (Index r = 0; sparse_ && r < span_.size(); ++r)
+        form_[r] =
+            sparse_->diagonal_form(*job_.rows.sparse(), job_.rows.number(span_.begin + r), group);
+      for (Index r = 0; !sparse_ && r < lanes_; r += kW) {
         V q = simd::broadcast(T(0));
-        const T* const u = u_.lane(r);
+        const T* const u = u_->lane(r);
         for (Index j = 0; j < f_.width; ++j) {
           const V z = simd::load(u + j * kS) - f_.forms.means(group, j);
           q += f_.forms.precisions(group, j) * z * z;
@@ -178,8 +196,10 @@ class BlockScorer {
   const ScoringJob& job_;
   const Functions<T>& f_;
   const Screen* const screen_;
+  const SparseWeights* const sparse_;
   const Index block_;
-  RowBlock<T> u_;
+  std::optional<RowBlock<T>> u_;
+  Matrix by_row_;  // the products of sparse rows, in place of that
   Buffer<T> results_, form_, products_;
   T* const doubts_;  // zero for each row, until it is to be left over
   Span span_{};

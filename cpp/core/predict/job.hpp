@@ -35,14 +35,21 @@ constexpr Index kLeastTask = 1 << 17;
 // Fewer rows than this take as long as reading the weights, which each thread would do again.
 constexpr Index kFewestRowsForAThread = 4;
 
+// Among how many threads the rows can be shared, in steps of `least`.
+inline Index threads_for_rows(const ScoringJob& job, Index least) {
+  const Index n = job.rows.count;
+  const Index shares =
+      std::min(n / std::max(least, kFewestRowsForAThread), n * job.row_cost() / kLeastTask);
+  return shares < 2 ? 1 : std::min<Index>(shares, available_threads());
+}
+
 // Calls scorer.score(span, left_over) for blocks of at most `most` rows, on threads that each
 // make(block) a scorer. Where rows are few, blocks shrink in steps of `least` to occupy the
 // threads. Returns the places of the rows that were left over, ascending.
 template <class Make>
-Indices score_blocks(const ScoringJob& job, Index least, Index most, const Make& make) {
+Indices score_blocks(const ScoringJob& job, Index threads, Index least, Index most,
+                     const Make& make) {
   const Index n = job.rows.count, cost = job.row_cost();
-  const Index shares = std::min(n / std::max(least, kFewestRowsForAThread), n * cost / kLeastTask);
-  const Index threads = shares < 2 ? 1 : std::min<Index>(shares, available_threads());
   const Index share = ceil_div(n, threads);
   const Index block = std::min(n, round_up(ceil_div(share, ceil_div(share, most)), least));
   const Index step =
@@ -76,7 +83,8 @@ Indices score_blocks(const ScoringJob& job, Index least, Index most, const Make&
 // forwards and backwards by turns, starting with what is still in its cache.
 template <class Task>
 void share_weights(Index count, Index cost, const Task& task) {
-  if (count * cost < kLeastTask) {
+  // A short job is not worth waking a thread for, unless more are on its heels.
+  if (count * cost < 2 * kLeastTask || (count * cost < 32 * kLeastTask && !is_in_a_burst())) {
     for (Index g = 0; g < count; ++g) task(g);
     return;
   }

@@ -13,11 +13,11 @@ struct SparseWeights;
 // Each lane of a vector is a row. That suits many rows, and few functions or few columns.
 Indices score_in_lanes(const ScoringJob& job);
 Indices score_in_lanes(const ScoringJob& job, const Screen& screen);
+Indices score_in_lanes(const ScoringJob& job, const SparseWeights& weights);
 
 // Rows stay rows. That suits few of them, or many functions of many columns.
 Indices score_as_rows(const ScoringJob& job);
 Indices score_as_rows(const ScoringJob& job, const ScreenPanels& panels);
-Indices score_as_rows(const ScoringJob& job, const SparseWeights& weights);
 
 bool score_one(const ScoringJob& job, double* memory);
 bool score_one(const ScoringJob& job, double* memory, const ScreenPanels& panels);

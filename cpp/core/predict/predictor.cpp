@@ -78,10 +78,10 @@ Predictor::Predictor(Program program)
   const Program& p = program_;
   require(!map_ || map_->outputs == p.scores.width, "The feature map does not match the model.");
   const auto lay_out = [](const auto& functions) {
-    const auto screen = lazy_layout<Screen>(functions);
-    const LazyLayout<ScreenPanels> panels(
-        [screen] { return *screen ? std::make_shared<const ScreenPanels>(**screen) : nullptr; });
-    return Layouts{screen, panels, {}, lazy_layout<SparseWeights>(functions)};
+    return Layouts{lazy_layout<Screen>(functions),
+                   lazy_layout<ScreenPanels>(functions),
+                   {},
+                   lazy_layout<SparseWeights>(functions)};
   };
   const auto scores = [&p]() -> auto& { return p.scores; };
   scores_ = lay_out(scores);
@@ -163,8 +163,7 @@ void Predictor::answer(const Rows& rows, const Request& request) const {
 bool Predictor::label_in_registers(const Rows& rows, const Request& request) const {
   const InPlace place = rows.in_place();
   if (!classifies_without_scratch() || !place.by_row() ||
-      rows.count * inputs_ > kMostCellsInRegisters ||
-      !plan_row_scoring(program_.scores, rows.count))
+      rows.count * inputs_ > kMostCellsInRegisters || !plan_row_scoring(program_.scores, rows))
     return false;
   bool are_finite = true;
   place.visit([&](const auto* x) {
@@ -183,7 +182,7 @@ Indices Predictor::score(const Rows& rows, const Request& request, bool rejects)
   if (reduces(f)) {
     const Functions<double>& axes = *program_.reduction;
     const ReducedRows reduced(rows, f.width, [&](const Rows& some, const Request& coordinates) {
-      return score_exactly({program_, axes, coordinates, some}, reduction_, rows.count);
+      return score_exactly({program_, axes, coordinates, some}, reduction_, rows);
     });
     const Index cost = ScoringJob{program_, axes, request, rows}.row_cost();
     return score_features({program_, f, request, reduced, nullptr, cost, blamed}, layouts);
@@ -196,7 +195,7 @@ Indices Predictor::score(const Rows& rows, const Request& request, bool rejects)
 }
 
 Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const {
-  if (reads_cells(job.rows, layouts)) return score_exactly(job, layouts, job.rows.count);
+  if (reads_cells(job.rows, layouts)) return score_exactly(job, layouts, job.rows);
   std::optional<Indices> left_over;
   const auto run = [&](const auto& pass) {
     if (!left_over) return void(left_over = pass(job));
@@ -216,7 +215,8 @@ Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const 
   // A few rows that the integers leave over are close calls for float32 too.
   const bool has_many = !left_over || 8 * Index(left_over->size()) > job.rows.count + 8;
   const Float32Pass single = screens && has_many ? plan_float32_screen(job) : Float32Pass::none;
-  if (single != Float32Pass::none && *layouts.screen) {
+  if (single == Float32Pass::as_rows ? bool(*layouts.panels)
+                                     : single == Float32Pass::in_lanes && *layouts.screen) {
     screen(Path::float32_screen, [&](const ScoringJob& some) {
       return single == Float32Pass::as_rows ? score_as_rows(some, **layouts.panels)
                                             : score_in_lanes(some, **layouts.screen);
@@ -224,7 +224,7 @@ Indices Predictor::score_features(ScoringJob job, const Layouts& layouts) const 
   }
 
   job.blamed = blamed;
-  run([&](const ScoringJob& some) { return score_exactly(some, layouts, job.rows.count); });
+  run([&](const ScoringJob& some) { return score_exactly(some, layouts, job.rows); });
   return std::move(*left_over);
 }
 
@@ -232,11 +232,11 @@ bool Predictor::reads_cells(const Rows& rows, const Layouts& layouts) {
   return rows.sparse() && chosen(Path::sparse_weights) && *layouts.sparse;
 }
 
-// For some of a batch of so many rows.
-Indices Predictor::score_exactly(const ScoringJob& job, const Layouts& layouts, Index batch) {
+// For some of the rows of a batch.
+Indices Predictor::score_exactly(const ScoringJob& job, const Layouts& layouts, const Rows& batch) {
   if (reads_cells(job.rows, layouts)) {
     note_taken(Path::sparse_weights);
-    return score_as_rows(job, **layouts.sparse);
+    return score_in_lanes(job, **layouts.sparse);
   }
   if (!plan_row_scoring(job.functions, batch)) return score_in_lanes(job);
   note_taken(Path::row_scoring);

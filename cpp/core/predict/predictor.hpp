@@ -82,7 +82,7 @@ class Predictor {
   Indices score(const Rows& rows, const Request& request, bool rejects) const;
   Indices score_features(ScoringJob job, const Layouts& layouts) const;
   static bool reads_cells(const Rows& rows, const Layouts& layouts);
-  static Indices score_exactly(const ScoringJob& job, const Layouts& layouts, Index batch);
+  static Indices score_exactly(const ScoringJob& job, const Layouts& layouts, const Rows& batch);
 
   template <class In>
   Index classify_in_scratch(const In* x, double* scratch) const;

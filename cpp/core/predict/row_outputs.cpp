@@ -5,6 +5,22 @@
 namespace fisherlda {
 namespace {
 
+constexpr Index kGroups = 16;
+
+// For up to kGroups classes, which ascend. A class's place is the number that come before it, which
+// takes no branch.
+template <class T>
+void sort_by_counting(const T* scores, Label* order, Index count) {
+  Label given[kGroups];
+  T own[kGroups];
+  for (Index i = 0; i < count; ++i) own[i] = scores[given[i] = order[i]];
+  for (Index i = 0; i < count; ++i) {
+    Index place = 0;
+    for (Index j = 0; j < count; ++j) place += (own[j] > own[i]) | ((own[j] == own[i]) & (j < i));
+    order[place] = given[i];
+  }
+}
+
 void write_row_decisions(const Request& request, Index place, double* scores, Index count,
                          double common) {
   if (count == 2) {
@@ -27,7 +43,7 @@ void write_row_decisions(const Request& request, Index place, double* scores, In
 template <class T>
 void find_top(T* scores, Index count, Index k, Label* order) {
   using namespace simd;
-  constexpr Index kW = kLanes<T>, kGroups = 16;
+  constexpr Index kW = kLanes<T>;
   Index found = count;
   if (4 * k > 3 * kGroups || count < 2 * kGroups) {
     std::iota(order, order + count, 0);
@@ -50,7 +66,9 @@ void find_top(T* scores, Index count, Index k, Label* order) {
       }
     }
   }
-  std::partial_sort(order, order + k, order + found, by_score(scores));
+  if (found <= kGroups) return sort_by_counting(scores, order, found);
+  std::nth_element(order, order + k - 1, order + found, by_score(scores));
+  std::sort(order, order + k - 1, by_score(scores));
 }
 
 template void find_top(float*, Index, Index, Label*);

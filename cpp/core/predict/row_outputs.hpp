@@ -52,13 +52,14 @@ void write_numbers(const Request& request, Index place, const T* values) {
   });
 }
 
-// Writes the classes in `order`, and their probabilities.
+// Writes the classes in `order`, and their probabilities, which rounding must not let rise.
 template <class T>
 void write_top(const Request& request, Index place, const Label* order, const T* probabilities) {
   request.with_numbers(place, [&](auto* out) {
     for (Index c = 0; c < request.columns; ++c) {
       request.write_label(place * request.columns + c, order[c]);
       out[c] = std::decay_t<decltype(*out)>(probabilities[order[c]]);
+      if (c > 0) out[c] = std::min(out[c], out[c - 1]);
     }
   });
 }

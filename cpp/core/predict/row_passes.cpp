@@ -1,18 +1,17 @@
-// Scoring rows as rows: in float64, in float32 under a bound, and from their stored cells.
+// Scoring rows as rows: in float64, and in float32 under a bound.
 #include "core/predict/contenders.hpp"
 #include "core/predict/passes.hpp"
 #include "core/predict/row_functions.hpp"
 #include "core/predict/row_outputs.hpp"
 #include "core/predict/row_scorer.hpp"
 #include "core/predict/screen.hpp"
-#include "core/predict/sparse_weights.hpp"
 
 namespace fisherlda {
 namespace {
 
 using namespace simd;
 
-// Writes the values of f's functions, from a row's products with the linear weights and with the
+// Writes the values of f's functions, from a row's products with any linear weights and with the
 // factors. Returns whether they are finite but for their constants. `form` is left with the last.
 template <class T, class Diagonal>
 FISHERLDA_INLINE bool values_of(const Functions<T>& f, const T* linear, const T* factors,
@@ -20,10 +19,10 @@ FISHERLDA_INLINE bool values_of(const Functions<T>& f, const T* linear, const T*
   constexpr Index kW = kLanes<T>;
   const Index count = f.count;
   if (f.forms.group > 0) {
-    const bool is_shared = f.forms.factors.size() == f.forms.group, weighted = f.has_weights();
+    const bool is_shared = f.forms.factors.size() == f.forms.group;
     for (Index k = 0; k < count; ++k) {
       if (k == 0 || !is_shared) form = signed_squares(f.forms, factors, k) + diagonal(k);
-      values[k] = (weighted ? linear[k] : 0) - form / 2;
+      values[k] = (linear ? linear[k] : 0) - form / 2;
     }
     linear = values;
   }
@@ -52,51 +51,6 @@ T squared_distances(const Distances& d, T* values, const Mend& mend) {
   return Eigen::Map<const VectorOf<T>>(values, count).minCoeff();
 }
 
-// Answers a request in float64, from a row's products.
-class ExactFinisher {
- public:
-  ExactFinisher(const ScoringJob& job, Workspace& space)
-      : job_(job),
-        values_(space.take<double>(job.functions.count)),
-        order_(space.take<Label>(job.functions.count)),
-        spare_(job.request.wants_distances()
-                   ? space.take<double>(distance_scratch_size(job.functions))
-                   : nullptr) {}
-
-  template <class Diagonal>
-  FISHERLDA_INLINE bool finish(Index row, const double* linear, const double* factors,
-                               const Diagonal& diagonal) {
-    const Functions<double>& f = job_.functions;
-    double form = 0;
-    if (!values_of(f, linear, factors, diagonal, values_, form)) return false;
-    const double common = adds_common(job_) ? linear[f.count] + f.linear.constants[f.count] : 0;
-    if (!std::isfinite(common)) return false;
-    write(row, form, common);
-    return true;
-  }
-
- private:
-  void write(Index row, double form, double common) {
-    const Request& request = job_.request;
-    const Functions<double>& f = job_.functions;
-    const Index place = job_.place(row);
-    if (request.output == Output::projection) return write_numbers(request, place, values_);
-    if (request.output == Output::departures) return add_departure(request, place, values_[0]);
-    if (!request.wants_distances())
-      return write_scores(request, place, job_.program.costs, values_, f.count, order_, common);
-    const Distances& d = *job_.program.distances;
-    const double least = squared_distances(d, values_, [&](Index k, double q) {
-      return has_cancelled(f, k, q, form) ? distance_from_mean(d, job_.rows, row, k, spare_) : q;
-    });
-    write_numbers(request, place, request.output == Output::novelty ? &least : values_);
-  }
-
-  const ScoringJob& job_;
-  double* const values_;
-  Label* const order_;
-  double* const spare_;
-};
-
 // A block's centred rows, and their products with the linear weights and with the factors.
 template <class T>
 struct RowProducts {
@@ -117,10 +71,14 @@ class ExactScorer {
   static constexpr Index kNumberSize = sizeof(double);
 
   ExactScorer(const ScoringJob& job, Index block, Workspace& space)
-      : f_(job.functions),
+      : job_(job),
+        f_(job.functions),
         count_(f_.count + adds_common(job)),
         p_(f_, block, space),
-        finisher_(job, space) {}
+        values_(space.take<double>(f_.count)),
+        order_(space.take<Label>(f_.count)),
+        spare_(job.request.wants_distances() ? space.take<double>(distance_scratch_size(f_))
+                                             : nullptr) {}
 
   template <class In>
   void load(Index i, const In* x) {
@@ -138,15 +96,38 @@ class ExactScorer {
 
   bool finish(Index i, Index row) {
     const auto diagonal = [&](Index k) { return diagonal_form(f_, p_.u + i * p_.u_step, k); };
-    return finisher_.finish(row, p_.linear + i * p_.linear_step, p_.factors + i * p_.factors_step,
-                            diagonal);
+    const double* const linear = f_.has_weights() ? p_.linear + i * p_.linear_step : nullptr;
+    double form = 0;
+    if (!values_of(f_, linear, p_.factors + i * p_.factors_step, diagonal, values_, form))
+      return false;
+    const double common = count_ > f_.count ? linear[f_.count] + f_.linear.constants[f_.count] : 0;
+    if (!std::isfinite(common)) return false;
+    write(row, form, common);
+    return true;
   }
 
  private:
+  void write(Index row, double form, double common) {
+    const Request& request = job_.request;
+    const Index place = job_.place(row);
+    if (request.output == Output::projection) return write_numbers(request, place, values_);
+    if (request.output == Output::departures) return add_departure(request, place, values_[0]);
+    if (!request.wants_distances())
+      return write_scores(request, place, job_.program.costs, values_, f_.count, order_, common);
+    const Distances& d = *job_.program.distances;
+    const double least = squared_distances(d, values_, [&](Index k, double q) {
+      return has_cancelled(f_, k, q, form) ? distance_from_mean(d, job_.rows, row, k, spare_) : q;
+    });
+    write_numbers(request, place, request.output == Output::novelty ? &least : values_);
+  }
+
+  const ScoringJob& job_;
   const Functions<double>& f_;
-  const Index count_;
+  const Index count_;  // with any common term
   RowProducts<double> p_;
-  ExactFinisher finisher_;
+  double* const values_;
+  Label* const order_;
+  double* const spare_;
 };
 
 class SingleScorer {
@@ -177,10 +158,11 @@ class SingleScorer {
   bool finish(Index i, Index row) {
     const OneRow u{p_.u + i * p_.u_step};
     const Index place = job_.place(row);
+    const float* const linear =
+        job_.functions.has_weights() ? p_.linear + i * p_.linear_step : nullptr;
     float form = 0;
     if (!values_of(
-            f_, p_.linear + i * p_.linear_step, p_.factors + i * p_.factors_step,
-            [](Index) { return 0.f; }, values_, form))
+            f_, linear, p_.factors + i * p_.factors_step, [](Index) { return 0.f; }, values_, form))
       return false;
     if (job_.request.wants_distances()) return write_distances(u, place, broadcast(form));
     if (job_.request.output == Output::projection) return write_projection(u, place);
@@ -211,7 +193,7 @@ class SingleScorer {
     const float second = highest_but(values_, f_.count, best);
     const float error = screen_.margin_error(u, broadcast(second))[0];
     if (!(values_[best] - second > error)) {
-      if (!f_.has_weights() || !settle(row, 1, error)) return false;
+      if (!job_.functions.has_weights() || !settle(row, 1, error)) return false;
       best = contenders_.order()[0];
     }
     job_.request.write_label(job_.place(row), best);
@@ -263,46 +245,12 @@ class SingleScorer {
   Contenders contenders_;
 };
 
-class SparseScorer {
- public:
-  SparseScorer(const ScoringJob& job, const SparseWeights& weights)
-      : job_(job),
-        weights_(weights),
-        products_(weights.of_zero.size()),
-        memory_(one_row_memory(job.functions)),
-        space_(memory_.data()),
-        finisher_(job, space_) {}
-
-  void score(Span span, Indices& left_over) {
-    const SparseRows& x = *job_.rows.sparse();
-    const double* const factors = products_.data() + job_.functions.linear.weights.rows();
-    for (Index i = span.begin; i < span.end; ++i) {
-      const Index row = job_.rows.number(i);
-      weights_.multiply(x, row, products_.data());
-      const auto diagonal = [&](Index k) { return weights_.diagonal_form(x, row, k); };
-      if (!finisher_.finish(i, products_.data(), factors, diagonal))
-        left_over.push_back(job_.place(i));
-    }
-  }
-
- private:
-  const ScoringJob& job_;
-  const SparseWeights& weights_;
-  Vector products_, memory_;
-  Workspace space_;
-  ExactFinisher finisher_;
-};
-
 }  // namespace
 
 Indices score_as_rows(const ScoringJob& job) { return score_rows<ExactScorer>(job); }
 
 Indices score_as_rows(const ScoringJob& job, const ScreenPanels& panels) {
   return score_rows<SingleScorer>(job, panels);
-}
-
-Indices score_as_rows(const ScoringJob& job, const SparseWeights& weights) {
-  return score_blocks(job, 1, 256, [&](Index) { return SparseScorer(job, weights); });
 }
 
 bool score_one(const ScoringJob& job, double* memory) {

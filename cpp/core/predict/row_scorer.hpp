@@ -101,7 +101,16 @@ Indices score_rows(const ScoringJob& job, const Layout&... layout) {
   const Index most = std::clamp<Index>(
       (is_cached ? 1 : 16) * kCacheNumbers * 8 / (row_size * Scorer::kNumberSize) / 6 * 6, 6,
       kMostRows);
-  return score_blocks(job, is_cached ? 1 : most, most,
+  const Index least = is_cached ? 1 : most;
+
+  // Sharing the weights occupies more threads, but leaves the rest of each row's work to one.
+  Index threads = threads_for_rows(job, least);
+  if (threads > 1 && threads < available_threads()) {
+    const Index cost = job.row_cost(), alone = job.reading_cost + 48 * row_size;
+    const Index sharers = std::min<Index>(available_threads(), job.rows.count * cost / kLeastTask);
+    if (cost / sharers + alone < (cost + alone) / threads) threads = 1;
+  }
+  return score_blocks(job, threads, least, most,
                       [&](Index block) { return RowBlocks<Scorer>(job, block, layout...); });
 }
 

@@ -63,16 +63,17 @@ Float32Pass plan_float32_screen(const ScoringJob& job) {
   if (only_as_rows || (!only_in_lanes && chosen(Path::row_scoring, pays_as_rows)))
     return chosen(Path::float32_screen, is_large && fills_panels) ? Float32Pass::as_rows
                                                                   : Float32Pass::none;
-  const bool pays = labels ? !plan_row_scoring(f, n) || n >= 4 * kStrip<float>
+  const bool pays = labels ? !plan_row_scoring(f, job.rows) || n >= 4 * kStrip<float>
                            : is_large && n >= (fills_panels ? 0 : kFewestScreenedRows);
   return chosen(Path::float32_screen, pays) ? Float32Pass::in_lanes : Float32Pass::none;
 }
 
 // Lanes need rows to fill them, and functions enough to repay transposing those.
-bool plan_row_scoring(const Functions<double>& f, Index rows) {
+bool plan_row_scoring(const Functions<double>& f, const Rows& rows) {
   const Index functions = f.linear.weights.rows() + f.forms.factors.size();
   const Index few = std::clamp(f.width / 4, simd::kW, 8 * kS);
-  return chosen(Path::row_scoring, rows < few || (f.width >= 256 && functions <= 16));
+  return chosen(Path::row_scoring, rows.count < few || (f.width >= 256 && functions <= 16 &&
+                                                        rows.in_place().by_row()));
 }
 
 }  // namespace fisherlda

@@ -13,6 +13,6 @@ bool plan_integer_screen(const ScoringJob& job);
 Float32Pass plan_float32_screen(const ScoringJob& job);
 
 // For the float64 pass. It does not go by the output, so all outputs break a tie in the same way.
-bool plan_row_scoring(const Functions<double>& f, Index rows);
+bool plan_row_scoring(const Functions<double>& f, const Rows& rows);
 
 }  // namespace fisherlda

@@ -37,7 +37,7 @@ struct Rounded {
     largest = largest.cwiseSqrt();
     fits = !(any.array() > 0 && largest.array() < 1 / kRange).any() &&
            largest.maxCoeff() < kRange && constant < kRange;
-    affine = {f.weights.cast<float>(), constants.cast<float>()};
+    affine.constants = constants.cast<float>();
   }
 
   Affine<float> affine;
@@ -46,7 +46,7 @@ struct Rounded {
   bool fits;
 };
 
-Panels<float> panels_of(const MatrixOf<float>& weights, Index count, Index width) {
+Panels<float> panels_of(const Matrix& weights, Index count, Index width) {
   if (weights.size() == 0) return {};
   return {count, width,
           [&](Index k, float* words) { std::copy_n(weights.row(k).data(), width, words); }};
@@ -54,13 +54,14 @@ Panels<float> panels_of(const MatrixOf<float>& weights, Index count, Index width
 
 }  // namespace
 
-ScreenPanels::ScreenPanels(const Screen& s) : screen(s) {
-  const Functions<float>& f = s.functions;
-  linear = panels_of(f.linear.weights, f.count, f.width);
-  factors = panels_of(f.forms.factors.weights, f.forms.factors.size(), f.width);
+std::optional<ScreenPanels> ScreenPanels::of(const Functions<double>& f) {
+  std::optional<Screen> screen = Screen::of(f, false);
+  if (!screen) return std::nullopt;
+  return ScreenPanels{std::move(*screen), panels_of(f.linear.weights, f.count, f.width),
+                      panels_of(f.forms.factors.weights, f.forms.factors.size(), f.width)};
 }
 
-std::optional<Screen> Screen::of(const Functions<double>& f) {
+std::optional<Screen> Screen::of(const Functions<double>& f, bool with_weights) {
   const bool countable = f.count < 1 << std::numeric_limits<float>::digits;
   if (f.width > kWidest || !countable || f.forms.precisions.size() > 0 ||
       !(f.centre.cwiseAbs().maxCoeff() < kRange))
@@ -69,6 +70,10 @@ std::optional<Screen> Screen::of(const Functions<double>& f) {
   Rounded linear(f.linear, f.count, moved, 1),
       factors(f.forms.factors, f.forms.factors.size(), moved, f.forms.group);
   if (!linear.fits || !factors.fits) return {};
+  if (with_weights) {
+    linear.affine.weights = f.linear.weights.cast<float>();
+    factors.affine.weights = f.forms.factors.weights.cast<float>();
+  }
 
   const auto in_single = [&](const Vector& v) {
     VectorOf<float> padded = VectorOf<float>::Zero(round_up(f.width, simd::kLanes<float>));

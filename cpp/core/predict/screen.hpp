@@ -60,7 +60,7 @@ class Screen {
   static constexpr float kDistanceError = 5e-5f, kCoordinateError = 5e-4f;
 
   // Nothing if the functions do not suit float32.
-  static std::optional<Screen> of(const Functions<double>& f);
+  static std::optional<Screen> of(const Functions<double>& f, bool with_weights = true);
 
   // How far rounding can have moved the margin over `second`, the runner-up's score.
   template <class U>
@@ -101,9 +101,9 @@ class Screen {
 
 // A screen's weights, laid out for rows that are scored as rows.
 struct ScreenPanels {
-  explicit ScreenPanels(const Screen& screen);
+  static std::optional<ScreenPanels> of(const Functions<double>& f);
 
-  const Screen& screen;
+  Screen screen;  // without weights of its own
   Panels<float> linear, factors;
 };
 
