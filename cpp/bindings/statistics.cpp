@@ -53,6 +53,7 @@ void register_statistics(py::module_& m) {
                              [](const Statistics& s) { return s.ordinary.size() > 0; })
       .def_readonly("per_class", &Statistics::per_class)
       .def_readonly("rows", &Statistics::rows)
+      .def_readonly("is_filled", &Statistics::is_filled)
       .def_readonly("relative", &Statistics::relative)
       .def_property_readonly("size", [](const Statistics& s) { return s.size(); })
       .def_property_readonly(
@@ -65,6 +66,9 @@ void register_statistics(py::module_& m) {
       .def_property_readonly(
           "means",
           [](const py::object& s) { return view_of(s.cast<const Statistics&>().means, s); })
+      .def_property_readonly(
+          "within_diagonal",
+          [](const Statistics& s) { return to_array(s.within_scatter().diagonal()); })
       .def("within_scatter", square(&Statistics::within_scatter))
       .def("between_scatter", square(&Statistics::between_scatter))
       .def("times_total_scatter",

@@ -98,6 +98,8 @@ def renumber(codes: _Array, table: _Array, /) -> None: ...
 class Statistics:
     @property
     def classes(self) -> int: ...
+    within_diagonal: _Array
+    is_filled: bool
     per_class: bool
     relative: bool
     rows: float

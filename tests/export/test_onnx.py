@@ -1,6 +1,7 @@
 """Exported graphs, run by ONNX Runtime."""
 
 import copy
+import warnings
 
 import fisherlda
 import numpy as np
@@ -178,9 +179,13 @@ def test_a_pipeline_with_the_stepwise_selector(level, dtype):
 
 
 def run_in_float32(m, X, outputs=None):
-    graph = to_onnx(m, dtype="float32")
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        graph = to_onnx(m, dtype="float32")
     onnx.checker.check_model(graph, full_check=True)
-    assert onnx.TensorProto.DOUBLE not in {array.data_type for array in graph.graph.initializer}
+    types = {array.data_type for array in graph.graph.initializer}
+    assert (onnx.TensorProto.DOUBLE in types) == bool(said)
+    assert not said or "Kernel" in str(m)  # whose weights may cancel each other
     return onnxruntime.InferenceSession(graph.SerializeToString()).run(outputs, {"X": X})
 
 
@@ -222,3 +227,11 @@ def test_the_type_is_checked():
         to_onnx(LDA().fit(X, y), "float16")
     with pytest.raises(ValueError, match="beyond float32"):
         to_onnx(LDA().fit(X * 1e-50, y), "float32")
+
+
+@pytest.mark.parametrize("m", [LDA(), fisherlda.KernelDiscriminantAnalysis(kernel="poly")], ids=str)
+def test_a_model_that_float32_cannot_hold_stays_in_float64(m):
+    X, y = blobs(600, 10)
+    X = np.float32(X + 3000 * (y[:, None] == 2))
+    with pytest.warns(UserWarning, match="works in float64"):
+        assert_agrees(to_onnx(m.fit(X, y), "float32"), m, X, 1e-5)

@@ -19,10 +19,11 @@ struct Statistics {
   std::vector<Scatter> scatters;
   bool per_class = false;
 
-  double rows = 0;        // number of rows of positive weight
-  bool relative = false;  // some weight is fractional, so that only their ratios count
-  SampleSizes sizes;      // by the weights taken as relative
-  Vector from_float32;    // see Rows::float32_columns
+  double rows = 0;         // number of rows of positive weight
+  bool relative = false;   // some weight is fractional, so that only their ratios count
+  bool is_filled = false;  // some cells were missing, and EM has filled them
+  SampleSizes sizes;       // by the weights taken as relative
+  Vector from_float32;     // see Rows::float32_columns
   DistinctRows distinct;
 
   // For each column that a fill value swamps, the variance of the other rows, and zero for other

@@ -1,5 +1,6 @@
 """A model as ONNX nodes. The arithmetic is on centred rows, in double or in float32."""
 
+import warnings
 from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import numpy as np
 from .._input import parameters as check
 from .._runtime.native import __version__, core
 from .._runtime.util import Array, needs_extra
+from ._float32 import float32_error
 from ._listing import Listing, as_bytes, cost_pairs, monomial_columns, read_listing
 from ._steps import Affine
 
@@ -19,8 +21,9 @@ _OPSET, _IR_VERSION = 15, 8
 _GUARD = "X_contains_NaN_or_infinity"
 # In float32, rows go uncentred where that is unlikely to move a result by more than this.
 _UNCENTRED_ERROR = 2e-5
+_MOST_FLOAT32_ERROR = 1e-3
 # The score of an impossible class in float32, where the guard needs every score to be finite.
-_IMPOSSIBLE = -1e20
+_IMPOSSIBLE = -1e30
 
 
 class Nodes:
@@ -140,9 +143,11 @@ class Graph(Nodes):
     def _values(self, u: str, rest: Array, functions: core.Functions) -> str:
         """Of u + rest. Scores and projections have weights, or else a form for each function."""
         constants = functions.constants
+        possible = constants > -np.inf
         if self._single:
-            constants = np.where(constants == -np.inf, _IMPOSSIBLE, constants)
+            constants = np.where(possible, constants, _IMPOSSIBLE)
         if (weights := functions.weights) is not None:
+            weights = weights * possible[:, None]
             return self._affine(u, weights, constants + weights @ rest)
         forms = functions.forms
         assert forms is not None
@@ -241,11 +246,16 @@ def to_onnx(m: Any, dtype: Any = "float64") -> "onnx.ModelProto":
         A pipeline may start with scikit-learn's affine scalers, PCA and feature selectors.
     dtype : {"float64", "float32"}, default "float64"
         The arithmetic inside. float32 is several times faster, and near ties may then fall the
-        other way.
+        other way. A model whose probabilities it could move by 1e-3 stays in float64, with a
+        warning.
     """
     name = np.dtype(dtype).name if isinstance(dtype, (np.dtype, type)) else dtype
     single = check.option("dtype", name, ("float64", "float32")) == "float32"
     listing = read_listing(m)
+    if single and not (error := float32_error(m, listing)) < _MOST_FLOAT32_ERROR:
+        message = f"float32 could move this model's probabilities by {min(error, 1):.1g}"
+        warnings.warn(f"{message}, so its graph works in float64.", stacklevel=2)
+        single = False
     graph: Graph = Graph(
         listing, lambda hint: f"{hint}_{len(graph.nodes)}_{len(graph.constants)}", single
     )
