@@ -63,7 +63,7 @@ __attribute__((noinline)) void answer(const fisherlda_Model& m, const T* X, Inde
   const DenseRows rows = rows_of(X, n, m.features);
   std::optional<NoNewThreads> scope;
   if (n <= 1) scope.emplace();
-  if (m.updated && !m.is_settled && m.updated->answer(rows, request)) return;
+  if (m.updated && !m.predictor.ready() && m.updated->answer(rows, request)) return;
   if (n == 1) {
     const Predictor& p = prepared(m);
     if (p.answer_one(X, request, scratch_for(p, request.output))) return;
@@ -127,10 +127,7 @@ void model_save(const fisherlda_Model* model, const char* path) {
   on_file("save", path, [&](const std::string& name) { save(name, *m.model, m.names->stored); });
 }
 
-void model_prepare(const fisherlda_Model* model) {
-  prepared(given(model, "model"));
-  model->is_settled = true;
-}
+void model_prepare(const fisherlda_Model* model) { prepared(given(model, "model")); }
 
 void model_shape(const fisherlda_Model* model, int64_t* features, int64_t* classes) {
   given(features, "features") = given(model, "model").features;

@@ -28,9 +28,6 @@ struct fisherlda_Model {
         fisherlda::lower({std::shared_ptr<void>(), &*model}));
   }};
 
-  // Whether the caller has asked for that to answer, and not `updated`.
-  mutable std::atomic<bool> is_settled{false};
-
   // The same, once it is prepared for single rows.
   mutable std::atomic<const fisherlda::Predictor*> prepared{nullptr};
 };

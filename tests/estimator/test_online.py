@@ -19,7 +19,7 @@ pytestmark = pytest.mark.numerical
 START, D = 900, 50
 X, Y = blobs(1200, D, 5)
 X += 30
-NEW = X[:7] + 0.3
+NEW = X[:2] + 0.3
 
 
 def weights_after(steps, decay):
@@ -48,7 +48,7 @@ def test_every_step_equals_the_oracle(options, decay):
         end = START + steps
         with paths() as taken:
             ours = m.partial_fit(X[end - 1 : end], Y[end - 1 : end], decay=decay).predict_proba(NEW)
-        assert steps == 1 or core.Path.rank_one_updates in taken
+        assert steps < 6 or core.Path.rank_one_updates in taken
         if steps % 7 == 0:
             expected = oracle.lda(X[:end], Y[:end], weights_after(steps, decay), **options)
             close(ours, expected.proba(NEW))
@@ -97,7 +97,7 @@ def test_redundant_and_constant_columns_are_followed_until_a_row_departs():
     rows, new = with_relation(X), with_relation(NEW)
     m, updated = follow(LDA(), rows, new=new)
     assert all(updated[1:])
-    end, stranger = START + len(updated), new + np.eye(7, D + 2, D)
+    end, stranger = START + len(updated), new + np.eye(2, D + 2, D)
     fresh = LDA().fit(rows[:end], Y[:end])
     for given in (new, stranger):
         close(m.predict_proba(given), fresh.predict_proba(given))
@@ -128,6 +128,15 @@ def test_forgetting_takes_the_default_back_to_tuning():
     close(m.predict_proba(NEW), LDA().fit(X, Y, weights_after(300, 0.99)).predict_proba(NEW), 1e-7)
 
 
+def test_the_model_is_solved_once_that_is_the_quicker_way():
+    m, _ = follow(LDA(shrinkage=0.1), steps=20)
+    first = m.predict_proba(NEW)
+    for _ in range(100):
+        with paths() as taken:
+            close(m.predict_proba(NEW), first)
+    assert core.Path.rank_one_updates not in taken
+
+
 def test_a_bad_row_is_refused_and_changes_nothing():
     m, _ = follow(LDA(), steps=5)
     before, twin = m.predict_proba(NEW), copy.copy(m)
@@ -138,7 +147,7 @@ def test_a_bad_row_is_refused_and_changes_nothing():
     with pytest.raises(ValueError, match="NaN at row 0, column 0"):
         m.predict(np.full((1, D), np.nan))
     twin.partial_fit(X[:1], Y[1:2]).predict(NEW)
-    assert np.array_equal(m.predict_proba(NEW), before)
+    close(m.predict_proba(NEW), before, 1e-12)
 
 
 @c_library.needs_library
@@ -151,7 +160,7 @@ def test_the_library_follows_too(shrinkage, decay, tmp_path):
         model = s.update(X[i : i + 1], Y[i : i + 1]).fit(shrinkage)
         model.predict(NEW[:1])
     m, _ = follow(LDA(shrinkage=shrinkage), decay=decay)
-    assert np.array_equal(model.evaluate("predict_proba", NEW), m.predict_proba(NEW))
+    close(model.evaluate("predict_proba", NEW), m.predict_proba(NEW), 1e-11)
     assert np.array_equal(model.predict(NEW[:1]), m.predict(NEW[:1]))
     close(model.evaluate("transform", NEW), m.transform(NEW))
     loaded = c_library.Model.load(model.save(tmp_path / "model"))

@@ -32,6 +32,7 @@ class Stream {
   Stream with(const StreamRows& rows) const;
   Stream decayed(double factor) const;
 
+  Index classes() const { return start_->classes(); }
   Index features() const { return start_->features(); }
   const std::shared_ptr<const Statistics>& statistics() const { return *merged_; }
 

@@ -6,10 +6,6 @@
 namespace fisherlda {
 namespace {
 
-// More rows than this, at once, repay solving the model. So do that many labels in all, which are
-// the same either way.
-constexpr Index kMostUpdatedRows = 64, kMostUpdatedLabels = 256;
-
 // Starting costs a solve or two, or with a ridge many, so it must serve this many predictions.
 constexpr Index kLeastServed = 6, kLeastServedWithRidge = 24;
 
@@ -25,11 +21,14 @@ Index UpdatedModel::columns(Output output, Index k) const {
   return output == Output::labels || (output == Output::decisions && classes == 2);
 }
 
+// Once its answers have cost as much as solving the model, that is done instead.
 bool UpdatedModel::answer(const Rows& rows, const Request& request) const {
-  if (rows.count == 0 || rows.count > kMostUpdatedRows || rows.width != updates_->features() ||
-      columns(request.output, request.columns) == 0 ||
-      (request.output == Output::labels && (labelled_ += rows.count) > kMostUpdatedLabels))
+  constexpr Index kMostRows = 1 << 10;
+  if (rows.count == 0 || rows.count > kMostRows || rows.width != updates_->features() ||
+      columns(request.output, request.columns) == 0)
     return false;
+  const Index before = answered_.fetch_add(rows.count + 1);  // a call costs about a row more
+  if (before + rows.count > std::max<Index>(updates_->rows_for_a_solve(), 1)) return false;
   std::optional<Matrix> scores = updates_->scores(scoring_, rows);
   if (!scores) return false;
   note_taken(Path::rank_one_updates);
@@ -67,11 +66,13 @@ OnlineStatistics OnlineStatistics::decayed(double factor) const {
   return factor == 1 ? *this : after(stream_.decayed(factor), {{factor, nullptr}});
 }
 
+// A start is put off until solves have cost about as much, and again if it was wasted.
 OnlineStatistics::Outcome OnlineStatistics::follow(const Spec& spec) const {
-  if (!last_ || changes_.empty()) return last_.value_or(Outcome());
   const Index count = Index(changes_.size()),
               capacity = RankOneUpdates::capacity(stream_.features());
   const CovarianceRule& rule = spec.covariance;
+  const Index delay = !rule.ridged() ? 0 : 2 * stream_.classes() >= stream_.features() ? 1 : 3;
+  if (!last_ || changes_.empty()) return last_.value_or(Outcome{nullptr, delay});
   if (last_->updates) {
     auto updates = std::make_shared<RankOneUpdates>(*last_->updates);
     const auto apply = [&](const Change& change) {
@@ -80,9 +81,10 @@ OnlineStatistics::Outcome OnlineStatistics::follow(const Spec& spec) const {
     };
     if (std::all_of(changes_.begin(), changes_.end(), apply) &&
         updates->scoring(rule, spec.decision.priors_for(updates->counts())))
-      return {updates};
+      return {updates, 0, last_->served + 1};
+    if (last_->served <= delay + 1) return {nullptr, 4 * (delay + 1)};
   }
-  if (last_->rest > count) return {nullptr, last_->rest - count};
+  if (last_->rest > 0) return {nullptr, last_->rest - 1};
 
   double weight = 0;
   for (const Change& change : changes_) weight += change.row ? change.row->weight : 0;

@@ -25,7 +25,7 @@ class UpdatedModel {
   const std::shared_ptr<const RankOneUpdates> updates_;
   const RankOneUpdates::Scoring scoring_;
   const Costs costs_;
-  mutable std::atomic<Index> labelled_{0};
+  mutable std::atomic<Index> answered_{0};  // rows so far
 };
 
 // A value. Threads may share one.
@@ -47,7 +47,8 @@ class OnlineStatistics {
   // What became of the last request for a model.
   struct Outcome {
     std::shared_ptr<const RankOneUpdates> updates;
-    Index rest = 0;  // rows to go before updates that could not start are tried again
+    Index rest = 0;    // predictions to go before updates are started
+    Index served = 0;  // and those since they were
   };
 
   // A decay, and then perhaps a row.

@@ -146,8 +146,7 @@ std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statis
   const Statistics& s = *statistics;
   const Index d = s.features();
   const bool is_matrix = s.scatters[0].smaller_order() == d;
-  const bool counts_rows = rule.may_tune() && (s.distinct.list || s.distinct.has_copies());
-  if (!Stream::suits(s) || s.present_classes() < 2 || counts_rows ||
+  if (!Stream::suits(s) || s.present_classes() < 2 ||
       !(is_matrix || (rule.ridged() && d <= kWidestFactored)))
     return std::nullopt;
   RankOneUpdates u;
@@ -155,6 +154,7 @@ std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statis
   u.diagonal_ = s.scatters[0].diagonal();
   u.squares_ = std::pow(s.counts.sum(), 2) / joint_size(s.counts, s.sizes.kish);
   u.relative_ = s.relative;
+  u.copies_matter_ = s.distinct.list || s.distinct.has_copies();
   const Shape shape = u.shape(rule);
   if (!(shape.multiple > 0 && std::isfinite(shape.lambda))) return std::nullopt;
 
@@ -175,6 +175,13 @@ std::optional<RankOneUpdates> RankOneUpdates::start(std::shared_ptr<const Statis
   return u;
 }
 
+// A solve's products run several times as fast as those of a few rows, which wait for memory.
+Index RankOneUpdates::rows_for_a_solve() const {
+  const Index d = features(), classes = counts_.size();
+  const Index row = d + classes + 6 * basis_->lambdas.size() * Index(terms_.size()) + 100;
+  return (d * (d / 2 + 2 * classes) + 400 * (d + classes)) / (3 * row);
+}
+
 double RankOneUpdates::size() const {
   const double total = counts_.sum();
   return relative_ ? total * total / squares_ : total;
@@ -184,7 +191,9 @@ double RankOneUpdates::size() const {
 RankOneUpdates::Shape RankOneUpdates::shape(const CovarianceRule& rule) const {
   const Index d = diagonal_.size(), classes = (counts_.array() > 0).count();
   const double rows = size();
-  if (rule.tunes_pooled(rows - double(classes), d) || rows <= double(classes)) return {0, 0};
+  if (rule.tunes_pooled(rows - double(classes), d) || (rule.may_tune() && copies_matter_) ||
+      rows <= double(classes))
+    return {0, 0};
   const double amount = rule.intensity, divisor = rule.divisor(counts_.sum(), rows, classes);
   const double multiple = (1 - rule.ridge) * (1 - amount) / divisor;
   return {multiple, amount / (1 - amount) * diagonal_.mean() + rule.ridge / multiple};

@@ -33,6 +33,9 @@ class RankOneUpdates {
   bool add(const StreamRow& row);  // false if it cannot, which spoils it
 
   Index features() const { return diagonal_.size(); }
+  // About how many rows it scores in the time that solving the statistics takes.
+  Index rows_for_a_solve() const;
+
   const Vector& counts() const { return counts_; }
 
   // What turns the state into scores under some rule and priors.
@@ -75,7 +78,7 @@ class RankOneUpdates {
   double inflation_ = 1;
   Vector counts_, diagonal_;  // of S
   double squares_ = 0;        // of the weights
-  bool relative_ = false;
+  bool relative_ = false, copies_matter_ = false;
 };
 
 }  // namespace fisherlda

@@ -49,7 +49,9 @@ class OnlineFit(GaussianFit):
 
     @property
     def scorer(self) -> Any:
-        return self.predictor if self.updated is None else _Updated(self, self.updated)
+        if self.updated is None or "predictor" in vars(self):
+            return self.predictor
+        return _Updated(self, self.updated)
 
     def changed(self, **parts: Any) -> GaussianFit:  # type: ignore[override]
         same = {field.name: getattr(self, field.name) for field in fields(self)}
