@@ -55,7 +55,7 @@ enum fisherlda_kind {
   X(SCATTERS, scatters) X(HEIGHTS, heights) X(PER_CLASS, per_class) X(ROWS, rows) \
   X(RELATIVE, relative) X(KISH, kish) X(COARSE, coarse) X(ORDINARY, ordinary) \
   X(COST_PAIRS, cost_pairs) X(NULL_WEIGHTS, null_weights) X(NULL_AXES, null_axes) \
-  X(SIZES, sizes) X(LOADINGS, loadings)
+  X(SIZES, sizes) X(LOADINGS, loadings) X(FILLED, filled)
 /* clang-format on */
 
 #define FISHERLDA_CONSTANT_(NAME, tag) FISHERLDA_##NAME,
@@ -259,6 +259,7 @@ static inline int fisherlda_statistics_fit_(const fisherlda_model* m, uint64_t* 
     (void)FISHERLDA_IS_(SCATTERS, FISHERLDA_ROWS_(SCATTERS), d);
     (void)FISHERLDA_IS_(ROWS, 1, 1);
     (void)FISHERLDA_IS_(RELATIVE, 1, 1);
+    (void)FISHERLDA_IS_(FILLED, 1, 1);
     (void)FISHERLDA_IS_(KISH, 1, classes);
     (void)FISHERLDA_IS_(COARSE, 1, d);
     (void)FISHERLDA_IS_(ORDINARY, 1, d);

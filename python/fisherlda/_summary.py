@@ -128,9 +128,12 @@ def summarise(fit: GaussianFit) -> Summary:
     regularised = fit.is_regularised
     c = core.canonical_analysis(s, fit.spec, fit.solution, regularised)
     n, q = float(s.counts.sum()), s.present_classes - 1
-    error_df, counted, p = n - q - 1, not s.relative and not (s.counts % 1).any(), c.rank
+    error_df, p = n - q - 1, c.rank
+    counted = not (s.relative or s.is_filled or (s.counts % 1).any())
     tests, by_axis, reason = {}, [], ""
-    if not counted:
+    if s.is_filled:
+        reason = "some cells were missing, and the statistics count their estimates as observed"
+    elif not counted:
         reason = "the weights are not counts of rows (they are fractional, or have decayed)"
     elif p == 0:
         reason = "there are too few rows for the number of features"

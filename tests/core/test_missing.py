@@ -299,3 +299,53 @@ def test_breast_cancer_with_three_cells_in_ten_missing():
     m = LDA(**ON).fit(gaps[::2], y[::2])
     assert min(m.score(given[1::2], y[1::2]) for given in (gaps, rows)) > 0.9
     close(pickle.loads(pickle.dumps(m)).predict_proba(gaps), m.predict_proba(gaps))
+
+
+@kinds
+@pytest.mark.parametrize(("d", "seen"), [(6, 3), (6, 12), (60, 30), (60, 70)])
+def test_a_rarely_measured_column_does_no_harm(kind, d, seen):
+    rows, y = blobs(4000, d)
+    gaps = rows[:2000].copy()
+    gaps[seen:, 0] = np.nan
+    without = kind().fit(rows[:2000, 1:], y[:2000]).score(rows[2000:, 1:], y[2000:])
+    assert kind(**ON).fit(gaps, y[:2000]).score(rows[2000:], y[2000:]) > without - 0.04
+
+
+def test_em_says_when_it_has_not_settled():
+    rows, y = blobs(3000, 4)
+    rows[12:, 0] = np.nan
+    with pytest.warns(UserWarning, match="not settled"):
+        LDA(shrinkage=0, **ON).fit(rows, y)
+
+
+@pytest.mark.parametrize("options", [{"shrinkage": 0.1}, {"reg_param": 0.1}, {}], ids=str)
+def test_one_missing_cell_leaves_the_statistics_alone_and_voids_the_tests(options, tmp_path):
+    rows, y = load_breast_cancer(return_X_y=True)
+    expected = oracle.statistics(rows, y).within.diagonal()
+    rows[0, 4] = np.nan
+    m = LDA(**options, **ON).fit(rows, y)
+    np.testing.assert_allclose(m.statistics_.within_scatter.diagonal(), expected, 0.01)
+    m.statistics_.save(tmp_path / "statistics")
+    again = LDA().fit_statistics(fisherlda.load(tmp_path / "statistics"))
+    for summary in (m.summary(), again.partial_fit(rows[1:9], y[1:9]).summary()):
+        assert "missing" in summary.why_no_tests
+        assert np.isnan(summary.feature_pvalues).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_qda_with_a_column_that_is_constant_in_each_class(seed):
+    y = np.repeat(range(5), [16, 179, 24, 73, 8])
+    rows = np.random.default_rng(seed).normal(size=(300, 6)) + y[:, None]
+    rows[:, 1] = y % 2
+    assert QDA(**ON).fit(with_gaps(rows, 0.15, seed), y).score(rows, y) > 0.9
+
+
+@ways
+@pytest.mark.parametrize("m", [LDA("eigen", **ON), QDA(**ON)], ids=str)
+def test_decisions_have_one_scale_and_relative_novelty_works(m, off):
+    m.fit(X, Y)
+    rows = np.where(np.arange(7) == 2, np.nan, X)
+    with paths(off=off):
+        assert abs((m.decision_function(rows) - m.decision_function(X)).max(axis=1).mean()) < 2
+    rest = clone(m).fit(np.delete(X, 2, axis=1), Y)
+    close(m.novelty(rows, relative=True), rest.novelty(np.delete(X, 2, axis=1), relative=True))

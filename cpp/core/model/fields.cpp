@@ -246,6 +246,7 @@ Fields fields_of(const Statistics& s, bool with_scatters) {
   if (s.classes() == 0) return f;
   f.own("rows", s.rows);
   f.own("relative", s.relative);
+  if (s.is_filled) f.own("filled", 1.0);
   f.view("kish", s.sizes.kish);
   f.view("coarse", s.from_float32);
   f.view("ordinary", s.ordinary);
@@ -278,6 +279,7 @@ Statistics statistics_from(const Fields& f) {
   s.means = f.matrix("means");
   s.rows = f.number("rows", 0);
   s.relative = count_from(f, "relative", 0) != 0;
+  s.is_filled = count_from(f, "filled", 0) != 0;
   s.sizes.kish = s.sizes.hill = f.vector("kish");
   s.from_float32 = f.vector("coarse");
   s.ordinary = f.vector("ordinary");

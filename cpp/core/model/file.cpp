@@ -68,7 +68,8 @@ void write_file(const std::string& path, Kind kind, Index features, Index classe
   add("metadata", FISHERLDA_BYTES, 1, Index(names.metadata.size()), names.metadata.data());
   add("labels", FISHERLDA_BYTES, 1, Index(names.labels.size()), names.labels.data());
   for (const Field& f : fields.all())
-    add(f.tag, f.tag == "sizes" ? FISHERLDA_OPTIONAL : 0, f.rows, f.cols, f.data);
+    add(f.tag, f.tag == "sizes" || f.tag == "filled" ? FISHERLDA_OPTIONAL : 0, f.rows, f.cols,
+        f.data);
 
   std::uint32_t total = 0;
   header.size = sizeof total;

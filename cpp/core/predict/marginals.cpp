@@ -34,6 +34,10 @@ Matrix posteriors_of(Matrix scores) {
   return scores;
 }
 
+double log_total(const Vector& scores) {
+  return scores.maxCoeff() + std::log((scores.array() - scores.maxCoeff()).exp().sum());
+}
+
 Matrix values_from(const Predictor& p, const Matrix& x, Output output) {
   Matrix values(x.rows(), p.columns(output));
   p.evaluate(DenseRows(x), output, values.data());
@@ -105,6 +109,7 @@ class Marginals::Conditioned {
   }
 
   Matrix completed(const Matrix& x, const Matrix& posteriors) const {
+    if (m_.quadratic()) return completed_by_class(x, posteriors);
     const Conditional& c = *given_[0];
     Matrix u = about(x, m_.centre);
     if (c.missing.empty()) return u.rowwise() + m_.centre;
@@ -119,6 +124,20 @@ class Marginals::Conditioned {
     Matrix v = x.rowwise() - point;
     for (const Index j : missing_) v.col(j).setZero();
     return v;
+  }
+
+  Matrix completed_by_class(Matrix x, const Matrix& posteriors) const {
+    for (const Index j : missing_) x.col(j).setZero();
+    for (Index k = 0; k < m_.classes(); ++k) {
+      if (!given_[k]) continue;
+      const Conditional& c = *given_[k];
+      const Vector mean = m_.gaussians->statistics.means.row(k);
+      const Matrix shifts = c.factor.directions(c.factor.whiten(c.pulls(about(x, mean))));
+      for (const Index j : missing_) x.col(j) += mean[j] * posteriors.col(k);
+      for (Index j = 0; j < shifts.cols(); ++j)
+        x.col(c.missing[j]) -= shifts.col(j).cwiseProduct(posteriors.col(k));
+    }
+    return x;
   }
 
   Matrix linear_likelihoods(const Matrix& x) const {
@@ -160,7 +179,7 @@ class Marginals::Solved {
     const Gaussians some = restricted(*m.gaussians, observed_);
     const Solution solution = marginal_model(m, some);
     const Statistics& s = some.statistics;
-    if (m.linear()) covariance_ = solution.covariances[0];
+    covariances_ = solution.covariances;
     predictor_.emplace(
         distances ? with_metric(solution, solution, s, some.tol, null_space(s, solution, some.tol))
                   : Model(solution));
@@ -185,11 +204,15 @@ class Marginals::Solved {
   Matrix completed(Matrix x, const Matrix& posteriors) const {
     const Gaussians& g = *m_.gaussians;
     Matrix expected = product(posteriors, g.scored_means());
-    if (covariance_) {
-      const Matrix solved = covariance_->solve(columns_of(x - expected, observed_));
+    const Matrix gaps = x - expected;
+    for (Index k = 0; k < Index(covariances_.size()); ++k) {
+      if (!covariances_[k]) continue;
+      Matrix solved = covariances_[k]->solve(columns_of(
+          m_.linear() ? gaps : Matrix(x.rowwise() - g.statistics.means.row(k)), observed_));
+      if (m_.quadratic()) solved = posteriors.col(k).asDiagonal() * solved;
       Matrix spread = zeros(x.rows(), x.cols());
       for (Index j = 0; j < solved.cols(); ++j) spread.col(observed_[j]) = solved.col(j);
-      expected += g.covariances[0].scatter.times(spread);
+      expected += g.covariances[k].scatter.times(spread);
     }
     for (const Index j : missing_) x.col(j) = expected.col(j);
     return x;
@@ -200,7 +223,7 @@ class Marginals::Solved {
   const Indices& missing_;
   const Indices observed_;
   std::optional<Predictor> predictor_;
-  std::shared_ptr<const CovarianceModel> covariance_;
+  std::vector<std::shared_ptr<const CovarianceModel>> covariances_;
 };
 
 Marginals::Marginals(std::shared_ptr<const Model> model)
@@ -211,7 +234,7 @@ void Marginals::answer(const Predictor& whole, const Rows& rows, const Indices& 
   const Model& m = *model_;
   const Index classes = m.classes(), d = m.width();
   const auto write = [&](const auto& scorer, const Matrix& x, const Index* places) {
-    const Matrix scores = scorer.scores(x);
+    Matrix scores = scorer.scores(x);
     if (scores.hasNaN() || !scores.rowwise().maxCoeff().allFinite()) rows.reject_observed();
     if (request.output == Output::projection) {
       const Matrix z =
@@ -219,11 +242,16 @@ void Marginals::answer(const Predictor& whole, const Rows& rows, const Indices& 
       for (Index i = 0; i < z.rows(); ++i) write_numbers(request, places[i], z.row(i).data());
       return;
     }
+    if (request.output == Output::decisions && classes > 2) {
+      const Matrix full =
+          values_from(whole, scorer.completed(x, posteriors_of(scores)), request.output);
+      for (Index i = 0; i < scores.rows(); ++i)
+        scores.row(i).array() += log_total(full.row(i)) - log_total(scores.row(i));
+    }
     Vector own(simd::padded(classes));
     std::vector<Label> order(classes);
     for (Index i = 0; i < scores.rows(); ++i) {
       own.head(classes) = scores.row(i);
-      if (request.output == Output::decisions) softmax_row(own.data(), classes, 0, true);
       write_scores(request, places[i], m.costs, own.data(), classes, order.data());
     }
   };

@@ -18,8 +18,8 @@ class Marginals {
   // Answers for the chosen rows, and throws if one has no missing cell to explain why `whole` left
   // it over. Rows that lack the same columns share one solve.
   //
-  // Their decisions are log-probabilities. Their projection is the one to expect, given their
-  // cells.
+  // Their projection is the one to expect, given their cells. Their decisions have the level of the
+  // row to expect, so that they can be compared with those of complete rows.
   void answer(const Predictor& whole, const Rows& rows, const Indices& chosen,
               const Request& request) const;
 

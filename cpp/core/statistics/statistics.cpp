@@ -133,6 +133,7 @@ Statistics merged(const Statistics& a, const Statistics& b, Index row) {
   s.per_class = a.per_class;
   s.rows = a.rows + b.rows;
   s.relative = a.relative || b.relative;
+  s.is_filled = a.is_filled || b.is_filled;
   s.arithmetic = b.arithmetic;
   s.sizes = merged_sizes(a, b);
   s.from_float32 = a.from_float32.size() > 0 ? a.from_float32 : b.from_float32;

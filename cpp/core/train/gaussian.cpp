@@ -117,9 +117,10 @@ bool lacks_cells(const Sample& sample, const Spec& spec) {
 
 // With the covariance to report, if that differs from the model's.
 std::pair<GaussianFit, std::optional<Covariance>> fit_incomplete(const Sample& sample,
-                                                                 const Spec& spec) {
+                                                                 const Spec& spec,
+                                                                 const Warn& warn = {}) {
   const Subsample distinct = distinct_rows(sample);
-  auto [x, s] = completion_of(*distinct, spec, needs(spec).prefers_class_scatters);
+  auto [x, s] = completion_of(*distinct, spec, needs(spec).prefers_class_scatters, warn);
   const DenseRows rows(x);
   const Sample completed = distinct->with(rows);
   Solution solution = fit(s, spec, &completed);
@@ -160,7 +161,7 @@ GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
 
 Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
   if (spec.covariance.estimated) return train_by_estimator(sample, spec, callbacks);
-  auto [fitted, reported] = lacks_cells(sample, spec) ? fit_incomplete(sample, spec)
+  auto [fitted, reported] = lacks_cells(sample, spec) ? fit_incomplete(sample, spec, callbacks.warn)
                                                       : std::pair(fit_complete(sample, spec),
                                                                   std::optional<Covariance>());
   auto& [s, solution] = fitted;

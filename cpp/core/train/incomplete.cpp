@@ -8,6 +8,7 @@
 #include "core/machine/parallel.hpp"
 #include "core/rows/patterns.hpp"
 #include "core/statistics/accumulate.hpp"
+#include "core/train/first_fill.hpp"
 #include "core/train/fit.hpp"
 
 namespace fisherlda {
@@ -34,38 +35,55 @@ class Completer {
 
  private:
   void weigh_evidence();
-  void fill_with_means();
   void gather();
   double ridge(Index k) const;
   double fill(const Pattern& pattern, const DensePrecision& precision, const Vector& inverse_std,
               Matrix& remaining);
 
   const Sample& sample_;
-  Spec spec_;
+  const Spec spec_;
   const bool per_class_;
   double varying_ = 0;  // how many columns do; the others' cells count for nothing below
   Vector worth_;        // of each class's rows, beside complete ones
   Vector complete_;     // how many of them are
   std::vector<std::vector<Pattern>> patterns_;  // of each scatter's rows
   std::vector<Matrix> remaining_;               // what the missing cells add to each
+  Matrix lasting_;  // and what those that stay at their means add to its diagonal
 };
 
+// What a step adds to a column's variance must be in that column's own scale. So any shrinkage is
+// towards the diagonal here, and a ridge counts as more of it.
+Spec spec_of_steps(Spec spec) {
+  CovarianceRule& rule = spec.covariance;
+  rule.unbiased = false;
+  rule.target = Target::diagonal;
+  if (rule.shrinkage == Shrinkage::ledoit_wolf) rule.shrinkage = Shrinkage::oas;
+  if (rule.shrinkage == Shrinkage::automatic && rule.ridge > 0) rule.shrinkage = Shrinkage::fixed;
+  if (rule.shrinkage == Shrinkage::fixed) rule.intensity += (1 - rule.intensity) * rule.ridge;
+  rule.ridge = 0;
+  return spec;
+}
+
 Completer::Completer(const Sample& sample, const Spec& spec, bool per_class)
-    : sample_(sample), spec_(spec), per_class_(per_class) {
-  const Index n = sample.rows.count, d = sample.rows.width;
-  spec_.covariance.unbiased = false;
-  if (spec.covariance.shrinkage == Shrinkage::ledoit_wolf)
-    spec_.covariance.shrinkage = Shrinkage::oas;
+    : sample_(sample), spec_(spec_of_steps(spec)), per_class_(per_class) {
+  const Index n = sample.rows.count;
+  const auto by_scatter = [&](Matrix m) -> Matrix {
+    if (per_class) return m;
+    return m.colwise().sum();
+  };
   Indices all(n);
   std::iota(all.begin(), all.end(), 0);
-  result.rows = cells_of(sample.rows, all.data(), n);
-  if ((result.rows.array().abs() == kInfinity).any()) sample.rows.reject_observed();
-  for (const Indices& members : per_class ? sample.members() : std::vector<Indices>(1, all)) {
-    patterns_.push_back(patterns_of(DenseRows(result.rows), members));
-    remaining_.push_back(zeros(d, d));
-  }
+  Matrix& x = result.rows = cells_of(sample.rows, all.data(), n);
+  if ((x.array().abs() == kInfinity).any()) sample.rows.reject_observed();
+  const bool is_textbook =
+      spec_.covariance.shrinkage == Shrinkage::fixed && !spec_.covariance.ridged();
+  const Filling lasting = is_textbook ? Filling::constant : Filling::constant_or_rare;
+  lasting_ = by_scatter(fill_with_means(x, sample, lasting, spec.quadratic()));
+  for (const Indices& members : per_class ? sample.members() : std::vector<Indices>(1, all))
+    patterns_.push_back(patterns_of(DenseRows(x), members));
   weigh_evidence();
-  fill_with_means();
+  const Matrix first = by_scatter(fill_with_means(x, sample, Filling::all, false));
+  for (const auto variances : first.rowwise()) remaining_.push_back(variances.asDiagonal());
   gather();
 }
 
@@ -90,43 +108,17 @@ void Completer::weigh_evidence() {
   worth_ = (counts.array() > 0).select(worth_.cwiseQuotient(counts), 1.0);
 }
 
-// A class that never has a column takes the mean of all the rows there. The sums are about a value
-// of their own, so that a constant stays exact.
-void Completer::fill_with_means() {
-  Matrix& x = result.rows;
-  const Index classes = sample_.classes;
-  parallel_rows(x.cols(), 8 * x.rows(), [&](Span columns) {
-    for (Index j = columns.begin; j < columns.end; ++j) {
-      Vector means = Vector::Zero(classes + 1), weights = means;
-      double squares = 0;
-      for (Index i = 0; i < x.rows(); ++i) {
-        if (std::isnan(x(i, j))) continue;
-        for (const Index k : {Index(sample_.label(i)), classes}) {
-          const double gap = x(i, j) - means[k], before = weights[k];
-          weights[k] += sample_.weight(i);
-          means[k] += gap * (sample_.weight(i) / weights[k]);
-          if (k < classes && before > 0)
-            squares += sample_.weight(i) * before / weights[k] * gap * gap;
-        }
-      }
-      for (Index i = 0; i < x.rows(); ++i) {
-        if (!std::isnan(x(i, j))) continue;
-        const Index k = sample_.label(i);
-        x(i, j) = means[weights[k] > 0 ? k : classes];
-        if (squares > 0)
-          remaining_[per_class_ ? k : 0](j, j) += sample_.weight(i) * squares / weights[classes];
-      }
-    }
-  });
-}
-
 void Completer::gather() {
   Statistics& s = result.statistics;
   s = accumulate(sample_.with(DenseRows(result.rows)),
                  {per_class_, false, false, spec_.covariance.may_tune()});
   s.from_float32 = sample_.rows.float32_columns();
-  for (std::size_t g = 0; g < remaining_.size(); ++g)
-    s.scatters[g] = Scatter::sum({s.scatters[g], Scatter::of_matrix(remaining_[g])});
+  for (std::size_t g = 0; g < remaining_.size(); ++g) {
+    Matrix added = remaining_[g];
+    added.diagonal() += lasting_.row(Index(g)).transpose();
+    s.scatters[g] = Scatter::sum({s.scatters[g], Scatter::of_matrix(std::move(added))});
+  }
+  s.is_filled = true;
   if (!spec_.covariance.may_tune()) return;
 
   // If the rows are worth so few that the model is tuned, their sizes say so from now on.
@@ -223,7 +215,7 @@ double Completer::step() {
 
 }  // namespace
 
-Completion completion_of(const Sample& sample, const Spec& spec, bool per_class) {
+Completion completion_of(const Sample& sample, const Spec& spec, bool per_class, const Warn& warn) {
   const Index d = sample.rows.width;
   if (d > kWidestPrecision) {
     throw TooLarge("X has missing cells and " + std::to_string(d) +
@@ -235,12 +227,17 @@ Completion completion_of(const Sample& sample, const Spec& spec, bool per_class)
   require_square_memory(4 + 4 * double(per_class ? sample.classes : 1), d);
   Completer completer(sample, spec, per_class);
   double least = kInfinity;
-  for (int step = 0, last_gain = 0; step < kMostFillingSteps && step - last_gain < kPatience;
-       ++step) {
+  int step = 0;
+  for (int last_gain = 0; step < kMostFillingSteps && step - last_gain < kPatience; ++step) {
     checkpoint();
     const double moved = completer.step();
     if (moved < kSettled) break;
     if (moved < least) least = moved, last_gain = step;
+  }
+  if (step == kMostFillingSteps && least > 100 * kSettled && warn) {
+    warn(
+        "EM had not settled after 1,000 steps: the observed cells say too little of the missing "
+        "ones. Drop the columns that few rows have, or use shrinkage.");
   }
   return std::move(completer.result);
 }

@@ -16,6 +16,6 @@ struct Completion {
 };
 
 // The sample must have no row of weight zero.
-Completion completion_of(const Sample& sample, const Spec& spec, bool per_class);
+Completion completion_of(const Sample& sample, const Spec& spec, bool per_class, const Warn& warn);
 
 }  // namespace fisherlda

@@ -14,7 +14,7 @@ from .._predictor import Output
 from .._runtime.util import Array, replace_with
 from .base import Mixin
 from .gaussian_fit import GaussianFit
-from .training import EstimatorCallbacks, gaussian_fit, train
+from .training import gaussian_fit, train
 
 if TYPE_CHECKING:
     from .._statistics import ClassStatistics
@@ -35,7 +35,11 @@ class GaussianMixin(Mixin):
 
     def _fit_data(self, data: Data) -> GaussianFit:
         settings, parameters = self._settings(), self._parameters()
-        own = EstimatorCallbacks(parameters["covariance_estimator"]) if settings.estimated else None
+        own = None
+        if settings.estimated or settings.marginalizes:
+            from .callbacks import EstimatorCallbacks
+
+            own = EstimatorCallbacks(parameters["covariance_estimator"])
         trained = train(data, settings.spec(data.classes), own)
         return gaussian_fit(trained, data, settings, parameters)
 

@@ -141,7 +141,8 @@ class GaussianFit(Fit):
 
     def distances(self, inputs: Inputs, output: Output) -> Array:
         """To each class, or to the nearest."""
-        if self.settings.quadratic or not self.statistics.sparse_order:
+        is_dense = self.settings.quadratic or not self.statistics.sparse_order
+        if is_dense or (self.settings.marginalizes and core.lacks_cells(inputs.rows)):
             return self.distance_predictor._output(inputs, output)
         distances = self.solution.solved_distances(self.statistics, self.null_space, inputs.rows)
         distances = distances.min(axis=1) if output is Output.NOVELTY else distances

@@ -1,31 +1,11 @@
-"""The door to the core's `train`, and the steps of it that call a user's own objects."""
+"""The door to the core's `train`."""
 
-import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from .._input.data import Data, class_error
 from .._input.settings import Settings
 from .._runtime.native import core
-from .._runtime.util import Array
 from .gaussian_fit import GaussianFit, SearchScores
-
-
-@dataclass
-class EstimatorCallbacks:
-    """Lends the core a ``covariance_estimator``. See Callbacks in cpp/core/train/train.hpp."""
-
-    estimator: Any
-
-    def covariance(self, rows: Array) -> Array:
-        fitted = copy.deepcopy(self.estimator)
-        fitted.fit(rows)
-        if not hasattr(fitted, "covariance_"):
-            raise ValueError(f"{type(fitted).__name__} does not have a covariance_ attribute")
-        return np.reshape(fitted.covariance_, (rows.shape[1],) * 2)
 
 
 def train(data: Data, spec: core.Spec, callbacks: object = None) -> core.Trained:
