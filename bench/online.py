@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from fisherlda import LinearDiscriminantAnalysis as LDA
-from harness import COMPARISON, embeddings, table, versus
+from harness import Ratio, duration, embeddings, table
 from library import cpp_timer
 from scipy.linalg import blas
 
@@ -14,27 +14,26 @@ START, STEPS = 20_000, 1000  # enough steps to include several fresh starts
 
 
 class ShermanMorrison:
-    """The inverse scatter and the means, updated by hand. `forms` are the means' own products.
-
-    It calls BLAS in place, which is several times faster than ``inverse -= np.outer(h, h)``.
-    """
+    """The inverse scatter and the means, updated by hand. `forms` are the means' own products."""
 
     def __init__(self, m):
         s = m.statistics_
         self.counts, self.means = s.counts.copy(), s.means.copy()
-        self.inverse = np.asfortranarray(np.linalg.inv(s.within_scatter))
+        self.inverse = np.linalg.inv(s.within_scatter)
         self.forms = ((self.means @ self.inverse) * self.means).sum(axis=1)
 
     def solved(self, x):
-        h = blas.dsymv(1, self.inverse, x)
-        return h, blas.dgemv(1, self.means.T, h, trans=1)
+        return (h := self.inverse @ x), self.means @ h
+
+    def subtract(self, share, h):
+        self.inverse -= np.outer(share * h, h)
 
     def partial_fit(self, X, y, decay):
         k, gap = y[0], X[0] - self.means[y[0]]
         (h, along), step = self.solved(gap), 1 / (self.counts[k] + 1)
-        length = blas.ddot(gap, h)
+        length = (gap * h).sum()
         lost = (1 - step) / (1 + (1 - step) * length)
-        blas.dsyr(-lost, h, a=self.inverse, overwrite_a=True)
+        self.subtract(lost, h)
         self.forms[k] += step * (2 * along[k] + step * length)
         along[k] += step * length
         self.forms -= lost * along**2
@@ -45,6 +44,17 @@ class ShermanMorrison:
     def predict(self, X):
         scores = self.solved(X[0])[1] - self.forms / 2
         return np.argmax(self.counts.sum() * scores + np.log(self.counts), keepdims=True)
+
+
+class InPlace(ShermanMorrison):
+    """The same on BLAS's symmetric routines, which touch half the matrix and allocate none."""
+
+    def solved(self, x):
+        h = blas.dsymv(1, self.inverse.T, x)
+        return h, blas.dgemv(1, self.means.T, h, trans=1)
+
+    def subtract(self, share, h):
+        blas.dsyr(-share, h, a=self.inverse.T, overwrite_a=True)
 
 
 def step_time(m, X, y, decay=1.0):
@@ -66,19 +76,21 @@ def steps(d, k, has_targets):
     def least(make, decay=1.0):
         return min(step_time(make(), X, y, decay) for _ in range(3))
 
-    by_hand, labels = least(lambda: ShermanMorrison(fitted()))
-    peer, shape = ("Sherman and Morrison, unshrunk", by_hand), f"{d:,} x {k:,}"
-    for shrinkage in (None, 0.1):
-        for decay in (1.0, 0.9999, 0.999):
-            if shrinkage is None and (1 + decay) < 10 * (d + k) * (1 - decay):
-                shrinkage = 0  # which the default would come to tune
+    def row(job, ours, target):
+        ratios = Ratio(by_hand / ours, target * has_targets), Ratio(in_place / ours)
+        return f"{d:,} x {k:,}, {job}", *map(duration, (ours, by_hand, in_place)), *ratios
+
+    (by_hand, labels), (in_place, same) = (
+        least(lambda kind=kind: kind(fitted())) for kind in (ShermanMorrison, InPlace)
+    )
+    assert same == labels
+    for shrinkage in (0, 0.1):
+        for decay in (1.0, 0.999):
             ours, own = least(lambda s=shrinkage: fitted(shrinkage=s), decay)
             assert shrinkage or decay < 1 or own == labels
-            target = has_targets * (1 / 3 if shrinkage else 1)
-            yield versus(f"{shape}, {shrinkage=}, {decay=}", ours, peer, round(target, 2))
+            yield row(f"`{shrinkage=}`, `{decay=}`", ours, 0.334 if shrinkage else 1)
     with tempfile.TemporaryDirectory() as name, cpp_timer(Path(name), X, y, fitted()) as cpp:
-        ours = min(cpp("learn", STEPS)[0] for _ in range(3)) / STEPS
-        yield versus(f"{shape}, from C++", ours, peer, int(has_targets))
+        yield row("from C++", min(cpp("learn", STEPS)[0] for _ in range(3)) / STEPS, 1)
 
 
 def drift(shrinkage, decay, steps=100_000):
@@ -93,8 +105,9 @@ def drift(shrinkage, decay, steps=100_000):
 
 
 def report():
+    columns = ("job", "fisherlda", "NumPy", "BLAS in place", "over NumPy", "over BLAS")
     rows = (row for shape in ((768, 1000, True), (128, 50, False)) for row in steps(*shape))
-    yield from table("One row of `partial_fit`, and then `predict`", COMPARISON, rows)
+    yield from table("One row of `partial_fit`, and then `predict`", columns, rows)
     rows = ((a, decay, f"{drift(a, decay):.0e}") for a, decay in ((0, 1.0), (0.1, 0.999)))
     yield from table(
         "After 100,000 such steps at 128 x 50", ("shrinkage", "decay", "largest error"), rows

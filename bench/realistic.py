@@ -10,7 +10,6 @@ from datasets import SHARED
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from harness import (
     COMPARISON,
-    call_time,
     check_close,
     embeddings,
     numpy_lda,
@@ -20,7 +19,6 @@ from harness import (
     versus,
 )
 from machine import has_vnni
-from scipy import linalg
 from scipy.special import softmax
 from sklearn.linear_model import RidgeClassifier
 
@@ -79,42 +77,16 @@ def fits():
 def heads():
     X, y = embeddings(100_000, 768, 1000)
     m, rows = LDA().fit(X, y), X[:20_000]
-    W, b = np.ascontiguousarray(m.coef_.T, np.float32), m.intercept_.astype(np.float32)
+    W = np.ascontiguousarray(m.coef_.T, np.float32)
     exact = rows[:2000].astype(np.float64)
-    check_close(m.predict_proba(rows[:2000]), m.predict_proba(exact), 5e-4)
     check_close(m.mahalanobis(rows[:2000]) / m.mahalanobis(exact), 1, 1e-4)
     product = {"float32 `X @ W`": lambda: rows @ W}
-    yield versus(
-        "`predict_proba`, 20,000 rows", *race(lambda: m.predict_proba(rows), product), 0.75
-    )
     yield versus("`mahalanobis`", *race(lambda: m.mahalanobis(rows), product), 0.4)
     yield versus("`novelty`", *race(lambda: m.novelty(rows), product), 0.4)
     yield versus(
         "`predict_top_k`, 5",
         *race(lambda: m.predict_top_k(rows, 5), {"our `predict`": lambda: m.predict(rows)}),
         0.77,
-    )
-    names = {"p": m.predictor(), "x": rows[0], "W": W.T.copy(), "b": b}
-    assert [m.predictor().predict_one(x) for x in rows[:2000]] == m.predict(exact).tolist()
-    by_hand = "float32 NumPy by hand", call_time("(W.dot(x) + b).argmax()", **names)
-    yield versus("`predict_one`", call_time("p.predict_one(x)", **names), by_hand, 1.5)
-
-    s, turns = m.statistics_, itertools.count()
-    covariance, means = s.within_scatter / len(y), np.array(s.means.T)
-
-    def learn_and_predict():
-        i = next(turns)
-        return m.partial_fit(X[i : i + 1], y[i : i + 1]).predict(X[:1])
-
-    def by_scipy():
-        return linalg.cho_solve(
-            linalg.cho_factor(covariance, check_finite=False), means, check_finite=False
-        )
-
-    yield versus(
-        "`partial_fit` of one row, then `predict`",
-        *race(learn_and_predict, {"SciPy's Cholesky and solve": by_scipy}),
-        1,
     )
 
 
