@@ -28,6 +28,7 @@ constexpr Index kRowsForAScreen = 128, kRowsForACall = 4;
 // over.
 constexpr Index kTrialRows = 48, kFewestForATrial = 4096;
 
+// A batch with no more cells than this, against a few classes, is labelled one row at a time.
 constexpr Index kMostCellsInRegisters = 2048;
 
 template <class Layout, class Source>

@@ -94,19 +94,23 @@ class RowBlocks {
 // a few rows are shared among threads; otherwise the weights are, so that they are read once.
 template <class Scorer, class... Layout>
 Indices score_rows(const ScoringJob& job, const Layout&... layout) {
-  constexpr Index kCacheNumbers = 48 << 10, kMostRows = 48, kCachedWeights = 1 << 22;
+  constexpr Index kBlockBytes = 384 << 10, kCachedWeights = 1 << 22;
+  constexpr Index kRowsInATile = 6, kMostRows = 48;
+  constexpr Index kCostOfANumber = 48;  // of loading or finishing one, in multiplications
   const Functions<double>& f = job.functions;
   const Index row_size = f.width + f.count + f.forms.factors.size();
   const bool is_cached = f.multiplications() <= kCachedWeights;
-  const Index most = std::clamp<Index>(
-      (is_cached ? 1 : 16) * kCacheNumbers * 8 / (row_size * Scorer::kNumberSize) / 6 * 6, 6,
-      kMostRows);
+
+  // Each block reads all the weights, so blocks are larger where those come from memory.
+  const Index bytes = is_cached ? kBlockBytes : 16 * kBlockBytes;
+  const Index tiles = bytes / (row_size * Scorer::kNumberSize * kRowsInATile);
+  const Index most = std::clamp(tiles * kRowsInATile, kRowsInATile, kMostRows);
   const Index least = is_cached ? 1 : most;
 
   // Sharing the weights occupies more threads, but leaves the rest of each row's work to one.
   Index threads = threads_for_rows(job, least);
   if (threads > 1 && threads < available_threads()) {
-    const Index cost = job.row_cost(), alone = job.reading_cost + 48 * row_size;
+    const Index cost = job.row_cost(), alone = job.reading_cost + kCostOfANumber * row_size;
     const Index sharers = std::min<Index>(available_threads(), job.rows.count * cost / kLeastTask);
     if (cost / sharers + alone < (cost + alone) / threads) threads = 1;
   }
