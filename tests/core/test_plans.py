@@ -35,7 +35,7 @@ def ranked(n, d, k):
 
 
 def scored(n):
-    X, y = blobs(300, 9, 4)
+    X, y = blobs(300, 33, 4)
     return LDA().fit(X, y).predict_proba(X[:n])
 
 
