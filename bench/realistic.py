@@ -10,6 +10,7 @@ from datasets import SHARED
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from harness import (
     COMPARISON,
+    call_time,
     check_close,
     embeddings,
     numpy_lda,
@@ -88,6 +89,10 @@ def heads():
         *race(lambda: m.predict_top_k(rows, 5), {"our `predict`": lambda: m.predict(rows)}),
         0.77,
     )
+    names = {"p": m.predictor(), "x": rows[0], "W": W.T.copy(), "b": np.float32(m.intercept_)}
+    assert [m.predictor().predict_one(x) for x in rows[:2000]] == m.predict(exact).tolist()
+    by_hand = "float32 NumPy by hand", call_time("(W.dot(x) + b).argmax()", **names)
+    yield versus("`predict_one`", call_time("p.predict_one(x)", **names), by_hand, 1.5)
 
 
 def texts():
