@@ -1,5 +1,7 @@
 """Real data: scikit-learn's bundled sets, and those in ../shared/data where that is present."""
 
+import re
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -118,3 +120,15 @@ def draw(y, per_class, seed):
     members = [order[y[order] == k] for k in range(y.max() + 1)]
     train = np.concatenate([rows[: min(per_class, 2 * len(rows) // 3)] for rows in members])
     return train, order[~np.isin(order, train)][:2000]
+
+
+def docstrings(n):
+    """So many paragraphs from the docstrings of installed libraries, and the library of each."""
+    libraries = "numpy scipy sklearn pandas matplotlib mne nilearn dask polars pyarrow"
+    found = {}
+    for library in libraries.split():
+        for path in sorted(Path(find_spec(library).origin).parent.rglob("*.py")):
+            for text in re.findall(r'"""(.*?)"""', path.read_text("utf-8"), re.DOTALL):
+                found |= {part: library for part in text.split("\n\n") if len(part.split()) >= 12}
+    chosen = np.random.default_rng(0).permutation(len(found))[:n]
+    return np.array(list(found), object)[chosen], np.array(list(found.values()))[chosen]

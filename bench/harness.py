@@ -39,7 +39,7 @@ def embeddings(n, d, k, dtype=np.float32, seed=0):
     return X, y
 
 
-def text(n, d, k, seed=0):
+def word_counts(n, d, k, seed=0):
     """Counts of about 60 words to a row by Zipf's law. A fifth follow their class's own order."""
     from scipy import sparse
 
@@ -52,6 +52,21 @@ def text(n, d, k, seed=0):
     X = sparse.csr_matrix((np.ones(len(rows)), (rows, words)), (n, d))
     X.sum_duplicates()
     return X, y
+
+
+def traces(n, d, targets, spread=300, seed=0):
+    """Power traces in int16, off centre with correlated noise, and the bytes that they leak.
+
+    Each bit of each byte moves a few neighbouring samples.
+    """
+    from scipy.signal import lfilter
+
+    random = np.random.default_rng(seed)
+    Y = random.integers(256, size=(n, targets), dtype=np.uint8)
+    leaks = random.normal(size=(8 * targets, d)) * (random.random((8 * targets, d)) < 0.01)
+    X = lfilter([0.6], [1, -0.8], np.unpackbits(Y, axis=1) @ leaks + random.normal(size=(n, d)))
+    X = spread * X / X.std() + 1500 * np.sin(np.arange(d) / 7)
+    return np.ascontiguousarray(X.clip(-32768, 32767), np.int16), Y
 
 
 class Time(float):

@@ -1,4 +1,4 @@
-"""Data as users hold it: correlated embeddings, narrow types, sparse text and mixed frames."""
+"""Data as users hold it: correlated embeddings, narrow types and mixed frames."""
 
 import itertools
 
@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 from datasets import SHARED
 from fisherlda import LinearDiscriminantAnalysis as LDA
+from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from harness import (
     COMPARISON,
     call_time,
@@ -16,12 +17,10 @@ from harness import (
     numpy_lda,
     race,
     table,
-    text,
     versus,
 )
 from machine import has_vnni
 from scipy.special import softmax
-from sklearn.linear_model import RidgeClassifier
 
 
 def fit_and_predict(X, y, **options):
@@ -75,6 +74,25 @@ def fits():
         yield versus(f"float64, 20,000 x {d:,}, {k:,}", *race(fit_and_predict(X, y), peer), 1.1)
 
 
+def projections():
+    X, y = embeddings(100_000, 768, 1000)
+    few, whole = LDA(n_components=32), LDA().fit(X, y)
+    check_close(few.fit(X, y).transform(X[:500]), whole.transform(X[:500])[:, :32], 1e-2)
+    alone = {"our fit alone": fit_and_predict(X, y)}
+    job = "fit 100,000 x 768, 1,000, and find 32 axes"
+    yield versus(job, *race(lambda: few.fit(X, y).transform(X[:1]), alone), 0.85)
+    yield versus("and project every row", *race(lambda: few.fit_transform(X, y), alone), 0.85)
+
+
+def quadratic():
+    X, y = embeddings(40_000, 256, 50)
+    for name, options in (("default (tuned)", {}), ("`reg_param=1e-4`", {"reg_param": 1e-4})):
+        exact = QDA(**options).fit(X.astype(np.float64), y).predict_proba(X[:2000].astype(float))
+        check_close(QDA(**options).fit(X, y).predict_proba(X[:2000]), exact, 1e-3)
+        times = race(lambda o=options: QDA(**o).fit(X, y), {"float32 `X.T @ X`": lambda: X.T @ X})
+        yield versus(f"QDA, 40,000 x 256, 50, {name}", *times, 0.4)
+
+
 def heads():
     X, y = embeddings(100_000, 768, 1000)
     m, rows = LDA().fit(X, y), X[:20_000]
@@ -95,25 +113,6 @@ def heads():
     yield versus("`predict_one`", call_time("p.predict_one(x)", **names), by_hand, 1.5)
 
 
-def texts():
-    for n, d, target in ((5000, 50_000, 1), (100_000, 2000, 15), (50_000, 100_000, 4)):
-        X, y = text(n + 2000, d, 20)
-        X, y, new = X[:n], y[:n], (X[n:], y[n:])
-        ridge = RidgeClassifier(solver="sparse_cg", tol=1e-6)
-        times = race(
-            fit_and_predict(X, y, shrinkage=0.5),
-            {"`RidgeClassifier`": lambda r=ridge, X=X, y=y: r.fit(X, y)},
-        )
-        m = LDA(shrinkage=0.5).fit(X, y)
-        assert m.score(*new) > ridge.score(*new) - 0.02
-        yield versus(f"fit text, {n:,} x {d:,}, 20", *times, target)
-    W = np.ascontiguousarray(m.coef_.T)
-    assert np.array_equal(m.predict(X), (X @ W + m.intercept_).argmax(axis=1))
-    yield versus(
-        "`predict` of the last", *race(lambda: m.predict(X), {"SciPy's `S @ W`": lambda: X @ W}), 1
-    )
-
-
 def frames():
     X, y = embeddings(1_000_000, 32, 10, np.float64)
     types = itertools.cycle([np.float64, np.float32, np.int64, np.int32])
@@ -131,6 +130,6 @@ def frames():
 
 
 def report():
-    yield from table("Fitting embeddings", COMPARISON, fits())
+    yield from table("Fitting embeddings", COMPARISON, itertools.chain(fits(), projections(), quadratic()))
     yield from table("A head of 1,000 classes on 768 float32 features", COMPARISON, heads())
-    yield from table("Text and frames", COMPARISON, itertools.chain(texts(), frames()))
+    yield from table("Frames", COMPARISON, frames())

@@ -6,6 +6,7 @@ from importlib import import_module
 
 SUITES = (
     "realistic",
+    "text",
     "decoding",
     "fit",
     "models",
