@@ -56,6 +56,8 @@ void register_plans(py::module_& m) {
         path_switches.forced_off = off;
       },
       "on"_a = 0, "off"_a = 0);
+  m.def("start_recording", &start_recording);
+  m.def("stop_recording", &stop_recording);
   m.def("take_paths", [] { return PathBit(path_switches.taken.exchange(0)); });
 }
 

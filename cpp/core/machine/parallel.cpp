@@ -49,6 +49,7 @@ thread_local Job* current_job = nullptr;
 thread_local bool may_hire = true;
 thread_local void (*current_poll)() = nullptr;
 thread_local Clock::time_point last_poll;
+thread_local TaskTimes* recording = nullptr;
 
 std::atomic<int> chosen_threads{0};
 std::atomic<int> thread_quota{std::numeric_limits<int>::max()};
@@ -62,6 +63,19 @@ void work_on(Job& job) {
     }
   });
   current_job = nullptr;
+}
+
+void record(Index count, const std::function<void(Index)>& task) {
+  std::vector<double> times(count);
+  const std::function<void(Index)> timed = [&](Index i) {
+    const Clock::time_point start = Clock::now();
+    task(i);
+    times[i] = std::chrono::duration<double>(Clock::now() - start).count();
+  };
+  Job job(timed, count);
+  work_on(job);
+  if (job.error) std::rethrow_exception(job.error);
+  recording->push_back(std::move(times));
 }
 
 class Pool {
@@ -216,8 +230,16 @@ void checkpoint() {
   }
 }
 
+void start_recording() { delete std::exchange(recording, new TaskTimes); }
+
+TaskTimes stop_recording() {
+  const std::unique_ptr<TaskTimes> times(std::exchange(recording, nullptr));
+  return times ? std::move(*times) : TaskTimes();
+}
+
 void run_tasks(Index count, const std::function<void(Index)>& task) {
   const int threads = static_cast<int>(std::min<Index>(available_threads(), count));
+  if (threads > 1 && recording) return record(count, task);
   Job job(task, count);
   if (threads > 1 && shared_pool().try_run(job, threads - 1)) {
     if (job.error) std::rethrow_exception(job.error);

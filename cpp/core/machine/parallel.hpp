@@ -1,7 +1,7 @@
 // The library's threads, and the points at which long work can be interrupted.
 //
-// Work is always cut into tasks by its shape and never by the number of threads, so results are
-// the same bits for any number of them.
+// Sums are always cut into parts by their shape. Only a cut that changes no arithmetic may follow
+// the number of threads, so results are the same bits for any number of them.
 #pragma once
 
 #include <functional>
@@ -47,6 +47,12 @@ bool is_in_a_burst();
 // Throws if the work has been interrupted, or if another task of the same loop has failed.
 void checkpoint();
 
+// For benchmarks. Once it records, this thread cuts its loops for thread_count() threads, but runs
+// their tasks itself. Stopping returns the seconds that each task of each loop took.
+using TaskTimes = std::vector<std::vector<double>>;
+void start_recording();
+TaskTimes stop_recording();
+
 void run_tasks(Index count, const std::function<void(Index)>& task);
 
 // Calls task(0), ..., task(count - 1). Nested loops, and loops that find the threads busy, run
@@ -57,6 +63,24 @@ void parallel_for(Index count, const Task& task) {
     task(0);
   } else if (count > 1) {
     run_tasks(count, std::cref(task));
+  }
+}
+
+// How many of so many equal jobs to give a thread each: as many as keep the threads busy.
+inline Index jobs_for_threads(Index count) {
+  const Index threads = available_threads();
+  return 5 * count >= 4 * round_up(count, threads) ? count : count / threads * threads;
+}
+
+// As parallel_for, for jobs that have parallel loops of their own. The last few, which would leave
+// threads idle, take turns with all of them.
+template <class Job>
+void parallel_jobs(Index count, const Job& job) {
+  const Index apart = jobs_for_threads(count);
+  parallel_for(apart, job);
+  for (Index i = apart; i < count; ++i) {
+    checkpoint();
+    job(i);
   }
 }
 

@@ -14,13 +14,16 @@ namespace fisherlda {
 #define FISHERLDA_EACH_PATH(X) \
   X(sparse_statistics)    /* the scatter is kept as the sparse rows themselves */ \
   X(factored_statistics)  /* the scatter of wide data is kept as its centred rows */ \
-  X(integer_products)     /* of rows of bytes */ \
+  X(integer_products)     /* of rows of 8-bit and 16-bit integers */ \
   X(float32_products)     /* of float32 rows, where that cannot show in the probabilities */ \
   X(short_rows)           /* the whole scatter stays in registers */ \
   X(column_prefetch)      /* for columns that lie apart */ \
+  X(rows_by_class)        /* each class's scatter is gathered from its own rows, apart */ \
+  X(shared_scatter)       /* several targets take their scatters from one total */ \
   X(class_pass)           /* Ledoit and Wolf's estimate, with one class's scatter at a time */ \
   X(iteration)            /* conjugate gradients, in place of a factorisation */ \
   X(own_eigensolver)      /* threaded, in place of Eigen's */ \
+  X(partial_eigensolver)  /* only the kept axes are found, until the rest are asked for */ \
   X(waiting_rows)         /* a stream's single rows wait, and are merged together */ \
   X(rank_one_updates)     /* a solved model follows them, and is not solved again */ \
   X(own_rank)             /* a model of reduced rank is kept and scored along its axes */ \
