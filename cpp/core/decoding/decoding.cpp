@@ -5,6 +5,7 @@
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
+#include "core/machine/simd.hpp"
 
 namespace fisherlda {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "core/decoding/permutations.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/simd.hpp"
 #include "core/train/gaussian.hpp"
 
 namespace fisherlda {
