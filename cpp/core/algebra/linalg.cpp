@@ -4,17 +4,19 @@
 
 #include "core/algebra/moments.hpp"
 #include "core/algebra/multiply.hpp"
+#include "core/algebra/shares.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
+#include "core/machine/tile.hpp"
 
 namespace fisherlda {
 namespace {
 
-// Cuts one side of a result into about four blocks, where the work is worth sharing.
+// Cuts one side of a result into a few blocks for each thread, where the work is worth sharing.
 Index block_size(Index side, double work) {
   if (work < 1e6) return std::max<Index>(side, 1);
-  return std::clamp<Index>(round_up(ceil_div(side, 4), 24), 48, 384);
+  return std::clamp<Index>(round_up(ceil_div(side, std::max(4, available_threads())), 24), 48, 384);
 }
 
 // Calls block(c's block, its rows, its columns) all over c.
@@ -36,19 +38,21 @@ template <class Solve>
 void by_rows(MatrixOut x, const Solve& solve) {
   if (x.size() == 0) return;
   const double row_work = double(x.cols()) * double(x.cols());
-  const Index step = double(x.rows()) * row_work < 1e6 ? x.rows() : row_work > 1e5 ? 24 : 96;
+  const Index step = double(x.rows()) * row_work < 1e6 ? x.rows() : row_work > 1e5 ? kS : 96;
   parallel_for(ceil_div(x.rows(), step), [&](Index task) {
     const Span rows = piece(task, step, x.rows());
     solve(x.middleRows(rows.begin, rows.size()));
   });
 }
 
+Matrix lower_products_of(const DenseRows& rows, const double* weights) {
+  const Matrix no_shift = Matrix::Zero(1, simd::padded(rows.width));
+  return std::move(moments<double>({rows, nullptr, weights}, no_shift, false).products[0]);
+}
+
 Matrix weighted_products(const DenseRows& rows, const double* weights) {
   const Index d = rows.width;
-  if (rows.count == 0 || d == 0) return zeros(d, d);
-  Moments total =
-      moments<double>({rows, nullptr, weights}, Matrix::Zero(1, simd::padded(d)), false);
-  return mirrored(std::move(total.products[0]), d);
+  return rows.count == 0 || d == 0 ? zeros(d, d) : mirrored(lower_products_of(rows, weights), d);
 }
 
 // With so few rows, packing the other operand costs more than the arithmetic.
@@ -91,6 +95,26 @@ void few_dots(MatrixIn few, MatrixIn many, double* out, Index few_step, Index ma
   kByRows[few.rows() - 1](few, many, out, few_step, many_step);
 }
 
+// Zeros stand for any rows that `from` lacks.
+void transpose_into(MatrixIn from, MatrixOut to) {
+  using namespace simd;
+  const Index rows = from.rows() / kW * kW, cols = from.cols() / kW * kW;
+  for (Index j = 0; j < cols; j += kW) {
+    for (Index i = 0; i < rows; i += kW) {
+      Square<double> square;
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < kW; ++v) square.packet[v] = load(&from.coeffRef(i + v, j));
+      transpose(square);
+      FISHERLDA_UNROLL
+      for (Index v = 0; v < kW; ++v) store(&to(j + v, i), square.packet[v]);
+    }
+  }
+  for (Index j = 0; j < to.rows(); ++j) {
+    for (Index i = j < cols ? rows : 0; i < to.cols(); ++i)
+      to(j, i) = i < from.rows() ? from(i, j) : 0;
+  }
+}
+
 // What projecting a row out leaves behind, as a share of its length.
 constexpr double kLostInRounding = 1e-13;
 
@@ -119,6 +143,19 @@ Matrix product(MatrixIn a, MatrixIn b) {
 }
 
 Matrix product_nt(MatrixIn a, MatrixIn b) {
+  // A small result has no blocks for threads to share, so they take pieces of a long depth.
+  constexpr Index kSmallSide = 48, kDepthOfAPiece = 1 << 12;
+  if (std::max(a.rows(), b.rows()) <= kSmallSide && a.cols() > 2 * kDepthOfAPiece &&
+      a.rows() * b.rows() >= 16) {
+    std::vector<Matrix> parts(ceil_div(a.cols(), kDepthOfAPiece));
+    parallel_for(Index(parts.size()), [&](Index p) {
+      const Span depth = piece(p, kDepthOfAPiece, a.cols());
+      parts[p] = product_nt(a.middleCols(depth.begin, depth.size()),
+                            b.middleCols(depth.begin, depth.size()));
+    });
+    for (std::size_t p = 1; p < parts.size(); ++p) parts[0] += parts[p];
+    return std::move(parts[0]);
+  }
   Matrix result = uninitialized(a.rows(), b.rows());
   by_blocks(result, a.cols(), [&](MatrixOut c, Span i, Span j) {
     if (std::min(a.rows(), b.rows()) > kFewRows) {
@@ -145,18 +182,15 @@ Matrix cross_product(MatrixIn a, const double* weights) {
 }
 
 void subtract_cross_product(Matrix& c, MatrixIn a, const double* weights) {
-  const Index d = c.cols();
-  if (a.rows() > kFewRows) {
-    const Matrix whole = cross_product(a, weights);
-    return parallel_rows(d, d, [&](Span s) {
-      c.middleRows(s.begin, s.size()) -= whole.middleRows(s.begin, s.size());
-    });
-  }
-  Matrix rooted = a;
-  for (Index p = 0; p < a.rows(); ++p) rooted.row(p) *= std::sqrt(weights[p]);
+  const Index d = a.cols();
+  const bool is_few = a.rows() <= kFewRows;
+  Matrix terms = is_few ? Matrix(a) : lower_products_of(DenseRows(a), weights);
+  for (Index p = 0; is_few && p < a.rows(); ++p) terms.row(p) *= std::sqrt(weights[p]);
   parallel_rows(d, d, [&](Span s) {
-    for (Index p = 0; p < a.rows(); ++p) {
-      for (Index i = s.begin; i < s.end; ++i) c.row(i) -= rooted(p, i) * rooted.row(p);
+    for (Index i = s.begin; i < s.end; ++i) {
+      if (!is_few) c.row(i).head(i + 1) -= terms.row(i).head(i + 1);
+      for (Index p = 0; is_few && p < a.rows(); ++p)
+        c.row(i).head(i + 1) -= terms(p, i) * terms.row(p).head(i + 1);
     }
   });
 }
@@ -185,12 +219,15 @@ Matrix mirrored(Matrix&& lower, Index d) {
 }
 
 void subtract_upper_product(MatrixOut c, MatrixIn a) {
-  const Index n = c.rows(), step = 96, count = ceil_div(n, step);
-  if (n == 0) return;
+  if (c.rows() == 0) return;
   const Matrix left = transposed(a);
-  parallel_for(count, [&](Index task) {
-    const Span j = piece(count - 1 - task, step, n);  // the tallest first
-    multiply_add(c.block(0, j.begin, j.end, j.size()), Strided(left.topRows(j.end)),
+  const std::vector<TriangleBlock> blocks = triangle_blocks(c.rows(), available_threads());
+  // Those of a lower triangle, turned about the centre.
+  const auto turned = [n = c.rows()](Span s) { return Span{n - s.end, n - s.begin}; };
+  parallel_for(Index(blocks.size()), [&](Index b) {
+    const Span i = turned(blocks[b].rows), j = turned(blocks[b].columns);
+    multiply_add(c.block(i.begin, j.begin, i.size(), j.size()),
+                 Strided(left.middleRows(i.begin, i.size())),
                  Strided(a.middleCols(j.begin, j.size())), -1);
   });
 }
@@ -234,6 +271,13 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor) {
   return result;
 }
 
+Matrix scale_columns(Matrix x, const Vector& scales) {
+  parallel_rows(x.rows(), x.cols(), [&](Span s) {
+    x.middleRows(s.begin, s.size()).array().rowwise() *= scales.array();
+  });
+  return x;
+}
+
 Matrix columns_of(MatrixIn a, const Indices& chosen) {
   Matrix result = uninitialized(a.rows(), Index(chosen.size()));
   for (Index i = 0; i < result.rows(); ++i) {
@@ -245,16 +289,13 @@ Matrix columns_of(MatrixIn a, const Indices& chosen) {
 Matrix transposed(MatrixIn a, Index width) {
   constexpr Index kSide = 32;
   Matrix result = uninitialized(a.cols(), std::max(width, a.rows()));
-  parallel_rows(ceil_div(a.cols(), kSide), kSide * result.cols(), [&](Span bands) {
-    const Span j{bands.begin * kSide, std::min(bands.end * kSide, a.cols())};
-    result.block(j.begin, a.rows(), j.size(), result.cols() - a.rows()).setZero();
-    for (Index band = bands.begin; band < bands.end; ++band) {
-      const Span k = piece(band, kSide, a.cols());
-      for (Index b = 0; b * kSide < a.rows(); ++b) {
-        const Span i = piece(b, kSide, a.rows());
-        result.block(k.begin, i.begin, k.size(), i.size()) =
-            a.block(i.begin, k.begin, i.size(), k.size()).transpose();
-      }
+  const Index down = ceil_div(result.cols(), kSide);
+  parallel_rows(ceil_div(a.cols(), kSide) * down, kSide * kSide, [&](Span squares) {
+    for (Index s = squares.begin; s < squares.end; ++s) {
+      const Span i = piece(s % down, kSide, result.cols()), j = piece(s / down, kSide, a.cols());
+      const Index rows = std::clamp<Index>(a.rows() - i.begin, 0, i.size());
+      transpose_into(a.block(std::min(i.begin, a.rows()), j.begin, rows, j.size()),
+                     result.block(j.begin, i.begin, j.size(), i.size()));
     }
   });
   return result;
@@ -273,6 +314,12 @@ Matrix identity(Index size) {
   Matrix m = zeros(size, size);
   m.diagonal().setOnes();
   return m;
+}
+
+Vector column_sums(const Matrix& a) {
+  return reduce_columns(a.rows(), a.cols(), 0, [&](auto sums, Index i, Span j) {
+    sums += a.row(i).segment(j.begin, j.size());
+  });
 }
 
 Vector column_medians(Matrix a) {

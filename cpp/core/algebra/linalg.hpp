@@ -1,7 +1,7 @@
 // Dense products and triangular solves, threaded.
 #pragma once
 
-#include "core/machine/types.hpp"
+#include "core/machine/parallel.hpp"
 
 namespace fisherlda {
 
@@ -29,18 +29,36 @@ void solve_upper_transposed(MatrixIn u, MatrixOut x);  // x = x inv(u')
 // factor diag(scale) a diag(scale)
 Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
 
+// x diag(scales)
+Matrix scale_columns(Matrix x, const Vector& scales);
+
 // With rows padded by zeros to `width`, if that is given.
 Matrix transposed(MatrixIn a, Index width = 0);
 
 // These columns of a, in this order.
 Matrix columns_of(MatrixIn a, const Indices& chosen);
 
-// Subtracts cross_product(a, weights) from the symmetric c.
+// Subtracts cross_product(a, weights) from the lower triangle of c.
 void subtract_cross_product(Matrix& c, MatrixIn a, const double* weights);
 
 bool all_finite(const Matrix& a);
 
 Matrix identity(Index size);
+
+// A number for each of `width` columns, from `start`. For each of `count` rows in order,
+// step(numbers, row, columns) updates those of some columns.
+template <class Step>
+Vector reduce_columns(Index count, Index width, double start, const Step& step) {
+  Vector result(width);
+  parallel_rows(width, std::max<Index>(count, 16), [&](Span columns) {
+    auto own = result.segment(columns.begin, columns.size());
+    own.setConstant(start);
+    for (Index i = 0; i < count; ++i) step(own, i, columns);
+  });
+  return result;
+}
+
+Vector column_sums(const Matrix& a);
 
 // The upper one where the rows are even in number. There must be a row.
 Vector column_medians(Matrix a);

@@ -1,9 +1,12 @@
 #include "core/algebra/moments.hpp"
 
+#include <deque>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "core/algebra/panel_steps.hpp"
+#include "core/algebra/shares.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
@@ -14,58 +17,90 @@ namespace {
 
 using namespace simd;
 
-constexpr Index kBlock = 2 * kColumnBlock;
+// Narrower panels are too quick to be worth sharing among threads.
+constexpr Index kNarrowestShared = 128;
 
 bool plan_short_rows(const Sample& sample, bool per_class) {
   return sample.rows.width <= 2 * kW && !per_class && !sample.weights && chosen(Path::short_rows);
 }
 
-// Runs panels of rows through two steps: pack them into strips, and update the triangle.
+// Some rows of a sample, whose moments are gathered apart.
+struct Segment {
+  const Sample& sample;
+  Span rows;
+  const double* shifts;
+  bool per_class;
+};
+
+// Runs panels of rows through two steps: pack them into strips, and update the triangle. Each step
+// is some tasks, for so many threads to share. The arithmetic is the same for any number.
 template <class T>
 class Accumulator {
  public:
-  Accumulator(const Sample& sample, Span rows, const Matrix& shifts, bool per_class)
-      : sample_(sample),
-        rows_(rows),
-        shifts_(shifts),
-        per_class_(per_class),
-        d_(sample.rows.width),
-        place_(sample.rows.in_place()),
+  Accumulator(const Segment& segment, Index threads)
+      : sample_(segment.sample),
+        rows_(segment.rows),
+        shifts_(segment.shifts),
+        per_class_(segment.per_class),
+        d_(sample_.rows.width),
+        place_(sample_.rows.in_place()),
         height_(panel_height()),
-        read_ahead_(sample, rows, per_class, height_, kStrip<T>),
-        block_(round_up(d_ > kNarrow ? std::clamp(d_ / 4, kBlock, 4 * kBlock) : d_, kColumnBlock)),
+        read_ahead_(sample_, rows_, per_class_, threads > 1, height_, kStrip<T>),
+        block_(threads > 1 || d_ > kNarrow ? packed_width(d_, threads)
+                                           : round_up(d_, kColumnBlock)),
+        blocks_(threads > 1 || d_ > kNarrow ? triangle_blocks(d_, threads)
+                                            : std::vector<TriangleBlock>{{{0, d_}, {0, d_}}}),
         panel_(height_ * round_up(d_, kStrip<T>)),
         slots_(height_) {
     if (!std::is_same_v<T, double>) panel_.setZero();  // packing fills half vectors
     if (!place_.by_row()) staging_.resize(height_ * padded(d_));
-    total_.counts = Vector::Zero(sample.classes);
-    sums_ = zeros(sample.classes, padded(d_));
-    for (Index k = per_class ? sample.classes : 1; k > 0; --k) {
+    total_.counts = Vector::Zero(sample_.classes);
+    sums_ = zeros(sample_.classes, padded(d_));
+    for (Index k = per_class_ ? sample_.classes : 1; k > 0; --k) {
       total_.products.push_back(zeros(d_, round_up(d_, kLanes<T>)));
     }
     std::iota(slots_.begin(), slots_.end(), 0);
   }
 
-  Moments run() && {
-    const Span rows = rows_;
+  Index panels() const { return ceil_div(rows_.size(), height_); }
+  Index packing_tasks() const { return ceil_div(d_, block_); }
+  Index updating_tasks() const { return Index(blocks_.size()); }
+
+  // The steps for panel p, which does nothing if it lies beyond the rows.
+  void arrange(Index p) {
+    const Span own = piece(p, height_, rows_.size());
+    panel_rows_ = {rows_.begin + own.begin, rows_.begin + own.end};
+    arrange(panel_rows_);
+  }
+  void pack(Index task) {
+    if (panel_rows_.size() > 0) pack(panel_rows_, piece(task, block_, d_));
+  }
+  void update(Index task) {
+    if (panel_rows_.size() == 0) return;
+    const auto [rows, columns] = blocks_[task];
+    const bool is_whole_column = rows.begin == columns.begin && rows.end == d_;
+    Lookahead ahead =
+        is_whole_column ? read_ahead_.for_tiles(panel_rows_, columns, kStrip<T>) : Lookahead();
+    update(rows, columns, ahead,
+           {panel_rows_.end, std::min(panel_rows_.end + height_, sample_.rows.count)});
+  }
+
+  // All of them, on this thread.
+  void run() {
     const bool is_short = std::is_same_v<T, double> && plan_short_rows(sample_, per_class_);
-    for (Index i = rows.begin, panels = 0; i < rows.end; i += height_) {
-      if (++panels % 64 == 0) checkpoint();
-      const Span panel{i, std::min(i + height_, rows.end)};
+    for (Index p = 0, count = panels(); p < count; ++p) {
+      if (p % 64 == 63 || d_ > kNarrow) checkpoint();
+      arrange(p);
       if (is_short) {
-        note_taken(Path::short_rows);
-        read(panel, {0, d_}, [&](const auto* x, Index x_row) {
-          double* const c = total_.products[0].data();
-          read_ahead_.expect({panel.end, std::min(panel.end + height_, rows.end)}, {0, d_});
-          d_ <= kW ? multiply_short_rows<1>(part(panel, {0, d_}), x, x_row, c)
-                   : multiply_short_rows<2>(part(panel, {0, d_}), x, x_row, c);
-        });
+        multiply_short(panel_rows_);
         continue;
       }
-      arrange(panel);
-      parallel_for(ceil_div(d_, block_), [&](Index b) { pack(panel, piece(b, block_, d_)); });
-      update(panel);
+      for (Index task = 0; task < packing_tasks(); ++task) pack(task);
+      for (Index task = 0; task < updating_tasks(); ++task) update(task);
     }
+  }
+
+  Moments finish() && {
     total_.sums = uninitialized(sample_.classes, padded(d_));
     parallel_for(ceil_div(d_, block_), [&](Index b) {
       const Index j = b * block_, width = padded(std::min(block_, d_ - j));
@@ -86,7 +121,7 @@ class Accumulator {
   Index panel_height() const {
     Index height = d_ <= 32 ? 96 : d_ <= 128 ? 128 : 256;
     if (per_class_) height = std::clamp<Index>(48 * sample_.classes, height, 4096);
-    return std::min(height, round_up(sample_.rows.count, kW));
+    return std::clamp(round_up(sample_.rows.count, kW), kW, height);
   }
 
   // Gives each row its slot in the panel: its own place, or sorted by class.
@@ -122,7 +157,7 @@ class Accumulator {
             read_ahead_,
             rows,
             columns,
-            shifts_.data() + columns.begin,
+            shifts_ + columns.begin,
             sums_.data() + columns.begin * sample_.classes,
             columns.begin == 0 ? total_.counts.data() : nullptr};
   }
@@ -145,13 +180,13 @@ class Accumulator {
     });
   }
 
-  void update(Span rows) {
-    const Index width = d_ > kNarrow ? kBlock : d_;
-    parallel_for(ceil_div(d_, width), [&](Index b) {
-      const Span columns = piece(b, width, d_);
-      Lookahead ahead = read_ahead_.for_tiles(rows, columns, kStrip<T>);
-      update({columns.begin, d_}, columns, ahead,
-             {rows.end, std::min(rows.end + height_, sample_.rows.count)});
+  void multiply_short(Span rows) {
+    note_taken(Path::short_rows);
+    read(rows, {0, d_}, [&](const auto* x, Index x_row) {
+      double* const c = total_.products[0].data();
+      read_ahead_.expect({rows.end, std::min(rows.end + height_, rows_.end)}, {0, d_});
+      d_ <= kW ? multiply_short_rows<1>(part(rows, {0, d_}), x, x_row, c)
+               : multiply_short_rows<2>(part(rows, {0, d_}), x, x_row, c);
     });
   }
 
@@ -178,16 +213,18 @@ class Accumulator {
 
   const Sample& sample_;
   const Span rows_;
-  const Matrix& shifts_;
+  const double* const shifts_;
   const bool per_class_;
   const Index d_;
   const InPlace place_;
   const Index height_;
   ReadAhead read_ahead_;
   const Index block_;
+  const std::vector<TriangleBlock> blocks_;
   Buffer<T> panel_;
   Buffer<double> staging_;
   Indices slots_, next_slot_;
+  Span panel_rows_{};
   std::vector<Run> runs_;
   // The class sums, one block of columns after another. Side by side, one thread's hardware
   // prefetcher would keep taking the lines that its neighbour writes.
@@ -202,11 +239,112 @@ Index segment_count(const Sample& sample, bool per_class) {
   const Index state = sample.classes + (per_class ? sample.classes : 1) * d;
   const Index by_work = n * (d + 16) * (d + 16) >> 21;
   const Index by_memory =
-      std::max(n / (64 * state), std::min<Index>(n / (d > kNarrow ? 16 * state : state), 2));
+      std::max({n / (64 * state), std::min(n / (8 * state), (1 << 20) / (state * d)),
+                std::min<Index>(n / (d > kNarrow ? 16 * state : state), 2)});
   const Index most = d > kNarrow ? (1 << 24) / (state * d) : 64;
   Index segments = 1;
   while (2 * segments <= std::min({by_work, by_memory, most})) segments *= 2;
   return segments;
+}
+
+// Each class's panels are then full, and only its own triangle has to stay in the cache.
+bool plan_rows_by_class(const Sample& sample) {
+  return sample.rows.in_place().by_row() && chosen(Path::rows_by_class, sample.rows.width >= 128);
+}
+
+std::vector<Segment> segments_of(const Sample& sample, const double* shifts, bool per_class,
+                                 Index count) {
+  std::vector<Segment> segments;
+  const Index n = sample.rows.count;
+  for (Index s = 0; s < count; ++s)
+    segments.push_back({sample, piece(s, ceil_div(n, count), n), shifts, per_class});
+  return segments;
+}
+
+// These segments go through their panels in step, and all the threads share each step.
+template <class T>
+void gather_together(const Segment* segments, Index count, Moments* parts) {
+  std::vector<std::optional<Accumulator<T>>> each(count);
+  const Index threads = ceil_div(available_threads(), count);
+  for (Index s = 0; s < count; ++s) each[s].emplace(segments[s], std::max<Index>(threads, 2));
+  Index panels = 0;
+  for (const auto& a : each) panels = std::max(panels, a->panels());
+  for (Index p = 0; p < panels; ++p) {
+    for (auto& a : each) a->arrange(p);
+    parallel_for(count * each[0]->packing_tasks(),
+                 [&](Index t) { each[t % count]->pack(t / count); });
+    parallel_for(count * each[0]->updating_tasks(),
+                 [&](Index t) { each[t % count]->update(t / count); });
+  }
+  for (Index s = 0; s < count; ++s) parts[s] = std::move(*each[s]).finish();
+}
+
+// Sharing a panel moves it between caches, so segments get a thread each for as long as that keeps
+// the threads busy.
+template <class T>
+std::vector<Moments> gather(const std::vector<Segment>& segments) {
+  const Index count = Index(segments.size()), d = segments[0].sample.rows.width;
+  const bool is_small = d < kNarrowestShared || segments[0].rows.size() * d * d < 1 << 21;
+  const Index apart = is_small ? count : jobs_for_threads(count);
+  std::vector<Moments> parts(count);
+  parallel_for(apart, [&](Index s) {
+    Accumulator<T> accumulator(segments[s], 1);
+    accumulator.run();
+    parts[s] = std::move(accumulator).finish();
+  });
+  if (apart < count) gather_together<T>(&segments[apart], count - apart, &parts[apart]);
+  return parts;
+}
+
+// The parts share their shifts, so they merge by addition, always in this order.
+Moments sum_of(Moments* parts, Index count) {
+  Moments& total = parts[0];
+  if (count == 1) return std::move(total);
+  const Index d = total.products[0].rows(), classes = total.sums.rows();
+  for (Index s = 1; s < count; ++s) total.counts += parts[s].counts;
+  parallel_rows(classes + Index(total.products.size()) * d, count * d, [&](Span rows) {
+    for (Index s = 1; s < count; ++s) {
+      for (Index r = rows.begin; r < rows.end; ++r) {
+        if (r < classes) {
+          total.sums.row(r) += parts[s].sums.row(r);
+        } else {
+          const Index k = (r - classes) / d, i = (r - classes) % d;
+          total.products[k].row(i).head(i + 1) += parts[s].products[k].row(i).head(i + 1);
+        }
+      }
+    }
+  });
+  return std::move(total);
+}
+
+template <class T>
+Moments moments_by_class(const Sample& sample, const Matrix& shifts) {
+  note_taken(Path::rows_by_class);
+  std::deque<Subsample> members;
+  std::deque<Sample> classes;
+  std::vector<Segment> segments;
+  Indices starts;
+  for (Indices& rows : sample.members()) {
+    const Sample& own = *members.emplace_back(sample, std::move(rows));
+    const Sample& alone = classes.emplace_back(Sample{own.rows, nullptr, own.weights});
+    const Index share = 64 * own.rows.count / (sample.rows.count + 1);
+    const Index count = std::clamp<Index>(share, 1, segment_count(alone, false));
+    starts.push_back(Index(segments.size()));
+    for (const Segment& s :
+         segments_of(alone, shifts.row(Index(starts.size()) - 1).data(), false, count))
+      segments.push_back(s);
+  }
+  starts.push_back(Index(segments.size()));
+  std::vector<Moments> parts = gather<T>(segments);
+  Moments total{Vector(sample.classes), uninitialized(sample.classes, shifts.cols()),
+                std::vector<Matrix>(sample.classes)};
+  parallel_jobs(sample.classes, [&](Index k) {
+    Moments own = sum_of(&parts[starts[k]], starts[k + 1] - starts[k]);
+    total.counts[k] = own.counts[0];
+    total.sums.row(k) = own.sums;
+    total.products[k] = std::move(own.products[0]);
+  });
+  return total;
 }
 
 }  // namespace
@@ -221,21 +359,10 @@ Moments& Moments::operator+=(const Moments& other) {
 
 template <class T>
 Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
-  const Index n = sample.rows.count, segments = segment_count(sample, per_class);
-  std::vector<Moments> parts(segments);
-  const auto gather = [&](Index s) {
-    parts[s] = Accumulator<T>(sample, piece(s, ceil_div(n, segments), n), shifts, per_class).run();
-  };
-  // The arithmetic is the same either way, but sharing a panel moves it between caches.
-  if (sample.rows.width <= kNarrow || segments % thread_count() == 0) {
-    parallel_for(segments, gather);
-  } else {
-    for (Index s = 0; s < segments; ++s) gather(s);
-  }
-  // The parts share their shifts, so they merge by addition, always in this order.
-  Moments& total = parts[0];
-  for (Index s = 1; s < segments; ++s) total += parts[s];
-  return std::move(total);
+  if (per_class && plan_rows_by_class(sample)) return moments_by_class<T>(sample, shifts);
+  std::vector<Moments> parts =
+      gather<T>(segments_of(sample, shifts.data(), per_class, segment_count(sample, per_class)));
+  return sum_of(parts.data(), Index(parts.size()));
 }
 
 template Moments moments<float>(const Sample&, const Matrix&, bool);

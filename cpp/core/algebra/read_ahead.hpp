@@ -9,8 +9,7 @@
 
 namespace fisherlda {
 
-// Up to this width threads take rows of their own. Beyond it there is room for few d x d
-// accumulators, so threads may instead share each panel and divide the triangle.
+// Up to this width a panel is packed and multiplied whole, unless threads share it.
 constexpr Index kNarrow = 320;
 
 inline bool plan_column_prefetch(const Rows& rows, bool per_class) {
@@ -60,16 +59,21 @@ class ReadAhead {
 
  public:
   // For `rows` of the sample, in panels of `height`, which tiles take in strips of `strip` columns.
-  ReadAhead(const Sample& sample, Span rows, bool per_class, Index height, Index strip)
-      : source_(sample.rows), rows_(sample.rows.count), d_(sample.rows.width), height_(height) {
-    if (plan_column_prefetch(source_, per_class)) {
+  ReadAhead(const Sample& sample, Span rows, bool per_class, bool is_shared, Index height,
+            Index strip)
+      : source_(sample.rows),
+        rows_(sample.rows.count),
+        d_(sample.rows.width),
+        height_(height),
+        is_wide_(is_shared || d_ > kNarrow) {
+    if (!is_shared && plan_column_prefetch(source_, per_class)) {
       note_taken(Path::column_prefetch);
       by_columns_.emplace(source_, height, strip).start(rows);
     } else {
       place_ = source_.in_place();
     }
-    const bool shared = d_ > 2 * kW && d_ <= 4 * kW && !sample.weights && place_.packed(d_);
-    early_rows_ = shared ? 3 * height / 8 : 0;
+    const bool takes_turns = d_ > 2 * kW && d_ <= 4 * kW && !sample.weights && place_.packed(d_);
+    early_rows_ = takes_turns ? 3 * height / 8 : 0;
     leads_.resize(height);
     for (Index i = 0; i < height; ++i) leads_[i] = lead(i);
   }
@@ -83,7 +87,7 @@ class ReadAhead {
     if (!place_.data) return this;
     return static_cast<const char*>(place_.data) + bytes(rows.begin, columns.begin);
   }
-  bool while_packing() const { return place_.by_row() ? d_ > kNarrow : place_.by_column(); }
+  bool while_packing() const { return place_.by_row() ? is_wide_ : place_.by_column(); }
   const Index* leads() const { return leads_.data(); }
 
   // For the tiles in these columns of the triangle: as much of the next panel as they have of it.
@@ -114,7 +118,7 @@ class ReadAhead {
   // where columns take turns.
   Index lead(Index i) const {
     if (early_rows_ > 0) return bytes(height_, 0) + bytes(i, 0) * early_rows_ / height_;
-    if (place_.by_row()) return bytes(i + (d_ > kNarrow ? 8 : height_), 0);
+    if (place_.by_row()) return bytes(i + (is_wide_ ? 8 : height_), 0);
     return bytes(height_ + i / kW * kW, i % kW);
   }
 
@@ -122,6 +126,7 @@ class ReadAhead {
   InPlace place_;
   std::optional<ColumnAhead> by_columns_;
   Index rows_, d_, height_;
+  bool is_wide_;  // a task packs only some of the columns
   // Rows of three or four vectors take as long to pack as to multiply, so the two steps share the
   // reading of the next panel: packing prefetches this many of its rows, and the tiles the rest.
   Index early_rows_;

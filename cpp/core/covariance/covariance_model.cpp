@@ -16,13 +16,6 @@ constexpr double kChanceSpreads = 8;
 // ridge. So an unregularised covariance is factorised up to this many features.
 constexpr Index kWidestSparseSquare = 8192;
 
-Matrix scale_columns(Matrix x, const Vector& inverse_std) {
-  parallel_rows(x.rows(), x.cols(), [&](Span s) {
-    x.middleRows(s.begin, s.size()).array().rowwise() *= inverse_std.array();
-  });
-  return x;
-}
-
 }  // namespace
 
 CovarianceModel::CovarianceModel(Covariance c, Vector inverse_std, SharedWhitener whitener)
@@ -45,7 +38,7 @@ CovarianceModel::CovarianceModel(const Statistics& s, Covariance given, double t
   const RankRule rule(c, inverse_std_, tol);
   const bool has_rows = s.spanning_rows() - double(s.present_classes()) >= double(s.features());
   if (may_iterate && (rule.regularised || (has_rows && s.features() > kWidestSparseSquare)) &&
-      plan_iteration(c.scatter, s.classes())) {
+      plan_iteration(c, inverse_std_, s.classes())) {
     solve_for_means(s, rule);
   } else if (std::optional<Factor> z = c.scatter.factor()) {
     factored_ = true;
@@ -95,7 +88,7 @@ std::shared_ptr<const CovarianceModel> CovarianceModel::for_rows(
     std::shared_ptr<const CovarianceModel> model, const Statistics& s, Index rows) {
   const Scatter& scatter = model->covariance_.scatter;
   if (!model->iterative_ || scatter.smaller_order() > kWidestSparseSquare ||
-      plan_iteration(scatter, rows))
+      plan_iteration(model->covariance_, model->inverse_std_, rows))
     return model;
   return std::make_shared<const CovarianceModel>(s, model->covariance_, model->tol_, false);
 }
@@ -103,6 +96,12 @@ std::shared_ptr<const CovarianceModel> CovarianceModel::for_rows(
 void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& rule) {
   // A column with no spread within classes takes its scale from the spread of their means.
   const auto varies = inverse_std_.array() > 0;
+  const bool drops_nothing =
+      whitener_->rank() > 0 && (iterative_ || (factored_ && rule.regularised));
+  if (drops_nothing && varies.all()) {
+    flat_inverse_std_ = Vector::Zero(s.features());
+    return;
+  }
   const double classes = double(s.present_classes());
   const Matrix means = s.centred_means(s.centre((s.counts.array() > 0).cast<double>()));
   const Vector& flat_inverse_std = flat_inverse_std_ =
@@ -111,9 +110,7 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
   const Index columns = varies.count() + (flat_inverse_std.array() > 0).count();
   const bool keep =
       s.spanning_rows() - classes >= double(columns) || rule.regularised || whitener_->rank() == 0;
-  if (whitener_->rank() > 0 && !flat_inverse_std.any() &&
-      (iterative_ || (factored_ && rule.regularised)))
-    return;
+  if (drops_nothing && !flat_inverse_std.any()) return;
   if (!keep && s.features() > kWidestWithoutRidge) {
     flat_separation_ = true;  // so few rows cannot show otherwise
     return;

@@ -83,7 +83,7 @@ std::optional<Matrix> weak_directions(const Statistics& s, const Vector& squares
 // v S, from the rows and in float64.
 Matrix exact_products(const Sample& sample, const Statistics& s, const Matrix& v) {
   const Index n = sample.rows.count, d = s.features(), height = 48,
-              step = round_up(ceil_div(n, 16), height);
+              step = round_up(ceil_div(n, 64), height);
   std::vector<Matrix> parts(ceil_div(n, step), Matrix::Zero(v.rows(), simd::padded(d)));
   Matrix padded = Matrix::Zero(v.rows(), simd::padded(d));
   padded.leftCols(d) = v;
