@@ -1,6 +1,7 @@
 #include "core/algebra/cholesky.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -15,19 +16,22 @@ constexpr Index kPanel = 64;
 // matrices then need no exchanges, and of two equal columns the first is the one kept.
 constexpr double kPivotSlack = 16;
 
-// Row j of the factor, right of the diagonal, from the rows of its panel above it.
-void eliminate(Matrix& u, Index panel, Index j, double* residuals) {
+// Some columns of row j of the factor, from its pivot and the rows of its panel above it.
+void eliminate(Matrix& u, Index panel, Index j, double pivot, Span columns, double* residuals) {
   using namespace simd;
   constexpr Index kW = kLanes<double>, kVectors = 4;
   const Index n = u.cols();
-  const double pivot = std::sqrt(residuals[j]), inverse = 1 / pivot;
+  const double inverse = 1 / pivot;
   double* const row = u.row(j).data();
   const double* const top = u.row(panel).data();
-  // Vectors run back from the end of the row. They may spill left of the diagonal, where nothing
-  // is kept, but not out of the row.
-  Index end = n;
+  // Vectors run back from the last column. They may spill left of the diagonal, where nothing is
+  // kept, but not out of the row.
+  const Index first = columns.begin,
+              leftmost = first == j + 1 && columns.end <= panel + kPanel ? 0 : first;
+  Index end = columns.end;
   const auto finish = [&](auto vectors) {
-    for (; end > j + 1 + (vectors - 1) * kW && end >= vectors * kW; end -= vectors * kW) {
+    for (; end > first + (vectors - 1) * kW && end >= leftmost + vectors * kW;
+         end -= vectors * kW) {
       const Index c = end - vectors * kW;
       Vec<double> v[vectors];
       for (Index i = 0; i < vectors; ++i) v[i] = load(row + c + i * kW);
@@ -43,12 +47,25 @@ void eliminate(Matrix& u, Index panel, Index j, double* residuals) {
   };
   finish(std::integral_constant<Index, kVectors>());
   finish(std::integral_constant<Index, 1>());
-  for (Index c = j + 1; c < end; ++c) {
+  for (Index c = first; c < end; ++c) {
     for (const double* above = top; above != row; above += n) row[c] -= above[j] * above[c];
     row[c] *= inverse;
     residuals[c] -= row[c] * row[c];
   }
-  row[j] = pivot;
+}
+
+// These rows of a panel, right of its square.
+void finish_rows(Matrix& u, Index panel, Span rows, double* residuals) {
+  constexpr Index kWidth = 64;
+  const Index first = panel + kPanel, width = u.cols() - first;
+  if (width <= 0 || rows.size() == 0) return;
+  parallel_rows(ceil_div(width, kWidth), kWidth * rows.size() * kPanel / 8, [&](Span some) {
+    for (Index b = some.begin; b < some.end; ++b) {
+      const Span own = piece(b, kWidth, width);
+      for (Index j = rows.begin; j < rows.end; ++j)
+        eliminate(u, panel, j, u(j, j), {first + own.begin, first + own.end}, residuals);
+    }
+  });
 }
 
 // Calls move(old row, new row) for each row, in x's own memory if its width stays.
@@ -76,18 +93,29 @@ Cholesky::Cholesky(Matrix a, double threshold, bool pivoting, double preferred)
   for (Index panel = 0; panel < n; panel += kPanel) {
     checkpoint();
     const Index end = std::min(panel + kPanel, n);
+    // Rows wait to be finished together, while their columns would keep their turns even against
+    // the largest residual of some time ago.
+    Index waiting = panel;
+    double largest = pivoting ? residuals.tail(n - panel).maxCoeff() : 0;
     for (Index j = panel; j < end; rank_ = ++j) {
-      const double largest = pivoting ? residuals.tail(n - j).maxCoeff() : residuals[j];
-      if (!(largest > threshold)) return;
-      Index p = j;
-      const double least = largest > preferred ? std::max(preferred, threshold) : threshold;
-      while (p < n - 1 && !(residuals[p] > least && residuals[p] * kPivotSlack >= largest)) ++p;
-      if (p != j) {
-        exchange(j, p);
-        std::swap(residuals[j], residuals[p]);
+      if (!(residuals[j] > std::max(preferred, threshold) &&
+            residuals[j] * kPivotSlack >= largest)) {
+        finish_rows(u_, panel, {std::exchange(waiting, j), j}, residuals.data());
+        largest = pivoting ? residuals.tail(n - j).maxCoeff() : residuals[j];
+        if (!(largest > threshold)) return;
+        Index p = j;
+        const double least = largest > preferred ? std::max(preferred, threshold) : threshold;
+        while (p < n - 1 && !(residuals[p] > least && residuals[p] * kPivotSlack >= largest)) ++p;
+        if (p != j) {
+          exchange(j, p);
+          std::swap(residuals[j], residuals[p]);
+        }
       }
-      eliminate(u_, panel, j, residuals.data());
+      const double pivot = std::sqrt(residuals[j]);
+      eliminate(u_, panel, j, pivot, {j + 1, end}, residuals.data());
+      u_(j, j) = pivot;
     }
+    finish_rows(u_, panel, {waiting, end}, residuals.data());
     subtract_upper_product(u_.bottomRightCorner(n - end, n - end),
                            u_.block(panel, end, end - panel, n - end));
   }
