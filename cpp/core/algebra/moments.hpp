@@ -20,10 +20,15 @@ struct Moments {
 template <class T>
 Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
 
-// Whether byte_moments serves: unweighted, contiguous rows of one-byte integers, and wide enough.
+// Whether integer_moments serves: unweighted, contiguous rows of 8-bit or 16-bit integers, and wide
+// enough.
 bool plan_integer_products(const Sample& sample);
 
-// The pooled moments about whole-number shifts, in integer arithmetic and so exactly.
-Moments byte_moments(const Sample& sample, const Matrix& shifts);
+// The pooled moments, in integer arithmetic and so exactly. It sets `shifts` to whole numbers near
+// the means.
+Moments integer_moments(const Sample& sample, Matrix& shifts);
+
+// The sum of each class alone, about zero.
+Matrix integer_sums(const Sample& sample);
 
 }  // namespace fisherlda

@@ -37,4 +37,16 @@ struct WordPairs : PlainWords {
 };
 #endif
 
+#ifdef __AVX512F__
+// VNNI's one instruction for what WordPairs does in two. It is spelled out, so that the same module
+// runs on processors without it.
+struct FusedWordPairs : PlainWords {
+  static constexpr int kRows = 2;
+  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
+    asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+    return total;
+  }
+};
+#endif
+
 }  // namespace fisherlda::simd

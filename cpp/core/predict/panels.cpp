@@ -20,17 +20,6 @@ struct FloatProducts {
   static FISHERLDA_INLINE Total sums(Total total) { return total; }
 };
 
-#ifdef __AVX512F__
-// VNNI's one instruction for what WordPairs does in two. It is spelled out, so that the same module
-// runs on processors without it.
-struct FusedWordPairs : PlainWords {
-  static FISHERLDA_INLINE Words multiply_add(Words total, Words a, Words b) {
-    asm("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
-    return total;
-  }
-};
-#endif
-
 // A tile is some rows by some panels, with as many totals as leave registers for the weights. The
 // fewer the rows, the more panels it takes to keep the multipliers busy.
 template <class Op>

@@ -66,12 +66,32 @@ void convert(const char* from, Index row_bytes, Index column_bytes, Index rows, 
   column_bytes == sizeof(T) ? copy(std::integral_constant<Index, sizeof(T)>()) : copy(column_bytes);
 }
 
+template <class T>
+void pick(const char* from, Index row_bytes, Index column_bytes, Index rows, const Index* columns,
+          Index size, double* __restrict out, Index out_row) {
+  const auto copy = [=](auto step) {
+    for (Index i = 0; i < rows; ++i) {
+      FISHERLDA_UNROLL
+      for (Index j = 0; j < size; ++j) {
+        T value;
+        std::memcpy(&value, from + i * row_bytes + columns[j] * step, sizeof value);
+        out[i * out_row + j] = static_cast<double>(value);
+      }
+    }
+  };
+  column_bytes == sizeof(T) ? copy(std::integral_constant<Index, sizeof(T)>()) : copy(column_bytes);
+}
+
+template <class... T>
+struct ReadersOf {
+  static constexpr decltype(&convert<float>) kConverters[] = {convert<T>...};
+  static constexpr decltype(&pick<float>) kPickers[] = {pick<T>...};
+};
+
 // In the order of Scalar.
-constexpr decltype(&convert<float>) kConverters[] = {
-    convert<float>,         convert<double>,        convert<std::int8_t>,  convert<std::int16_t>,
-    convert<std::int32_t>,  convert<std::int64_t>,  convert<std::uint8_t>, convert<std::uint16_t>,
-    convert<std::uint32_t>, convert<std::uint64_t>, convert<Boolean>,      convert<HalfFloat>,
-    convert<BrainFloat>};
+using Readers =
+    ReadersOf<float, double, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+              std::uint16_t, std::uint32_t, std::uint64_t, Boolean, HalfFloat, BrainFloat>;
 
 Index total_rows(const std::vector<DenseRows>& chunks) {
   Index total = 0;
@@ -117,9 +137,9 @@ void transpose_rows(const T* from, Index column_step, Index rows, Index columns,
 void Rows::require_finite(bool allows_nan) const {
   const auto check = [&](double value, Index i, Index j) {
     if (std::isfinite(value) || (allows_nan && std::isnan(value))) return;
-    throw std::invalid_argument(std::string("X contains ") +
-                                (std::isnan(value) ? "NaN" : "infinity") + " at row " +
-                                std::to_string(number(i)) + ", column " + std::to_string(j) + ".");
+    throw std::invalid_argument(
+        std::string("X contains ") + (std::isnan(value) ? "NaN" : "infinity") + " at row " +
+        std::to_string(number(i)) + ", column " + std::to_string(column_number(j)) + ".");
   };
   if (const SparseRows* const s = sparse()) {
     for (Index i = 0; i < count; ++i) {
@@ -149,6 +169,16 @@ void Rows::reject_observed() const {
   require_finite(true);
   throw std::invalid_argument(
       "The values in X are too large: arithmetic on them overflows float64. Rescale the columns.");
+}
+
+void Rows::gather(Span rows, const Index* columns, Index size, double* out, Index out_row) const {
+  Matrix block(rows.size(), padded(std::min(size, kColumnBlock)));
+  for (Index j = 0, run; j < size; j += run) {
+    for (run = 1; run < block.cols() && j + run < size && columns[j + run] == columns[j] + run;)
+      ++run;
+    read(rows, {columns[j], columns[j] + run}, block.data(), block.cols());
+    for (Index i = 0; i < rows.size(); ++i) std::copy_n(&block(i, 0), run, out + i * out_row + j);
+  }
 }
 
 void Rows::read_column(Index j, double* out) const {
@@ -190,11 +220,14 @@ Vector DenseRows::float32_columns() const {
   return Vector::Ones(type_ == Scalar::f32 || type_ >= Scalar::f16 ? width : 0);
 }
 
-ByteRows DenseRows::bytes() const {
+IntegerRows DenseRows::integers() const {
   const bool boolean = type_ == Scalar::boolean;
-  if ((type_ != Scalar::i8 && type_ != Scalar::u8 && !boolean) || column_bytes_ != 1) return {};
-  return {reinterpret_cast<const std::uint8_t*>(data_), row_bytes_, type_ == Scalar::i8,
-          std::uint8_t(boolean ? 1 : 255)};
+  const Index size = type_ == Scalar::i8 || type_ == Scalar::u8 || boolean ? 1
+                     : type_ == Scalar::i16 || type_ == Scalar::u16        ? 2
+                                                                           : 0;
+  if (size == 0 || column_bytes_ != size) return {};
+  return {reinterpret_cast<const std::uint8_t*>(data_), row_bytes_, size,
+          type_ == Scalar::i8 || type_ == Scalar::i16, std::uint8_t(boolean ? 1 : 255)};
 }
 
 bool DenseRows::fits_single() const {
@@ -241,9 +274,16 @@ void DenseRows::read(Span rows, Span columns, double* out, Index out_row) const 
     rows.begin += done;
     out += done * out_row;
   }
-  kConverters[static_cast<int>(type_)](
+  Readers::kConverters[static_cast<int>(type_)](
       data_ + rows.begin * row_bytes_ + columns.begin * column_bytes_, row_bytes_, column_bytes_,
       rows.size(), columns.size(), out, out_row);
+}
+
+void DenseRows::gather(Span rows, const Index* columns, Index size, double* out,
+                       Index out_row) const {
+  Readers::kPickers[static_cast<int>(type_)](data_ + rows.begin * row_bytes_, row_bytes_,
+                                             column_bytes_, rows.size(), columns, size, out,
+                                             out_row);
 }
 
 void DenseRows::read_first_column(Span rows, double* out) const {
@@ -270,8 +310,8 @@ void DenseRows::read_first_column(Span rows, double* out) const {
                      : type_ == Scalar::i32 ? whole(std::int32_t())
                                             : 0;
   if (done == rows.size()) return;
-  kConverters[static_cast<int>(type_)](from + done * row_bytes_, 0, row_bytes_, 1,
-                                       rows.size() - done, out + done, 0);
+  Readers::kConverters[static_cast<int>(type_)](from + done * row_bytes_, 0, row_bytes_, 1,
+                                                rows.size() - done, out + done, 0);
 }
 
 ColumnRows::ColumnRows(std::vector<std::vector<DenseRows>> columns)

@@ -30,13 +30,13 @@ struct InPlace {
   }
 };
 
-// Contiguous rows of one-byte integers.
-struct ByteRows {
+// Contiguous rows of integers of one or two bytes, or some of their columns.
+struct IntegerRows {
   const std::uint8_t* data = nullptr;
-  Index row_step = 0;
+  Index row_bytes = 0, size = 0;
   bool is_signed = false;
-  std::uint8_t largest =
-      255;  // a larger byte stands for this, as any but 0 does for a true boolean
+  std::uint8_t largest = 255;      // a larger byte stands for this, as in a true boolean
+  const Index* columns = nullptr;  // null for all
 };
 
 struct Bytes {
@@ -53,6 +53,9 @@ class Rows {
 
   // Writes a block as float64. Each row of `out` has room for simd::padded(columns.size()).
   virtual void read(Span rows, Span columns, double* out, Index out_row) const = 0;
+  // The same for `size` columns that are listed.
+  virtual void gather(Span rows, const Index* columns, Index size, double* out,
+                      Index out_row) const;
   virtual InPlace in_place() const { return {}; }
 
   // Starts to fetch these cells, where a kernel cannot do so by `in_place`.
@@ -61,7 +64,7 @@ class Rows {
   // Where some rows of a column lie, or the first of them, if the columns lie apart.
   virtual Bytes column_bytes(Index, Span) const { return {}; }
 
-  virtual ByteRows bytes() const { return {}; }
+  virtual IntegerRows integers() const { return {}; }
 
   // Whether float32 holds every value exactly.
   virtual bool fits_single() const { return false; }
@@ -81,8 +84,9 @@ class Rows {
   // Throws if a cell is not finite, naming the first.
   void require_finite(bool allows_nan = false) const;
 
-  // What the user calls row i.
+  // What the user calls row i, and column j.
   virtual Index number(Index i) const { return i; }
+  virtual Index column_number(Index j) const { return j; }
 
   // Writes the `count` values of column j.
   void read_column(Index j, double* out) const;
@@ -108,8 +112,10 @@ class DenseRows final : public Rows {
   Bytes column_bytes(Index j, Span rows) const override;
 
   void read(Span rows, Span columns, double* out, Index out_row) const override;
+  void gather(Span rows, const Index* columns, Index size, double* out,
+              Index out_row) const override;
   InPlace in_place() const override;
-  ByteRows bytes() const override;
+  IntegerRows integers() const override;
   bool fits_single() const override;
   Vector float32_columns() const override;
 
@@ -185,6 +191,7 @@ class RowRange final : public Rows {
   }
   const SparseRows* sparse() const override { return all_.sparse(); }
   Index number(Index i) const override { return all_.number(first_ + i); }
+  Index column_number(Index j) const override { return all_.column_number(j); }
 
  private:
   const Rows& all_;
@@ -201,6 +208,7 @@ class SelectedRows final : public Rows {
   Vector float32_columns() const override { return all_.float32_columns(); }
   bool fits_single() const override { return all_.fits_single(); }
   Index number(Index i) const override { return all_.number(chosen_[i]); }
+  Index column_number(Index j) const override { return all_.column_number(j); }
 
  private:
   const Rows& all_;

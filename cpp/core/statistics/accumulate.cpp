@@ -128,20 +128,24 @@ Pass dense_pass(Moments m, const Sample& sample, const Matrix& shifts, bool per_
   pass.finite = all_finite(s.means);
   pass.shifted_squares = Vector::Zero(d);
 
-  for (std::size_t k = 0; k < m.products.size(); ++k) {
-    checkpoint();
-    const Vector shifted = m.products[k].diagonal().head(d).transpose();
-    Matrix scatter = mirrored(std::move(m.products[k]), d);
-    m.products[k] = Matrix();
-    const Span own = per_class ? Span{Index(k), Index(k) + 1} : Span{0, sample.classes};
-    subtract_cross_product(scatter, offsets.middleRows(own.begin, own.size()),
+  const Index count = Index(m.products.size());
+  Matrix shifted(count, d);
+  s.scatters.resize(count);
+  parallel_jobs(count, [&](Index k) {
+    shifted.row(k) = m.products[k].diagonal().head(d).transpose();
+    const Span own = per_class ? Span{k, k + 1} : Span{0, sample.classes};
+    subtract_cross_product(m.products[k], offsets.middleRows(own.begin, own.size()),
                            &s.counts[own.begin]);
+    s.scatters[k] = Scatter::of_matrix(mirrored(std::move(m.products[k]), d));
+    m.products[k] = Matrix();
+  });
+  for (Index k = 0; k < count; ++k) {
+    const Vector& squares = s.scatters[k].diagonal();
     for (Index j = 0; j < d; ++j) {
-      if (shifted[j] <= pass.cancellation * scatter(j, j)) continue;
-      pass.cancellation = scatter(j, j) > 0 ? shifted[j] / scatter(j, j) : kInfinity;
+      if (shifted(k, j) <= pass.cancellation * squares[j]) continue;
+      pass.cancellation = squares[j] > 0 ? shifted(k, j) / squares[j] : kInfinity;
     }
-    pass.shifted_squares += shifted;
-    s.scatters.push_back(Scatter::of_matrix(std::move(scatter)));
+    pass.shifted_squares += shifted.row(k);
   }
   pass.finite = pass.finite && std::isfinite(pass.shifted_squares.sum());
   const double tiny = kLeastSingleSquare * std::max(s.counts.sum(), double(sample.rows.count));
@@ -155,18 +159,14 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
                             bool allow_single) {
   const Index d = sample.rows.width;
   require_square_memory(per_class ? 2 * double(sample.classes) + 4 : 5, d);
-  Matrix shifts = first_rows.read(sample.rows);
-
+  Matrix shifts;
   if (!per_class && plan_integer_products(sample)) {
-    // Whole numbers near the means are exact shifts that leave nothing to cancel.
-    Pass pass = dense_pass(byte_moments(sample, shifts), sample, shifts, false);
-    if (pass.cancellation > kMostCancellation) {
-      shifts.leftCols(d) = pass.statistics.means.array().round();
-      pass = dense_pass(byte_moments(sample, shifts), sample, shifts, false);
-    }
+    Moments exact = integer_moments(sample, shifts);
+    Pass pass = dense_pass(std::move(exact), sample, shifts, false);
     pass.statistics.arithmetic = Arithmetic::integer;
     return std::move(pass.statistics);
   }
+  shifts = first_rows.read(sample.rows);
   if (allow_single && !per_class && plan_float32_products(sample)) {
     Pass pass = dense_pass(moments<float>(sample, shifts, false), sample, shifts, false);
     if (pass.finite && !pass.underflows_single &&
@@ -229,15 +229,24 @@ Moments SharedShifts::moments_of(const Sample& part) const {
 }
 
 std::optional<Statistics> SharedShifts::statistics_of(Moments total, const Sample& rows) const {
+  std::optional<Statistics> s =
+      statistics_from_moments(std::move(total), shifts_, rows,
+                              {per_class_, false, false, finds_copies_}, kMostCancellation);
+  if (s) note_taken(Path::shared_shifts);
+  return s;
+}
+
+std::optional<Statistics> statistics_from_moments(Moments total, const Matrix& shifts,
+                                                  const Sample& rows, const Gathering& options,
+                                                  double most_cancellation) {
   if (!total.counts.all() || rows.rows.count - rows.classes < rows.rows.width) return std::nullopt;
-  Pass pass = dense_pass(std::move(total), rows, shifts_, per_class_);
-  if (!pass.finite || pass.cancellation > kMostCancellation) return std::nullopt;
+  Pass pass = dense_pass(std::move(total), rows, shifts, options.per_class);
+  if (!pass.finite || pass.cancellation > most_cancellation) return std::nullopt;
   Statistics& s = pass.statistics;
-  s.per_class = per_class_;
+  s.per_class = options.per_class;
   describe_rows(rows, s);
   if (!far_rows(s, rows).empty()) return std::nullopt;
-  if (finds_copies_) s.distinct = distinct_rows_of(rows, s);
-  note_taken(Path::shared_shifts);
+  if (options.finds_copies) s.distinct = distinct_rows_of(rows, s);
   return std::move(s);
 }
 

@@ -45,6 +45,12 @@ class SharedShifts {
   bool per_class_, finds_copies_;
 };
 
+// Of `rows`, from their moments about `shifts`. Nothing where they are better read again, as where
+// a column's squares about those are more than `most_cancellation` times its scatter.
+std::optional<Statistics> statistics_from_moments(Moments total, const Matrix& shifts,
+                                                  const Sample& rows, const Gathering& options,
+                                                  double most_cancellation);
+
 // Sets the sample sizes, and which columns came from float32, once the counts are known.
 void describe_rows(const Sample& sample, Statistics& s);
 
