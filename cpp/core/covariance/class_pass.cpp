@@ -45,18 +45,25 @@ Vector mean_of(const Sample& own, double weight) {
   return origin + sum / weight;
 }
 
-// Returns the class's shrinkage.
+// A class's scatter, as a lower triangle, and what Ledoit and Wolf make of it.
+struct ClassScatter {
+  Matrix lower;
+  double amount = 0;
+  Vector ridge;
+  bool fits_single = true;
+};
+
 template <class T>
-double add_class(const Sample& own, Statistics& s, Index k, Totals& totals) {
+ClassScatter class_scatter(const Sample& own, Statistics& s, Index k) {
   const Index d = s.features();
   Matrix shift = Matrix::Zero(1, simd::padded(d));
   shift.leftCols(d) = s.means.row(k) = mean_of(own, s.counts[k]);
-  const Matrix lower = std::move(moments<T>(own, shift, false).products[0]);
+  Matrix lower = std::move(moments<T>(own, shift, false).products[0]);
   const Vector variances = lower.diagonal().head(d).transpose() / s.counts[k];
   if (!variances.allFinite() && std::is_same_v<T, double>) own.rows.reject();
-  totals.fits_single &= (variances.array() < kMostSquare &&
-                         (variances.array() > kLeastSquare || variances.array() == 0))
-                            .all();
+  const bool fits_single = (variances.array() < kMostSquare &&
+                            (variances.array() > kLeastSquare || variances.array() == 0))
+                               .all();
 
   const Vector inverse_std = class_inverse_std(variances, s, k),
                scales = inverse_std / std::sqrt(s.counts[k]);
@@ -66,40 +73,45 @@ double add_class(const Sample& own, Statistics& s, Index k, Totals& totals) {
   const double amount = LedoitWolf::intensity(
       energy, fourth_moments(own, s.means.row(k), inverse_std)[0] / s.counts[k], inverse_std,
       s.size(k));
-  for (Index i = 0; i < d; ++i) {
-    totals.plain.row(i).head(i + 1) += lower.row(i).head(i + 1);
-    totals.shrunk.row(i).head(i + 1) += (1 - amount) * lower.row(i).head(i + 1);
-  }
-  totals.ridge +=
-      s.counts[k] * amount * LedoitWolf::target((inverse_std.array() > 0).select(variances, 0.0));
-  return amount;
+  const Vector target = LedoitWolf::target((inverse_std.array() > 0).select(variances, 0.0));
+  return {std::move(lower), amount, s.counts[k] * amount * target, fits_single};
 }
 
+// A wave of classes is gathered at once, and then added in order, so its size changes no sum.
 template <class T>
 Totals add_classes(const Sample& sample, Statistics& s, Vector& amounts) {
-  const Index d = s.features(), count = d > 2048 ? 1 : 4;
-  require_square_memory(3 * double(count) + 3, d);
+  const Index d = s.features(), threads = available_threads();
+  const Index wave = std::clamp<Index>((1 << 25) / (d * d), 1, 2 * threads);
+  require_square_memory(double(wave) + 5, d);
   const std::vector<Indices> members = sample.members();
-  std::vector<std::optional<Totals>> parts(count);
-  parallel_for(count, [&](Index p) {
-    const MemoryReuse reuse;
-    Totals& totals = parts[p].emplace(d);
-    for (Index k = p; k < s.classes(); k += count) {
-      if (members[k].empty()) continue;
-      checkpoint();
-      const Subsample own(sample, members[k]);
-      amounts[k] = add_class<T>({own->rows, nullptr, own->weights}, s, k, totals);
+  const Indices present = s.present();
+  Totals totals(d);
+  std::vector<ClassScatter> found(wave);
+  for (Index w = 0; w * wave < Index(present.size()); ++w) {
+    const Span some = piece(w, wave, Index(present.size()));
+    const Index* const classes = &present[some.begin];
+    parallel_jobs(some.size(), [&](Index c) {
+      found[c] = {};
+      const Subsample own(sample, members[classes[c]]);
+      found[c] = class_scatter<T>({own->rows, nullptr, own->weights}, s, classes[c]);
+    });
+    parallel_rows(d, d * some.size(), [&](Span rows) {
+      for (Index i = rows.begin; i < rows.end; ++i) {
+        for (Index c = 0; c < some.size(); ++c) {
+          const auto own = found[c].lower.row(i).head(i + 1);
+          totals.plain.row(i).head(i + 1) += own;
+          totals.shrunk.row(i).head(i + 1) += (1 - found[c].amount) * own;
+        }
+      }
+    });
+    for (Index c = 0; c < some.size(); ++c) {
+      amounts[classes[c]] = found[c].amount;
+      totals.ridge += found[c].ridge;
+      totals.fits_single &= found[c].fits_single;
     }
-  });
-  Totals& all = *parts[0];
-  for (Index p = 1; p < count; ++p) {
-    all.plain += parts[p]->plain;
-    all.shrunk += parts[p]->shrunk;
-    all.ridge += parts[p]->ridge;
-    all.fits_single &= parts[p]->fits_single;
   }
-  s.scatters = {Scatter::of_matrix(mirrored(std::move(all.plain), d))};
-  return std::move(all);
+  s.scatters = {Scatter::of_matrix(mirrored(std::move(totals.plain), d))};
+  return totals;
 }
 
 }  // namespace
