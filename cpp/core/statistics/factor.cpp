@@ -26,12 +26,19 @@ Matrix Factor::reduce(MatrixIn x) const {
 
 Matrix Factor::expand(Matrix y) const {
   y.leftCols(span.size()).array().rowwise() *= roots.array();
-  Matrix x = product(y.leftCols(span.size()), unweighted());
-  if (sparse)
-    x += sparse_root *
-         transposed(
-             sparse->transposed_times(as_columns(y.rightCols(sparse->rows()))).leftCols(y.rows()));
+  if (!sparse) return product(y, unweighted());
+  const Matrix columns = sparse_root * as_columns(y.rightCols(sparse->rows()));
+  Matrix x = transposed(sparse->transposed_times(columns).leftCols(y.rows()));
+  if (span.size() > 0) x += product(y.leftCols(span.size()), unweighted());
   return x;
+}
+
+LinearMap Factor::row_map(const Vector& inverse_std) const {
+  const Vector squares = inverse_std.cwiseAbs2();
+  if (sparse && span.size() == 0) return sparse->row_map(squares * (sparse_root * sparse_root));
+  return [this, squares](const Matrix& y, Matrix& out) {
+    out = transposed(reduce(scale_columns(expand(transposed(y)), squares)));
+  };
 }
 
 Matrix Factor::products(const Vector& inverse_std) const {

@@ -22,6 +22,10 @@ struct Factor {
   double squared_norm(const Vector& inverse_std) const;  // of that, where there are sparse rows
   Matrix cross_product() const;                          // Z'Z
   Matrix dense() const;                                  // Z
+
+  // What `products` would multiply columns in its range by, without forming it. The factor must
+  // outlive it.
+  LinearMap row_map(const Vector& inverse_std) const;
 };
 
 // Rows G with G'G = F'F, no more than its rank, which are the same for every such F.

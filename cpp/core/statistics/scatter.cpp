@@ -149,7 +149,7 @@ Index Scatter::factor_rows() const {
 
 Index Scatter::sparse_cells() const {
   Index cells = 0;
-  for (const SparseGroup& group : groups_) cells += group.rows->cells.starts.back();
+  for (const SparseGroup& group : groups_) cells += group.rows->cells.cells();
   return cells;
 }
 
@@ -157,11 +157,10 @@ Index Scatter::smaller_order() const {
   return matrix_ ? features() : std::min(factor_rows(), features());
 }
 
-// A stored cell's multiplication takes as long as a dozen dense ones, and so does a step of a
-// solver for each feature.
+// A stored cell's multiplication takes as long as a dozen dense ones.
 double Scatter::product_cost() const {
   const double d = double(features());
-  double cost = 24 * double(sparse_cells()) + 100 * d + (matrix_ ? d * d : 0);
+  double cost = 24 * double(sparse_cells()) + (matrix_ ? d * d : 0);
   for (const Block& block : blocks_) cost += 2 * double(block.span.size()) * d;
   return cost;
 }
@@ -238,7 +237,13 @@ Matrix Scatter::times_columns(const Matrix& x) const {
   if (!is_sparse() || matrix_ || !blocks_.empty()) return transposed(times(transposed(x)));
   Matrix y = (*sparse_)->times(x);
   y *= groups_scale_;
-  return (*sparse_)->transposed_times(y);
+  return (*sparse_)->transposed_times(std::move(y));
+}
+
+Matrix Scatter::forms(MatrixIn x) const {
+  Matrix products = gram(blocks_as_factor().reduce(x));
+  if (matrix_) products += scale_ * product_nt(product(x, *matrix_), x);
+  return products;
 }
 
 Matrix Scatter::columns(const Indices& chosen) const {

@@ -50,6 +50,7 @@ class Scatter {
 
   Matrix times(MatrixIn x) const;               // x S
   Matrix times_columns(const Matrix& x) const;  // S x, for rows of whole vectors
+  Matrix forms(MatrixIn x) const;               // x S x'
   Matrix columns(const Indices& chosen) const;  // one to a row
 
   // The smaller of that scaled matrix and its factor's products, which have the same spectrum.

@@ -6,56 +6,16 @@
 #include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
-#include "core/rows/sparse_product.hpp"
+#include "core/machine/prefetch.hpp"
 
 namespace fisherlda {
 namespace {
-
-// Calls task(span) over the rows, in pieces with about as many cells each.
-template <class Task>
-void by_cells(const Compressed& m, Index cost, const Task& task) {
-  const Index total = m.starts.back() + m.rows(), step = ceil_div(1 << 18, cost);
-  Indices cuts = {0};
-  for (Index i = 0; i < m.rows(); ++i) {
-    if (m.starts[i + 1] + i - m.starts[cuts.back()] - cuts.back() >= std::max(step, total / 256) ||
-        i + 1 == m.rows())
-      cuts.push_back(i + 1);
-  }
-  parallel_for(Index(cuts.size()) - 1, [&](Index p) { task(Span{cuts[p], cuts[p + 1]}); });
-}
-
-Compressed by_columns(const Compressed& m, Index width) {
-  Compressed t{Indices(width + 1), std::vector<std::int32_t>(m.places.size()),
-               std::vector<double>(m.places.size())};
-  for (const Index j : m.places) ++t.starts[j + 1];
-  std::partial_sum(t.starts.begin(), t.starts.end(), t.starts.begin());
-  Indices next = t.starts;
-  for (Index i = 0; i < m.rows(); ++i) {
-    for (Index c = m.starts[i]; c < m.starts[i + 1]; ++c) {
-      const Index to = next[m.places[c]]++;
-      t.places[to] = std::int32_t(i);
-      t.values[to] = m.values[c];
-    }
-  }
-  return t;
-}
-
-// out += m x
-void add_product(const Compressed& m, const Matrix& x, Matrix& out) {
-  by_cells(m, x.cols(), [&](Span rows) {
-    for (Index i = rows.begin; i < rows.end; ++i) {
-      const Index first = m.starts[i];
-      add_sparse_product(m.values.data() + first, m.places.data() + first, m.starts[i + 1] - first,
-                         x, out.row(i).data());
-    }
-  });
-}
 
 // The lower triangle of m diag(scales) m', where t is m's transpose.
 Matrix lower_products(const Compressed& m, const Compressed& t, const double* scales) {
   require_square_memory(2, m.rows());
   Matrix products = zeros(m.rows(), m.rows());
-  by_cells(m, 64, [&](Span rows) {
+  m.by_cells(256, [&](Span rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       double* const row = products.row(i).data();
       for (Index c = m.starts[i]; c < m.starts[i + 1]; ++c) {
@@ -83,7 +43,7 @@ double cost_of_products(const Compressed& t) {
 double squared_products(const Compressed& m, const Compressed& t, const Vector& inner,
                         const Vector& outer) {
   Vector sums(m.rows());
-  by_cells(m, 64, [&](Span rows) {
+  m.by_cells(256, [&](Span rows) {
     Vector row = Vector::Zero(rows.end);
     for (Index i = rows.begin; i < rows.end; ++i) {
       const auto for_terms = [&](const auto& visit) {
@@ -106,148 +66,212 @@ double squared_products(const Compressed& m, const Compressed& t, const Vector& 
   return sums.sum();
 }
 
+// The columns that are stored in every row of a class's groups. They may be far from zero.
+Indices full_columns(const std::vector<SparseGroup>& groups) {
+  const Compressed& first = groups[0].rows->cells;
+  Indices full(first.places.data(), first.places.data() + first.size(0));
+  for (const SparseGroup& group : groups) {
+    const Compressed& x = group.rows->cells;
+    for (Index i = 0; i < x.rows() && !full.empty(); ++i) {
+      const std::int32_t* const own = x.places.data() + x.starts[i];
+      const auto is_absent = [&](Index j) { return !std::binary_search(own, own + x.size(i), j); };
+      full.erase(std::remove_if(full.begin(), full.end(), is_absent), full.end());
+    }
+  }
+  return full;
+}
+
 }  // namespace
 
 SparseFactor::SparseFactor(std::vector<SparseGroup> groups, Index features) {
   // Groups that share a mean become one class, in the order of their first appearance.
   std::vector<std::vector<SparseGroup>> classes;
-  std::map<const double*, std::size_t> places;
-  std::size_t cells = 0;
+  std::map<const double*, std::size_t> numbers;
   for (SparseGroup& group : groups) {
-    const auto [place, is_new] =
-        places.emplace(group.means->row(group.mean).data(), classes.size());
+    const auto [number, is_new] =
+        numbers.emplace(group.means->row(group.mean).data(), classes.size());
     if (is_new) classes.emplace_back();
-    cells += group.rows->cells.values.size();
-    classes[place->second].push_back(std::move(group));
+    classes[number->second].push_back(std::move(group));
   }
-  by_row_.places.reserve(cells);
-  by_row_.values.reserve(cells);
-  Matrix offsets = uninitialized(Index(classes.size()), features);
-  for (Index k = 0; k < offsets.rows(); ++k) offsets.row(k) = add_class(classes[k], Label(k));
-  offsets_ = transposed(offsets, simd::padded(offsets.rows()));
-  require(rows() < std::numeric_limits<std::int32_t>::max(), "There are too many sparse rows.");
-  by_column_ = by_columns(by_row_, features);
+
+  constexpr Index kPieceRows = 512;
+  std::vector<std::pair<const SparseGroup*, Index>> sources;
+  std::vector<Indices> full;
+  weights_ = Vector::Zero(Index(classes.size()));
+  for (Label k = 0; k < weights_.size(); ++k) {
+    checkpoint();
+    const Index first = Index(sources.size());
+    for (const SparseGroup& group : classes[k]) {
+      for (Index i = 0; i < group.rows->cells.rows(); ++i) {
+        sources.emplace_back(&group, i);
+        roots_.push_back(std::sqrt(group.scale * group.rows->weights[i]));
+        weights_[k] += roots_.back() * roots_.back();
+      }
+    }
+    classes_.resize(sources.size(), k);
+    for (Index i = first, end = Index(sources.size()); i < end; i += kPieceRows)
+      pieces_.push_back({i, std::min(i + kPieceRows, end)});
+    full.push_back(full_columns(classes[k]));
+  }
+  require(sources.size() < std::numeric_limits<std::int32_t>::max(),
+          "There are too many sparse rows.");
+
+  // The full columns are centred at once, so that P cancels no digits.
+  const auto size = [&](Index i) { return sources[i].first->rows->cells.size(sources[i].second); };
+  const auto fill = [&](Index i, std::int32_t* places, double* values) {
+    const auto [group, row] = sources[i];
+    const Compressed& x = group->rows->cells;
+    auto next_full = full[classes_[i]].begin();
+    for (Index c = x.starts[row]; c < x.starts[row + 1]; ++c) {
+      const bool is_full = next_full != full[classes_[i]].end() && *next_full == x.places[c];
+      const double shift = is_full ? (*group->means)(group->mean, *next_full++) : 0;
+      *places++ = x.places[c];
+      *values++ = roots_[i] * (x.values[c] - shift);
+    }
+  };
+  by_row_ = Compressed::of(Index(sources.size()), 4, size, fill);
+  by_column_ = by_row_.transposed(features);
 }
 
-// A column that is stored in every row of the class may be far from zero, so it is centred at once.
-Vector SparseFactor::add_class(const std::vector<SparseGroup>& groups, Label k) {
-  checkpoint();
-  const auto mean = groups[0].means->row(groups[0].mean);
-  Eigen::RowVectorXi stored = Eigen::RowVectorXi::Zero(mean.size());
-  int rows = 0;
-  for (const SparseGroup& group : groups) {
-    rows += int(group.rows->cells.rows());
-    for (const Index j : group.rows->cells.places) ++stored[j];
-  }
-  const Vector shift = (stored.array() == rows).select(mean, 0.0);
-  for (const SparseGroup& group : groups) {
-    const Compressed& x = group.rows->cells;
-    by_row_.places.insert(by_row_.places.end(), x.places.begin(), x.places.end());
-    for (Index i = 0; i < x.rows(); ++i) {
-      const double root = std::sqrt(group.scale * group.rows->weights[i]);
-      for (Index c = x.starts[i]; c < x.starts[i + 1]; ++c)
-        by_row_.values.push_back(root * (x.values[c] - shift[x.places[c]]));
-      by_row_.starts.push_back(Index(by_row_.values.size()));
-      roots_.push_back(root);
-      classes_.push_back(k);
+void SparseFactor::centre(Matrix& y, const double* diagonal, const Matrix* added) const {
+  using namespace simd;
+  const Index count = Index(pieces_.size()), width = y.cols();
+  const auto by_pieces = [&](const auto& task) {
+    parallel_rows(count, 8 * y.size() / count, [&](Span some) {
+      for (Index p = some.begin; p < some.end; ++p) task(p, pieces_[p]);
+    });
+  };
+  Matrix sums(count, width), means = Matrix::Zero(weights_.size(), width);
+  by_pieces([&](Index p, Span rows) {
+    Vector own = Vector::Zero(width);
+    double* const sum = own.data();
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      double* const row = &y(i, 0);
+      const double* const more = added ? &added->coeffRef(i, 0) : row;
+      const double root = roots_[i], factor = added ? diagonal[i] : 0;
+      for (Index j = 0; j < width; j += kW) {
+        const Vec<double> value = load(row + j) + factor * load(more + j);
+        store(row + j, value);
+        store(sum + j, load(sum + j) + root * value);
+      }
     }
+    sums.row(p) = own;
+  });
+  for (Index p = 0; p < count; ++p) {
+    const Label k = classes_[pieces_[p].begin];
+    if (weights_[k] > 0) means.row(k) += sums.row(p) / weights_[k];
   }
-  return mean - shift;
+  by_pieces([&](Index, Span rows) {
+    const double* const mean = &means(classes_[rows.begin], 0);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      double* const row = &y(i, 0);
+      const double root = roots_[i];
+      for (Index j = 0; j < width; j += kW) store(row + j, load(row + j) - root * load(mean + j));
+    }
+  });
 }
 
 Matrix SparseFactor::times(const Matrix& x) const {
-  // The depth is long and the result small, so the threads share the depth.
-  const Index step = ceil_div(x.rows(), 8);
-  std::vector<Matrix> parts(ceil_div(x.rows(), step), Matrix::Zero(offsets_.cols(), x.cols()));
-  parallel_for(Index(parts.size()), [&](Index p) {
-    const Span s = piece(p, step, x.rows());
-    add_product_tn(parts[p], offsets_.middleRows(s.begin, s.size()),
-                   x.middleRows(s.begin, s.size()));
-  });
-  for (std::size_t p = 1; p < parts.size(); ++p) parts[0] += parts[p];
-  Matrix y = uninitialized(rows(), x.cols());
-  parallel_rows(rows(), x.cols(), [&](Span s) {
-    for (Index i = s.begin; i < s.end; ++i) y.row(i) = -roots_[i] * parts[0].row(classes_[i]);
-  });
-  add_product(by_row_, x, y);
+  Matrix y = by_row_.times(x);
+  centre(y);
   return y;
 }
 
-Matrix SparseFactor::transposed_times(const Matrix& y) const {
-  Matrix sums = Matrix::Zero(offsets_.cols(), y.cols());
-  for (Index i = 0; i < rows(); ++i) sums.row(classes_[i]) -= roots_[i] * y.row(i);
-  Matrix x = product(offsets_, sums);
-  add_product(by_column_, y, x);
-  return x;
+Matrix SparseFactor::transposed_times(Matrix y) const {
+  centre(y);
+  return by_column_.times(y);
 }
 
-// With P = A D O' - diag(roots) (O D O')[class] / 2, it is A D A' less P[i, class j] roots[j] and
-// the transpose of that.
+// Columns of one length lie together, so that the processor foresees where each ends.
+SparseFactor::SharedColumns SparseFactor::shared_columns() const {
+  constexpr Index kLongest = 64;
+  std::vector<Indices> by_length(kLongest + 1);
+  for (Index j = 0; j < by_column_.rows(); ++j) {
+    if (by_column_.size(j) > 1) by_length[std::min(by_column_.size(j), kLongest)].push_back(j);
+  }
+  Indices columns;
+  for (Index length = kLongest; length > 1; --length)
+    columns.insert(columns.end(), by_length[length].begin(), by_length[length].end());
+  const auto size = [&](Index c) { return by_column_.size(columns[c]); };
+  const auto fill = [&](Index c, std::int32_t* places, double* values) {
+    std::copy_n(&by_column_.places[by_column_.starts[columns[c]]], size(c), places);
+    std::copy_n(&by_column_.values[by_column_.starts[columns[c]]], size(c), values);
+  };
+  Compressed by_column = Compressed::of(Index(columns.size()), 4, size, fill);
+  return {std::move(columns), by_column.transposed(rows()), std::move(by_column)};
+}
+
+LinearMap SparseFactor::row_map(const Vector& squares) const {
+  const SharedColumns& shared = shared_.or_made_by([&] { return shared_columns(); });
+  Vector diagonal = Vector::Zero(rows());
+  for (Index j = 0; j < by_column_.rows(); ++j) {
+    const Index c = by_column_.starts[j];
+    if (by_column_.size(j) == 1)
+      diagonal[by_column_.places[c]] += squares[j] * by_column_.values[c] * by_column_.values[c];
+  }
+  return [this, &shared, diagonal, scales = columns_of(squares, shared.columns),
+          by_columns = Matrix()](const Matrix& y, Matrix& out) mutable {
+    shared.by_column.multiply(y, by_columns, scales.data());
+    shared.by_row.multiply(by_columns, out);
+    centre(out, diagonal.data(), &y);
+  };
+}
+
+Matrix SparseFactor::class_means() const {
+  Matrix means = zeros(weights_.size(), by_column_.rows());
+  for (Index i = 0; i < rows(); ++i) {
+    const double share = roots_[i] > 0 ? roots_[i] / weights_[classes_[i]] : 0;
+    for (Index c = by_row_.starts[i]; c < by_row_.starts[i + 1]; ++c)
+      means(classes_[i], by_row_.places[c]) += share * by_row_.values[c];
+  }
+  return means;
+}
+
+// With H = (A + Z) D O' / 2, it is A D A' less H[i, class j] roots[j] and the transpose of that.
 Matrix SparseFactor::row_products(const Vector& squares) const {
   Matrix products = lower_products(by_row_, by_column_, squares.data());
-  const Matrix scaled = squares.asDiagonal() * offsets_;
-  Matrix p = times(scaled);
-  add_product(by_row_, scaled, p);
-  p /= 2;
-  const Matrix across = transposed(p);
+  const Matrix means = class_means() * squares.asDiagonal();
+  Matrix h = by_row_.times(transposed(means, simd::padded(means.rows()))), centred = h;
+  centre(centred);
+  h = (h + centred) / 2;
+  const Matrix across = transposed(h);
   parallel_rows(rows(), rows(), [&](Span s) {
     for (Index i = s.begin; i < s.end; ++i) {
       const double* const theirs = across.row(classes_[i]).data();
       for (Index j = 0; j <= i; ++j)
-        products(i, j) -= p(i, classes_[j]) * roots_[j] + theirs[j] * roots_[i];
+        products(i, j) -= h(i, classes_[j]) * roots_[j] + theirs[j] * roots_[i];
     }
   });
   return mirrored(std::move(products), rows());
 }
 
-// T = (the classes' sums of roots times A) - weights O / 2, so that Z'Z = A'A - O'T - T'O.
-Matrix SparseFactor::class_sums() const {
-  const Matrix offsets = transposed(offsets_);
-  Matrix t = zeros(offsets.rows(), offsets.cols());
-  Vector weights = Vector::Zero(offsets.rows());
-  for (Index i = 0; i < rows(); ++i) {
-    weights[classes_[i]] += roots_[i] * roots_[i];
-    for (Index c = by_row_.starts[i]; c < by_row_.starts[i + 1]; ++c)
-      t(classes_[i], by_row_.places[c]) += roots_[i] * by_row_.values[c];
-  }
-  t -= weights.asDiagonal() * offsets / 2;
-  return t;
-}
-
 Matrix SparseFactor::column_products() const {
   Matrix products = lower_products(by_column_, by_row_, nullptr);
-  const Matrix offsets = transposed(offsets_), t = class_sums();
-  add_product_tn(products, offsets, t, -1);
-  add_product_tn(products, t, offsets, -1);
-  return mirrored(std::move(products), offsets.cols());
+  subtract_cross_product(products, class_means(), weights_.data());
+  return mirrored(std::move(products), by_column_.rows());
 }
 
-// That of Z'Z in the columns' units. A'A has the norm of A A', so the cheaper of them is taken.
+// That of Z'Z = A'A - B'B in the columns' units, where B is O times the roots of the classes'
+// weights. A'A has the norm of A A', so the cheaper of them is taken.
 double SparseFactor::squared_norm(const Vector& squares) const {
   const Vector ones = Vector::Ones(rows());
   const double uncentred = cost_of_products(by_row_) < cost_of_products(by_column_)
                                ? squared_products(by_column_, by_row_, ones, squares)
                                : squared_products(by_row_, by_column_, squares, ones);
-  const Matrix o = transposed(offsets_), t = class_sums();
-  const auto at_rows = [&](const Matrix& x) {
-    Matrix y = zeros(rows(), x.rows());
-    add_product(by_row_, transposed(Matrix(x * squares.asDiagonal())), y);
-    return y;
-  };
-  const Matrix mixed = product_nt(Matrix(o * squares.asDiagonal()), t);
-  return uncentred - 4 * at_rows(o).cwiseProduct(at_rows(t)).sum() +
-         2 * gram(o, squares.data()).cwiseProduct(gram(t, squares.data())).sum() +
-         2 * mixed.cwiseProduct(mixed.transpose()).sum();
+  const Matrix b = weights_.cwiseSqrt().asDiagonal() * class_means();
+  const Matrix columns = transposed(Matrix(b * squares.asDiagonal()), simd::padded(b.rows()));
+  return uncentred - 2 * by_row_.times(columns).squaredNorm() +
+         gram(b, squares.data()).squaredNorm();
 }
 
 Matrix SparseFactor::dense() const {
-  require_memory(4, rows(), offsets_.rows(), "The centred rows of sparse data",
+  require_memory(4, rows(), by_column_.rows(), "The centred rows of sparse data",
                  "Reduce the number of features first, for example with TruncatedSVD.");
-  const Matrix offsets = transposed(offsets_);
-  Matrix z = uninitialized(rows(), offsets.cols());
+  const Matrix means = class_means();
+  Matrix z = uninitialized(rows(), means.cols());
   parallel_rows(rows(), z.cols(), [&](Span s) {
     for (Index i = s.begin; i < s.end; ++i) {
-      z.row(i) = -roots_[i] * offsets.row(classes_[i]);
+      z.row(i) = -roots_[i] * means.row(classes_[i]);
       for (Index c = by_row_.starts[i]; c < by_row_.starts[i + 1]; ++c)
         z(i, by_row_.places[c]) += by_row_.values[c];
     }
@@ -257,25 +281,16 @@ Matrix SparseFactor::dense() const {
 
 std::vector<SparseGroup> restricted_groups(std::vector<SparseGroup> groups, const Indices& columns,
                                            Index features) {
-  std::vector<std::int32_t> places(groups.empty() ? 0 : features, -1);
-  for (std::size_t j = 0; j < columns.size() && !groups.empty(); ++j)
-    places[columns[j]] = std::int32_t(j);
-  std::vector<std::pair<std::int32_t, double>> row;
+  std::map<const double*, SharedMatrix> means;  // groups that share one must go on doing so
   for (SparseGroup& group : groups) {
     const Compressed& all = group.rows->cells;
-    SparseGroup::Rows kept{{}, group.rows->weights};
-    for (Index i = 0; i < all.rows(); ++i) {
-      row.clear();
-      for (Index c = all.starts[i]; c < all.starts[i + 1]; ++c) {
-        if (places[all.places[c]] >= 0) row.emplace_back(places[all.places[c]], all.values[c]);
-      }
-      std::sort(row.begin(), row.end());
-      for (const auto& [place, value] : row)
-        kept.cells.places.push_back(place), kept.cells.values.push_back(value);
-      kept.cells.starts.push_back(Index(kept.cells.values.size()));
-    }
-    group.rows = std::make_shared<const SparseGroup::Rows>(std::move(kept));
-    group.means = share(columns_of(group.means->row(group.mean), columns));
+    const SparseRows rows(all.values.data(), all.places.data(), all.starts.data(), all.rows(),
+                          features, false);
+    group.rows = std::make_shared<const SparseGroup::Rows>(
+        SparseGroup::Rows{copy_cells(rows, columns), group.rows->weights});
+    SharedMatrix& mean = means[group.means->row(group.mean).data()];
+    if (!mean) mean = share(columns_of(group.means->row(group.mean), columns));
+    group.means = mean;
     group.mean = 0;
   }
   return groups;

@@ -1,22 +1,16 @@
 // Sparse rows less their class means. Centring would fill them, so it is kept implicit.
 #pragma once
 
-#include "core/machine/types.hpp"
+#include "core/machine/lazy.hpp"
+#include "core/rows/compressed.hpp"
 
 namespace fisherlda {
 
-struct Compressed {
-  Indices starts = {0};
-  std::vector<std::int32_t> places;  // ascending in each row
-  std::vector<double> values;
-
-  Index rows() const { return Index(starts.size()) - 1; }
-};
-
-// Rows of one class as they came, with the mean that they scatter about.
+// Rows of one class as they came. All the groups that point to one mean scatter about it, and it is
+// theirs together.
 struct SparseGroup {
   struct Rows {
-    Compressed cells;
+    Compressed cells;  // their places ascend
     Vector weights;
   };
 
@@ -31,8 +25,12 @@ struct SparseGroup {
 std::vector<SparseGroup> restricted_groups(std::vector<SparseGroup> groups, const Indices& columns,
                                            Index features);
 
-// Z = A - diag(roots) offsets[class]. It works on columns, padded to whole vectors, because a
-// stored cell then meets one contiguous row of them.
+// Sets `out` to a matrix times the columns x, whose rows are whole vectors.
+using LinearMap = std::function<void(const Matrix& x, Matrix& out)>;
+
+// Z = P A, for the rows A times the roots of their weights, and the projection P that takes each
+// class's mean out. It works on columns, padded to whole vectors, because a stored cell then meets
+// one contiguous row of them.
 class SparseFactor {
  public:
   SparseFactor(std::vector<SparseGroup> groups, Index features);
@@ -40,20 +38,35 @@ class SparseFactor {
   Index rows() const { return by_row_.rows(); }
 
   Matrix times(const Matrix& x) const;               // Z x
-  Matrix transposed_times(const Matrix& y) const;    // Z'y
+  Matrix transposed_times(Matrix y) const;           // Z'y
   Matrix row_products(const Vector& squares) const;  // Z diag(squares) Z'
   Matrix column_products() const;                    // Z'Z
   double squared_norm(const Vector& squares) const;  // of Z diag(squares) Z'
   Matrix dense() const;                              // Z
 
+  // Z diag(squares) Z', for many products with columns that are in the range of Z. It keeps working
+  // memory, so threads may not share it, and this factor must outlive it.
+  LinearMap row_map(const Vector& squares) const;
+
  private:
-  Vector add_class(const std::vector<SparseGroup>& groups, Label k);  // returns its offset
-  Matrix class_sums() const;
+  // The columns that have several cells, the longest first. A column of one cell adds only to the
+  // diagonal of the rows' products, and most words of a text are that rare.
+  struct SharedColumns {
+    Indices columns;
+    Compressed by_row, by_column;
+  };
+
+  SharedColumns shared_columns() const;
+  // y becomes P (y + diag(diagonal) added), or without those P y.
+  void centre(Matrix& y, const double* diagonal = nullptr, const Matrix* added = nullptr) const;
+  Matrix class_means() const;  // O, for which Z = A - diag(roots) O[class]
 
   Compressed by_row_, by_column_;
   std::vector<double> roots_;
   std::vector<Label> classes_;
-  Matrix offsets_;  // one column to a class
+  Vector weights_;            // of each class
+  std::vector<Span> pieces_;  // of the rows, each within a class
+  Lazy<SharedColumns> shared_{nullptr};
 };
 
 }  // namespace fisherlda

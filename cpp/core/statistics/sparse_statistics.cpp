@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
@@ -23,18 +24,8 @@ Index stored_cells(const Rows& rows, const SparseRows& x) {
 
 // A copy, since the caller may go on to change X.
 std::shared_ptr<const SparseGroup::Rows> copy_of(const Sample& own) {
-  const SparseRows& x = *own.rows.sparse();
-  SparseGroup::Rows copy{{}, Vector(own.rows.count)};
-  const Index cells = stored_cells(own.rows, x);
-  copy.cells.places.reserve(cells);
-  copy.cells.values.reserve(cells);
-  for (Index i = 0; i < own.rows.count; ++i) {
-    const Index begin = x.starts[own.rows.number(i)], end = x.starts[own.rows.number(i) + 1];
-    copy.cells.places.insert(copy.cells.places.end(), x.columns + begin, x.columns + end);
-    copy.cells.values.insert(copy.cells.values.end(), x.values + begin, x.values + end);
-    copy.cells.starts.push_back(Index(copy.cells.values.size()));
-    copy.weights[i] = own.weight(i);
-  }
+  SparseGroup::Rows copy{copy_cells(own.rows), Vector(own.rows.count)};
+  for (Index i = 0; i < own.rows.count; ++i) copy.weights[i] = own.weight(i);
   return std::make_shared<const SparseGroup::Rows>(std::move(copy));
 }
 
@@ -54,12 +45,16 @@ Statistics sparse_statistics(const Sample& sample, bool per_class) {
   Statistics s;
   s.arithmetic = Arithmetic::sparse;
   s.counts = Vector::Zero(classes);
-  s.means = zeros(classes, d);
-  Matrix squares = zeros(classes, d);
+  s.means = uninitialized(classes, d);
+  Matrix squares = uninitialized(classes, d);
   const std::vector<Indices> members = sample.members();
   std::vector<std::shared_ptr<const SparseGroup::Rows>> copies(classes);
   parallel_for(classes, [&](Index k) {
-    if (members[k].empty()) return;
+    if (members[k].empty()) {
+      s.means.row(k).setZero();
+      squares.row(k).setZero();
+      return;
+    }
     const Subsample own(sample, members[k]);
     const ColumnMoments moments = column_moments(*own);
     copies[k] = copy_of(*own);
@@ -67,14 +62,14 @@ Statistics sparse_statistics(const Sample& sample, bool per_class) {
     s.means.row(k) = moments.means;
     squares.row(k) = s.counts[k] * moments.variances;
   });
-  const SharedMatrix means = share(Matrix(s.means));
+  const SharedMatrix means = share(copied(s.means));
   std::vector<SparseGroup> groups;
   for (Index k = 0; k < classes; ++k) {
     if (copies[k]) groups.push_back({copies[k], 1, k, means, k});
     if (per_class)
       s.scatters.push_back(Scatter::of_groups(std::exchange(groups, {}), squares.row(k)));
   }
-  if (!per_class) s.scatters = {Scatter::of_groups(std::move(groups), squares.colwise().sum())};
+  if (!per_class) s.scatters = {Scatter::of_groups(std::move(groups), column_sums(squares))};
   return s;
 }
 
