@@ -13,6 +13,11 @@ struct Tridiagonal {
   // With `x`, `basis` is that basis times x', which for few rows of x costs far less.
   explicit Tridiagonal(const Matrix& a, const Matrix* x = nullptr);
 
+  Tridiagonal(Vector diagonal, Vector off_diagonal, Matrix basis)
+      : diagonal(std::move(diagonal)),
+        off_diagonal(std::move(off_diagonal)),
+        basis(std::move(basis)) {}
+
   // x = x inv(scale T + shift I), which must be positive definite.
   void solve(double scale, double shift, MatrixOut x) const;
 

@@ -1,7 +1,7 @@
 #include "core/covariance/krylov.hpp"
 
-#include "core/algebra/eigensolver.hpp"
 #include "core/algebra/linalg.hpp"
+#include "core/algebra/tridiagonal.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/plans.hpp"
@@ -15,20 +15,25 @@ using V = Vec<double>;
 
 // Of the residual to the right-hand side. It leaves probabilities well within 1e-6.
 constexpr double kTolerance = 1e-10;
-constexpr Index kMostSteps = 10000, kMostShiftedSteps = 1500, kUsualSteps = 60, kLanczosSteps = 64;
+constexpr Index kMostSteps = 10000, kMostShiftedSteps = 1500, kUsualSteps = 60;
 
 // Calls visit(row, offset of a vector in the matrices, column) everywhere, and returns the sum of
 // its results for each column.
 template <class Visit>
 Vector sweep(const Matrix& like, const Visit& visit) {
-  const Index step = 2048, width = like.cols();
+  constexpr Index kRun = 8;  // rows whose results are added in a register
+  const Index width = like.cols(), step = std::clamp<Index>(like.rows() / 64, 512, 2048);
   Matrix parts = Matrix::Zero(ceil_div(like.rows(), step), width);
   parallel_for(parts.rows(), [&](Index p) {
     const Span rows = piece(p, step, like.rows());
     Vector sums = Vector::Zero(width);
-    for (Index j = rows.begin; j < rows.end; ++j) {
-      for (Index k = 0; k < width; k += kW)
-        store(&sums[k], load(&sums[k]) + visit(j, j * width + k, k));
+    for (Index first = rows.begin; first < rows.end; first += kRun) {
+      for (Index k = 0; k < width; k += kW) {
+        V sum = load(&sums[k]);
+        for (Index j = first; j < std::min(first + kRun, rows.end); ++j)
+          sum += visit(j, j * width + k, k);
+        store(&sums[k], sum);
+      }
     }
     parts.row(p) = sums;
   });
@@ -41,6 +46,12 @@ V set(Matrix& m, Index offset, V value) {
   store(m.data() + offset, value);
   return value;
 }
+
+Vector dots_of_columns(const Matrix& a, const Matrix& b) {
+  return sweep(a, [&](Index, Index o, Index) { return at(a, o) * at(b, o); });
+}
+
+Vector lengths_of(const Matrix& x) { return dots_of_columns(x, x).cwiseSqrt(); }
 
 Vector ratios(const Vector& a, const Vector& b) {
   return (b.array() > 0).select(a.cwiseQuotient(b), 0.0);
@@ -67,9 +78,10 @@ struct ConjugateGradients {
 
   bool converged() const { return (lengths.array() <= enough.array()).all(); }
 
-  // Given q = S p, finds the steps and moves the residuals. A column that has converged stays.
-  void advance(Matrix q) {
+  // Finds the steps and moves the residuals. A column that has converged stays.
+  void advance(const LinearMap& map) {
     checkpoint();
+    map(p, q);
     const Vector curvatures = sweep(q, [&](Index j, Index o, Index) {
       return set(q, o, at(q, o) + ridge[j] * at(p, o)) * at(p, o);
     });
@@ -90,19 +102,18 @@ struct ConjugateGradients {
     lengths = next_lengths;
   }
 
-  Matrix r, p;
+  Matrix r, p, q;
   const Vector &ridge, &m;
   Vector lengths, next_lengths, enough, alphas, betas;
 };
 
-Matrix solve_columns(const Covariance& c, const Vector& preconditioner, Matrix b) {
-  Matrix x = zeros(b.rows(), b.cols());
-  ConjugateGradients cg(std::move(b), c.ridge, preconditioner);
+Matrix solve_columns(const LinearMap& map, ConjugateGradients cg) {
+  Matrix x = zeros(cg.r.rows(), cg.r.cols());
   for (Index step = 0; !cg.converged(); ++step) {
     require(step < kMostSteps && cg.lengths.allFinite(),
             "The iterative solve for this sparse matrix did not converge. Raise shrinkage, or "
             "reduce the number of features, for example with TruncatedSVD.");
-    cg.advance(c.scatter.times_columns(cg.p));
+    cg.advance(map);
     cg.turn(&x);
   }
   return x;
@@ -110,8 +121,7 @@ Matrix solve_columns(const Covariance& c, const Vector& preconditioner, Matrix b
 
 // The residuals of every shift are multiples, zeta, of those of the least (Jegerlehner, 1996). So
 // one recurrence, and one product to a step, serve them all.
-template <class Times>
-std::vector<Matrix> solve_shifted_columns(const Times& times, Matrix b, const Vector& shifts) {
+std::vector<Matrix> solve_shifted_columns(const LinearMap& map, Matrix b, const Vector& shifts) {
   const Index count = shifts.size(), width = b.cols();
   const double least = shifts.minCoeff();
   require_memory(2.0 * double(count), b.rows(), width, "The shifted solves",
@@ -126,7 +136,7 @@ std::vector<Matrix> solve_shifted_columns(const Times& times, Matrix b, const Ve
   };
   for (Index step = 0; step < kMostShiftedSteps && !cg.converged() && !cg.lengths.hasNaN();
        ++step) {
-    cg.advance(times(cg.p));
+    cg.advance(map);
     const Vector& alphas = cg.alphas;
     for (Index a = 0; a < count; ++a) {
       const Eigen::Array<bool, 1, Eigen::Dynamic> going = open(a) && alphas.array() > 0;
@@ -161,22 +171,69 @@ std::vector<Matrix> solve_shifted_columns(const Times& times, Matrix b, const Ve
   return x;
 }
 
+LinearMap column_map(const Scatter& scatter) {
+  return [&scatter](const Matrix& x, Matrix& out) { out = scatter.times_columns(x); };
+}
+
+// The largest variance in units of the ridge, which is near the condition of a wide factor's solve.
+// Nothing if that solve is not the one to take: its last step cancels as many digits as this has.
+std::optional<double> wide_condition(const Covariance& c, const Vector& inverse_std) {
+  constexpr double kMostCondition = 1e5;
+  if (2 * c.scatter.smaller_order() > (c.scatter.diagonal().array() > 0).count())
+    return std::nullopt;
+  const double largest =
+      (inverse_std.array() > 0).select(c.scatter.diagonal().cwiseQuotient(c.ridge), 0.0).maxCoeff();
+  return largest < kMostCondition ? std::optional(largest) : std::nullopt;
+}
+
+// In units of the ridge, inv(I + Z'Z) = I - Z' inv(I + Z Z') Z. The error of a solution, in the
+// norm of C, is then at most the residual among the rows.
+Matrix solve_among_rows(const Covariance& c, const Vector& inverse_std, const Matrix& x) {
+  const Factor z = *c.scatter.factor();
+  const Vector inverses = (inverse_std.array() > 0).select(c.ridge.cwiseInverse(), 0.0);
+  const Vector ones = Vector::Ones(z.rows());
+  const LinearMap map = z.row_map(inverses.cwiseSqrt());
+  Matrix solved = scale_columns(copied(x), inverses), y = z.reduce(solved);
+  in_batches(y, [&](Matrix columns, Span rows) {
+    ConjugateGradients cg(std::move(columns), ones, ones);
+    parallel_for(rows.size(), [&](Index i) {
+      const double length = solved.row(rows.begin + i).dot(x.row(rows.begin + i));
+      cg.enough[i] = std::min(cg.enough[i], kTolerance * kTolerance * length);
+    });
+    y.middleRows(rows.begin, rows.size()) =
+        transposed(solve_columns(map, std::move(cg)).leftCols(rows.size()));
+  });
+  const Matrix spanned = z.expand(std::move(y));
+  parallel_rows(x.rows(), x.cols(), [&](Span rows) {
+    for (Index i = rows.begin; i < rows.end; ++i)
+      solved.row(i) -= spanned.row(i).cwiseProduct(inverses);
+  });
+  return solved;
+}
+
 }  // namespace
 
-bool plan_iteration(const Scatter& scatter, Index rows) {
+// A step among the rows has no work for each feature, and skips the columns of one cell.
+bool plan_iteration(const Covariance& c, const Vector& inverse_std, Index rows) {
+  const Scatter& scatter = c.scatter;
+  if (!scatter.is_sparse()) return false;
   const double order = double(scatter.smaller_order());
-  return scatter.is_sparse() &&
-         chosen(Path::iteration, order * order * order / 3 >
-                                     double(kUsualSteps * padded(rows)) * scatter.product_cost());
+  const std::optional<double> condition = wide_condition(c, inverse_std);
+  const double cost =
+      condition ? (5 + std::sqrt(*condition)) * (scatter.product_cost() + 100 * order)
+                : kUsualSteps * (scatter.product_cost() + 100 * double(scatter.features()));
+  return chosen(Path::iteration, order * order * order / 3 > double(padded(rows)) * cost);
 }
 
 Matrix solve_iteratively(const Covariance& c, const Vector& inverse_std, const Matrix& x) {
   note_taken(Path::iteration);
+  if (wide_condition(c, inverse_std)) return solve_among_rows(c, inverse_std, x);
   const Vector inverses = inverse_std.cwiseAbs2();
   Matrix solved = uninitialized(x.rows(), x.cols());
   in_batches(x, [&](Matrix columns, Span rows) {
-    solved.middleRows(rows.begin, rows.size()) =
-        transposed(solve_columns(c, inverses, std::move(columns)).leftCols(rows.size()));
+    const Matrix found =
+        solve_columns(column_map(c.scatter), {std::move(columns), c.ridge, inverses});
+    solved.middleRows(rows.begin, rows.size()) = transposed(found.leftCols(rows.size()));
   });
   return solved;
 }
@@ -184,14 +241,10 @@ Matrix solve_iteratively(const Covariance& c, const Vector& inverse_std, const M
 // Wide rows are solved in their own space, where small shifts do no harm, by Woodbury's identity.
 Matrix solve_shifts_iteratively(const Scatter& scatter, const Matrix& x, const Vector& shifts) {
   const std::optional<Factor> z = scatter.factor();
-  const auto times = [&](const Matrix& p) -> Matrix {
-    if (!z) return scatter.times_columns(p);
-    if (z->span.size() > 0) return transposed(z->reduce(z->expand(transposed(p))));
-    return z->sparse->times(z->sparse->transposed_times(p)) * (z->sparse_root * z->sparse_root);
-  };
+  const LinearMap map = z ? z->row_map(Vector::Ones(x.cols())) : column_map(scatter);
   Matrix solved = uninitialized(shifts.size() * x.rows(), x.cols());
   in_batches(z ? z->reduce(x) : x, [&](Matrix columns, Span rows) {
-    const std::vector<Matrix> found = solve_shifted_columns(times, std::move(columns), shifts);
+    const std::vector<Matrix> found = solve_shifted_columns(map, std::move(columns), shifts);
     for (Index a = 0; a < shifts.size(); ++a) {
       Matrix own = transposed(found[a].leftCols(rows.size()));
       if (z) own = (x.middleRows(rows.begin, rows.size()) - z->expand(std::move(own))) / shifts[a];
@@ -201,45 +254,64 @@ Matrix solve_shifts_iteratively(const Scatter& scatter, const Matrix& x, const V
   return solved;
 }
 
-Quadrature quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x) {
+Lanczos::Lanczos(LinearMap map, Matrix x)
+    : map_(std::move(map)), v_(zeros(x.rows(), x.cols())), w_(std::move(x)) {
+  betas_.push_back(lengths_of(w_));
+}
+
+void Lanczos::advance() {
   // A vector that has shrunk to this share of the last has found an invariant subspace.
   constexpr double kExhausted = 1e-10;
-  Quadrature rule{Matrix(x.rows(), kLanczosSteps), Matrix(x.rows(), kLanczosSteps)};
-  in_batches(x, [&](Matrix w, Span rows) {
-    Matrix v = zeros(w.rows(), w.cols()), scaled = v, alphas(kLanczosSteps, w.cols()),
-           betas = alphas;
-    Vector beta = w.colwise().norm();
-    for (Index step = 0; step < kLanczosSteps; ++step) {
-      checkpoint();
-      betas.row(step) = beta;
-      const Vector inverse = ratios(Vector::Ones(beta.size()), beta);
-      sweep(w, [&](Index j, Index o, Index k) {
-        const V next = at(w, o) * at(inverse, k);
-        set(w, o, -at(beta, k) * at(v, o));
-        return set(scaled, o, inverse_std[j] * set(v, o, next));
-      });
-      const Matrix q = scatter.times_columns(scaled);
-      const Vector alpha = alphas.row(step) = sweep(w, [&](Index j, Index o, Index) {
-        return set(w, o, at(w, o) + inverse_std[j] * at(q, o)) * at(v, o);
-      });
-      beta = sweep(w, [&](Index, Index o, Index k) {
-               const V rest = set(w, o, at(w, o) - at(alpha, k) * at(v, o));
-               return rest * rest;
-             }).cwiseSqrt();
-      beta = (beta.array() > kExhausted * std::max(alphas.topRows(step + 1).maxCoeff(), 1.0))
-                 .select(beta, 0.0);
-    }
-    for (Index i = 0; i < rows.size(); ++i) {
-      Matrix t = Matrix::Zero(kLanczosSteps, kLanczosSteps);
-      t.diagonal() = alphas.col(i);
-      t.diagonal(1) = t.diagonal(-1) = betas.col(i).tail(kLanczosSteps - 1);
-      const Spectrum spectrum = eigenpairs(t);
-      rule.nodes.row(rows.begin + i) = spectrum.values.cwiseMax(0.0);
-      rule.weights.row(rows.begin + i) =
-          (betas(0, i) * spectrum.vectors.col(0)).cwiseAbs2().transpose();
-    }
+  constexpr Index kLongestKept = 8192;
+  checkpoint();
+  const Vector beta = betas_.back(), inverse = ratios(Vector::Ones(beta.size()), beta);
+  sweep(w_, [&](Index, Index o, Index k) {
+    const V next = at(w_, o) * at(inverse, k);
+    set(w_, o, -at(beta, k) * at(v_, o));
+    return set(v_, o, next);
   });
-  return rule;
+  map_(v_, product_);
+  const Vector& alpha = alphas_.emplace_back(sweep(w_, [&](Index, Index o, Index) {
+    return set(w_, o, at(w_, o) + at(product_, o)) * at(v_, o);
+  }));
+  Vector rest = sweep(w_, [&](Index, Index o, Index k) {
+                  const V left = set(w_, o, at(w_, o) - at(alpha, k) * at(v_, o));
+                  return left * left;
+                }).cwiseSqrt();
+  if (v_.rows() <= kLongestKept && keep_orthogonal(rest)) rest = lengths_of(w_);
+  largest_ = std::max(largest_, alpha.maxCoeff());
+  betas_.push_back((rest.array() > kExhausted * largest_).select(rest, 0.0));
+}
+
+// Orthogonality is lost along eigenvectors that have converged, and the first vector has a part of
+// each. So it shows when the last two must be cleaned.
+bool Lanczos::keep_orthogonal(const Vector& lengths) {
+  constexpr double kMostOverlap = 1e-10;
+  const bool is_lost =
+      !earlier_.empty() &&
+      (dots_of_columns(earlier_[0], w_).array().abs() > kMostOverlap * lengths.array()).any();
+  for (std::size_t e = 0; is_lost && e < earlier_.size(); ++e) {
+    const Matrix& q = earlier_[e];
+    const Vector in_v = dots_of_columns(q, v_), in_w = dots_of_columns(q, w_);
+    sweep(q, [&](Index, Index o, Index k) {
+      set(v_, o, at(v_, o) - at(in_v, k) * at(q, o));
+      return set(w_, o, at(w_, o) - at(in_w, k) * at(q, o));
+    });
+  }
+  earlier_.push_back(v_);
+  return is_lost;
+}
+
+Lanczos::Rule Lanczos::rule(Index column) const {
+  const Index steps = Index(alphas_.size());
+  Vector diagonal(steps), off_diagonal(steps - 1);
+  for (Index step = 0; step < steps; ++step) {
+    diagonal[step] = alphas_[step][column];
+    if (step > 0) off_diagonal[step - 1] = betas_[step][column];
+  }
+  Tridiagonal t(std::move(diagonal), std::move(off_diagonal), Matrix::Identity(steps, 1));
+  t.diagonalise();
+  return {t.diagonal.cwiseMax(0.0), (betas_[0][column] * t.basis).cwiseAbs2().transpose()};
 }
 
 }  // namespace fisherlda

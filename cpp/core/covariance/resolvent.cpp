@@ -11,9 +11,13 @@
 namespace fisherlda {
 namespace {
 
-// Beyond this order a reduction takes seconds, and quadrature is as good for a choice. The rule
-// goes by shape alone, so that dense and sparse rows give one model.
-constexpr double kLargestReduction = 2500;
+// Beyond this order a reduction takes seconds, and quadrature is as good for a choice. Where most
+// cells are zero, the rest of a fit is so quick that quadrature takes over sooner. The rule does
+// not ask how the rows are stored, so that dense and sparse ones give one model.
+constexpr double kLargestReduction = 2500, kLargestForRareColumns = 1000;
+// Quadrature ends when a round of steps has changed no estimate by more than this share.
+constexpr double kLeastChange = 1e-3;
+constexpr Index kStepsInARound = 4, kMostLanczosSteps = 64;
 constexpr Index kTraceProbes = 8, kSampledPairs = 16;
 // Quadrature resolves no smaller amount.
 constexpr double kLeastAmount = 1e-3;
@@ -86,42 +90,90 @@ class ShrunkTridiagonal {
 
 }  // namespace
 
+bool ScatterExtent::is_estimated(Index features) const {
+  return std::min(freedom, double(features)) >
+         (has_rare_columns ? kLargestForRareColumns : kLargestReduction);
+}
+
 Resolvents::Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
-                       Pairs wanted, const Vector& amounts, double freedom)
+                       Pairs wanted, const Vector& amounts, const ScatterExtent& extent)
     : pairs(std::move(wanted)), usable(amounts.size()) {
-  if (std::min(freedom, double(inverse_std.size())) > kLargestReduction) {
-    by_quadrature(scatter, inverse_std, x, amounts);
+  if (extent.is_estimated(inverse_std.size())) {
+    by_quadrature(scatter, inverse_std, x, amounts, extent);
   } else {
     by_reduction(scatter, inverse_std, x, amounts);
   }
 }
 
-// Hutchinson's probes give the traces, scaled so that they give tr(S) exactly.
+// Hutchinson's probes give the traces, scaled so that they give tr(S) exactly. All the estimates
+// are of the form g'S f(S) g, which for a factor Z is (Z g)'f(Z Z')(Z g), with far shorter vectors.
+// So g'Q g comes from a g'Q g = g'g - (1 - a) g'S Q g.
 void Resolvents::by_quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
-                               const Vector& amounts) {
+                               const Vector& amounts, const ScatterExtent& extent) {
   const Index all = Index(pairs.size()), count = std::min(all, kSampledPairs);
   for (Index p = 0; p < count; ++p) pairs[p] = pairs[p * all / count];
   pairs.resize(count);
-  usable = (amounts.array() >= kLeastAmount).count();
-  Matrix starts(kTraceProbes + count, x.cols());
-  starts.topRows(kTraceProbes) = random_signs(kTraceProbes, x.cols());
-  for (Index p = 0; p < count; ++p)
-    starts.row(kTraceProbes + p) = x.row(pairs[p].first) - x.row(pairs[p].second);
-  const Quadrature rule = quadrature(scatter, inverse_std, starts);
-  const double scale = scatter.diagonal().dot(inverse_std.cwiseAbs2()) /
-                       rule.nodes.cwiseProduct(rule.weights).topRows(kTraceProbes).sum();
-  traces = squared_traces = Vector::Zero(amounts.size());
-  forms = squared_forms = Matrix(count, amounts.size());
-  for (Index i = 0; i < starts.rows(); ++i) {
-    const Matrix q = inverses(rule.nodes.row(i), amounts), sq = rule.nodes.row(i).asDiagonal() * q;
-    const auto integral = [&](const Matrix& f) { return product(rule.weights.row(i), f); };
-    if (i < kTraceProbes) {
-      traces += scale * integral(sq);
-      squared_traces += scale * integral(sq.cwiseAbs2());
+  const std::optional<Factor> z = scatter.factor();
+  Matrix starts = uninitialized(kTraceProbes + count, x.cols());
+  Vector lengths(starts.rows());
+  parallel_for(starts.rows(), [&](Index i) {
+    if (i < count) {
+      starts.row(i) = x.row(pairs[i].first) - x.row(pairs[i].second);
     } else {
-      forms.row(i - kTraceProbes) = integral(q);
-      squared_forms.row(i - kTraceProbes) = integral(sq.cwiseProduct(q));
+      starts.row(i) = probes({i - count, i - count + 1}, x.cols()).cwiseSign();
     }
+    lengths[i] = starts.row(i).squaredNorm();
+    if (z) starts.row(i).array() *= inverse_std.array();
+  });
+  const LinearMap among_columns = [&](const Matrix& v, Matrix& out) {
+    out = inverse_std.asDiagonal() * scatter.times_columns(inverse_std.asDiagonal() * v);
+  };
+  Lanczos lanczos(z ? z->row_map(inverse_std) : among_columns,
+                  transposed(z ? z->reduce(starts) : starts, simd::padded(starts.rows())));
+
+  const double trace = scatter.diagonal().dot(inverse_std.cwiseAbs2());
+  const Eigen::Array<double, 1, Eigen::Dynamic> kept = 1 - amounts.array();
+  // Wide rows fit nearly all their degrees of freedom, and what counts is how many they leave. The
+  // scale that gives the rank exactly gets that far better, and is taken within the other's noise.
+  const double noise = std::sqrt(4 / (kTraceProbes * extent.rank));
+  const auto estimate = [&] {
+    Matrix once(starts.rows(), amounts.size()), twice = once;
+    Vector totals(starts.rows()), ranks = totals;
+    parallel_for(starts.rows(), [&](Index i) {
+      auto [nodes, weights] = lanczos.rule(i);
+      if (!z) weights.array() *= nodes.array();
+      const Matrix q = inverses(nodes, amounts);
+      totals[i] = weights.sum();
+      ranks[i] = (nodes.array() > 0).select(weights.cwiseQuotient(nodes), 0.0).sum();
+      once.row(i) = product(weights, q);
+      twice.row(i) =
+          product(i < count ? weights : Vector(weights.cwiseProduct(nodes)), q.cwiseAbs2());
+    });
+    const double by_trace = trace / totals.tail(kTraceProbes).sum();
+    const double by_rank = extent.rank / ranks.tail(kTraceProbes).sum();
+    const double scale =
+        z ? std::clamp(by_rank, by_trace * (1 - noise), by_trace * (1 + noise)) : by_trace;
+    traces = scale * once.bottomRows(kTraceProbes).colwise().sum();
+    squared_traces = scale * twice.bottomRows(kTraceProbes).colwise().sum();
+    forms.resize(count, amounts.size());
+    for (Index p = 0; p < count; ++p)
+      forms.row(p) = (lengths[p] - kept * once.row(p).array()) / amounts.array();
+    squared_forms = twice.topRows(count);
+    usable =
+        (amounts.array() >= kLeastAmount && kept * traces.array() <= extent.most_fitted).count();
+    Matrix all(2 * count + 2, amounts.size());
+    all << traces, squared_traces, forms, squared_forms;
+    return all;
+  };
+  Matrix last;
+  for (Index step = 1; step <= kMostLanczosSteps; ++step) {
+    lanczos.advance();
+    if (step % kStepsInARound != 0) continue;
+    const Matrix now = estimate();
+    if (last.size() > 0 &&
+        ((now - last).array().abs() <= kLeastChange * now.array().abs()).leftCols(usable).all())
+      return;
+    last = now;
   }
 }
 

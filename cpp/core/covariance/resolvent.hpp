@@ -5,13 +5,23 @@
 
 namespace fisherlda {
 
+// What is known of a scatter S before it is reduced.
+struct ScatterExtent {
+  double freedom;         // its degrees of freedom, by Kish's size
+  double rank;            // if its rows depend on each other only as copies and through their means
+  double most_fitted;     // no amount matters for which (1 - a) tr(S Q) is more
+  bool has_rare_columns;  // as text has
+
+  // Whether it is so large that Resolvents are estimates, for only some of the pairs.
+  bool is_estimated(Index features) const;
+};
+
 // With S standardised by `inverse_std`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
-// difference between two rows of x. Where both the features and S's degrees of freedom are many,
-// these are estimates, for some of the pairs.
+// difference between two rows of x.
 struct Resolvents {
   using Pairs = std::vector<std::pair<Index, Index>>;
   Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x, Pairs pairs,
-             const Vector& amounts, double freedom);
+             const Vector& amounts, const ScatterExtent& extent);
 
   Pairs pairs;                  // those that were measured
   Vector traces;                // tr(S Q)
@@ -26,7 +36,7 @@ struct Resolvents {
   void by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                     const Vector& amounts);
   void by_quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
-                     const Vector& amounts);
+                     const Vector& amounts, const ScatterExtent& extent);
 };
 
 // The least shift that `shifted_solves` serves for. Below it the rank rule has to decide.

@@ -5,6 +5,7 @@
 #include "core/covariance/rank_rule.hpp"
 #include "core/covariance/resolvent.hpp"
 #include "core/covariance/shrinkage.hpp"
+#include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 
 // The constants were chosen on the real data of bench/datasets.py, and bench/defaults.py checks
@@ -87,15 +88,28 @@ double generous_freedom(const Evidence& evidence, const Statistics& s) {
   return evidence.sizes.hill.sum() - double(s.present_classes());
 }
 
+// Whether a class lacks a tenth of the columns that vary, on average.
+bool lacks_many_columns(const Statistics& s, const Indices& classes, const Vector& variances) {
+  const Vector lacking =
+      reduce_columns(Index(classes.size()), s.features(), 0, [&](auto count, Index i, Span j) {
+        count.array() +=
+            (s.means.row(classes[i]).segment(j.begin, j.size()).array() == 0).cast<double>();
+      });
+  const auto varies = variances.array() > 0;
+  return 10 * varies.select(lacking, 0.0).sum() > double(Index(classes.size()) * varies.count());
+}
+
 // The estimates for one target.
 class TargetEstimates {
  public:
-  // `means` are those of the pairs' classes, in the units of the unbiased covariance.
+  // `means` are those of the pairs' classes. The scatter is `unbiasing` times the unbiased
+  // covariance.
   TargetEstimates(const Scatter& scatter, const Statistics& s, const ClassPairs& pairs,
-                  const Matrix& means, Target target, const Vector& variances, Evidence evidence)
+                  const Matrix& means, double unbiasing, Target target, const Vector& variances,
+                  Evidence evidence, const ScatterExtent& extent)
       : inverse_std_((variances.array() > 0).select(variances.array().rsqrt(), 0.0)),
-        r_(scatter, inverse_std_, means * inverse_std_.asDiagonal(), pairs.ends,
-           candidate_amounts(), evidence.freedom),
+        r_(scatter, inverse_std_, scale_columns(copied(means), std::sqrt(unbiasing) * inverse_std_),
+           pairs.ends, candidate_amounts(), extent),
         columns_((variances.array() > 0).count()),
         is_diagonal_(target == Target::diagonal),
         classes_(pairs.classes),
@@ -255,8 +269,8 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
   const Evidence evidence = Evidence::for_pooled_covariance(s);
   const ClassPairs pairs(s);
   const Vector diagonal = diagonal_target(c.scatter.diagonal(), s);
-  const double freedom = generous_freedom(evidence, s),
-               retained = RowWeights(s.shares(), evidence).retained();
+  const RowWeights weights(s.shares(), evidence);
+  const double freedom = generous_freedom(evidence, s), retained = weights.retained();
   if (freedom < 0.5 || retained < kLeastRetained || pairs.ends.empty() ||
       !column_inverse_std(c.scatter.diagonal(), s).any()) {
     // With no spread to go by, differences of squared distances vary by about the root of d.
@@ -273,15 +287,20 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
       s.counts.sum() * retained *
       s.shares().dot(c.weights.size() == 1 ? Vector::Constant(s.classes(), c.weights[0])
                                            : c.weights);
-  const Matrix means = s.centred_means(s.median_mean())(pairs.classes, Eigen::placeholders::all) *
-                       std::sqrt(unbiasing);
+  Matrix means = s.centred_means(s.median_mean());
+  if (Index(pairs.classes.size()) < s.classes())
+    means = Matrix(means(pairs.classes, Eigen::placeholders::all));
+  const ScatterExtent extent{evidence.freedom, evidence.rows - double(s.present_classes()),
+                             kMostFitted * weights.most_fitted(),
+                             lacks_many_columns(s, pairs.classes, c.scatter.diagonal())};
   Tuning tried[2];
   double merits[2] = {-kInfinity, -kInfinity};
-  parallel_for(!wanted && identity_may_win(c.scatter.diagonal()) ? 2 : 1, [&](Index i) {
+  const auto attempt = [&](Index i) {
     Tuning& t = tried[i];
     t.target = i ? Target::identity : wanted.value_or(Target::diagonal);
     t.variances = t.target == Target::diagonal ? diagonal : identity_target(c, diagonal);
-    const TargetEstimates all(c.scatter, s, pairs, means, t.target, t.variances, evidence);
+    const TargetEstimates all(c.scatter, s, pairs, means, unbiasing, t.target, t.variances,
+                              evidence, extent);
     const auto [a, merit] = all.best();
     merits[i] = merit;
     t.amount = candidate_amounts()[a];
@@ -292,7 +311,11 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
     t.temperature.biases = all.biases(a) / unbiasing;
     t.temperature.bound_biases(s.counts);
     t.row_products = all.row_products();
-  });
+  };
+  // A reduction keeps only one thread busy.
+  const Index targets = !wanted && identity_may_win(c.scatter.diagonal()) ? 2 : 1;
+  extent.is_estimated(s.features()) ? parallel_jobs(targets, attempt)
+                                    : parallel_for(targets, attempt);
   const double margin = freedom / (freedom + kFreedomForMargin);
   return std::move(tried[merits[1] + identity_start > merits[0] + margin]);
 }
