@@ -27,12 +27,15 @@ constexpr double kFlatSeparation = 1e4;
 // The second smallest mean of each column: a spread that two classes can resolve may tell them
 // apart, though another holds a fill value such as 1e20.
 Vector magnitudes(const Statistics& s) {
-  Vector smallest = Vector::Constant(s.features(), kInfinity), size = smallest;
-  for (Index k = 0; k < s.classes(); ++k) {
-    if (s.counts[k] == 0) continue;
-    size = size.cwiseMin(smallest.cwiseMax(s.means.row(k).cwiseAbs()));
-    smallest = smallest.cwiseMin(s.means.row(k).cwiseAbs());
-  }
+  Vector smallest = Vector::Constant(s.features(), kInfinity);
+  const Vector size =
+      reduce_columns(s.classes(), s.features(), kInfinity, [&](auto second, Index k, Span j) {
+        if (s.counts[k] == 0) return;
+        const auto own = s.means.row(k).segment(j.begin, j.size()).cwiseAbs();
+        auto first = smallest.segment(j.begin, j.size());
+        second = second.cwiseMin(first.cwiseMax(own));
+        first = first.cwiseMin(own);
+      });
   return s.present_classes() < 2 ? smallest : size;
 }
 
@@ -125,12 +128,20 @@ Vector class_inverse_std(const Vector& variances, const Statistics& s, Index k) 
 
 void require_representable(const Statistics& s, const Vector& variances) {
   const double weight = std::min(s.counts.sum(), 1.0);
-  const auto present = s.counts.transpose().array() > 0;
+  if (variances.minCoeff() * weight >= kNearUnderflow || !s.counts.any()) return;
+  const Indices present = s.present();
+  const auto first = s.means.row(present[0]);
+  // The largest mean, where the means differ.
+  const Vector sizes =
+      reduce_columns(Index(present.size()), s.features(), 0, [&](auto size, Index i, Span j) {
+        const auto own = s.means.row(present[i]).segment(j.begin, j.size()).array();
+        const auto other = first.segment(j.begin, j.size()).array();
+        size = (own != other).select(size.array().max(own.abs()).max(other.abs()), size);
+      });
   for (Index j = 0; j < s.features(); ++j) {
-    if (variances[j] * weight >= kNearUnderflow) continue;
-    const double low = present.select(s.means.col(j), kInfinity).minCoeff();
-    const double high = present.select(s.means.col(j), -kInfinity).maxCoeff();
-    if (low == high || std::max(-low, high) * std::sqrt(weight) > kSafeValue) continue;
+    if (variances[j] * weight >= kNearUnderflow || sizes[j] == 0 ||
+        sizes[j] * std::sqrt(weight) > kSafeValue)
+      continue;
     throw std::invalid_argument(
         "The values in column " + std::to_string(j) +
         " of X, or their weights, are too small: their squares underflow float64. Rescale them.");

@@ -54,9 +54,10 @@ class TriangularWhitener final : public Whitener {
   Index rank() const override { return factor_.rank(); }
   double log_determinant() const override { return factor_.log_determinant(); }
   Matrix whiten(Matrix x) const override {
-    return factor_.whiten(Matrix(x(Eigen::placeholders::all, columns_)));
+    return factor_.whiten(has_all() ? std::move(x) : columns_of(x, columns_));
   }
   Matrix directions(Matrix z) const override {
+    if (has_all()) return factor_.directions(std::move(z));
     Matrix x = zeros(z.rows(), features_);
     x(Eigen::placeholders::all, columns_) = factor_.directions(std::move(z));
     return x;
@@ -64,6 +65,8 @@ class TriangularWhitener final : public Whitener {
   Matrix outside(Matrix x) const override { return zeros(x.rows(), x.cols()); }
 
  private:
+  bool has_all() const { return Index(columns_.size()) == features_; }
+
   Cholesky factor_;
   Indices columns_;
   Index features_;
@@ -75,16 +78,15 @@ class SpanWhitener final : public Whitener {
     // A solution is redundant if the earlier ones explain all but this share of its squared length:
     // the rest is the error of the iteration.
     constexpr double kSameDirection = 1e-13;
-    const Matrix products =
-        product_nt(Matrix(c.scatter.times(solved) + solved * c.ridge.asDiagonal()), solved);
+    const Matrix products = c.scatter.forms(solved) + gram(solved, c.ridge.data());
     const Vector scales = (products.diagonal().array() > 0)
                               .select(products.diagonal().array().rsqrt(), 0.0)
                               .transpose();
     const Cholesky factor(rescaled(products, scales), kSameDirection);
     const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
-    basis_ =
-        product(Matrix(factor.directions(identity(factor.rank())) * scales.asDiagonal()), solved) *
-        spreads.asDiagonal();
+    basis_ = scale_columns(
+        product(Matrix(factor.directions(identity(factor.rank())) * scales.asDiagonal()), solved),
+        spreads);
   }
 
   Index rank() const override { return basis_.rows(); }
@@ -232,8 +234,11 @@ SharedWhitener cholesky_whitener(Cholesky factor, const Vector& inverse_std) {
 
 SharedWhitener triangular_whitener(const Covariance& c, const Vector& inverse_std,
                                    const Indices& columns, double threshold) {
-  auto whitener = std::make_shared<TriangularWhitener>(c.dense(inverse_std)(columns, columns),
-                                                       columns, inverse_std.size(), threshold);
+  Matrix correlation = c.dense(inverse_std);
+  if (Index(columns.size()) < correlation.rows())
+    correlation = Matrix(correlation(columns, columns));
+  auto whitener = std::make_shared<TriangularWhitener>(std::move(correlation), columns,
+                                                       inverse_std.size(), threshold);
   return whitener->rank() == Index(columns.size()) ? whitener : nullptr;
 }
 

@@ -33,8 +33,9 @@ using SharedWhitener = std::shared_ptr<const Whitener>;
 // For a dense covariance: its pivoted Cholesky factor.
 SharedWhitener cholesky_whitener(Cholesky factor, const Vector& inverse_std);
 
-// For one that must be regular on `columns`: a Cholesky factor in their own order, which makes the
-// precision triangular and so halves the work of prediction. Null if it is not regular.
+// For one that must be regular on `columns`, which ascend: a Cholesky factor in their own order,
+// which makes the precision triangular and so halves the work of prediction. Null if it is not
+// regular.
 SharedWhitener triangular_whitener(const Covariance& c, const Vector& inverse_std,
                                    const Indices& columns, double threshold);
 

@@ -1,5 +1,6 @@
 #include "core/predict/sparse_weights.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/rows/sparse_product.hpp"
@@ -14,21 +15,20 @@ constexpr double kLargestOffset = 1e6;
 
 std::optional<SparseWeights> SparseWeights::of(const Functions<double>& f) {
   const Index linear = f.linear.weights.rows(), count = linear + f.forms.factors.size();
-  SparseWeights w{&f, zeros(f.width, simd::padded(count)), Vector::Zero(simd::padded(count)),
-                  Vector(f.forms.precisions.rows())};
-  parallel_rows(f.width, count, [&](Span s) {
-    auto rows = w.by_column.middleRows(s.begin, s.size());
-    if (linear > 0)
-      rows.leftCols(linear) = f.linear.weights.middleCols(s.begin, s.size()).transpose();
-    if (count > linear)
-      rows.middleCols(linear, count - linear) =
-          f.forms.factors.weights.middleCols(s.begin, s.size()).transpose();
-  });
-  double largest = 0;
-  for (Index j = 0; j < f.width; ++j) {
-    w.of_zero -= f.centre[j] * w.by_column.row(j);
-    largest = std::max(largest, std::abs(f.centre[j]) * w.by_column.row(j).cwiseAbs().maxCoeff());
+  const Matrix& factors = f.forms.factors.weights;
+  Matrix stacked;
+  if (linear > 0 && count > linear) {
+    stacked = uninitialized(count, factors.cols());
+    stacked << f.linear.weights, factors;
   }
+  const Matrix& all = count == linear ? f.linear.weights : linear == 0 ? factors : stacked;
+  SparseWeights w{&f, transposed(all.leftCols(f.width), simd::padded(count)),
+                  Vector::Zero(simd::padded(count)), Vector(f.forms.precisions.rows())};
+  w.of_zero.head(count) = -product_nt(f.centre, all);
+  const Vector sizes = reduce_columns(count, f.width, 0, [&](auto size, Index r, Span j) {
+    size = size.cwiseMax(all.row(r).segment(j.begin, j.size()).cwiseAbs());
+  });
+  double largest = sizes.cwiseProduct(f.centre.head(f.width).cwiseAbs()).maxCoeff();
   for (Index g = 0; g < f.forms.precisions.rows(); ++g) {
     const Vector squares =
         (f.forms.means.row(g) + f.centre).cwiseAbs2().cwiseProduct(f.forms.precisions.row(g));

@@ -26,11 +26,17 @@ Solution quadratic_discriminant(const Statistics& s, const std::vector<Covarianc
   Index rows = 1;
   for (const Precision& p : precisions) rows = std::max(rows, p.factors.rows());
   require_memory(3, classes * rows, d, "QDA's factors", "Use LDA.");
-  InverseCovariances inverses{zeros(classes * rows, d), std::nullopt};
+  InverseCovariances inverses{uninitialized(classes * rows, d), std::nullopt};
+  parallel_rows(classes, rows * d, [&](Span some) {
+    for (Index k = some.begin; k < some.end; ++k) {
+      const Matrix own = std::move(precisions[k].factors);
+      if (own.size() > 0) inverses.factors.middleRows(k * rows, own.rows()) = own;
+      inverses.factors.middleRows(k * rows + own.rows(), rows - own.rows()).setZero();
+    }
+  });
   for (Index k = 0; k < classes; ++k) {
     if (!m.covariances[k]) continue;
     m.report.rank = m.covariances[k]->rank();
-    inverses.factors.middleRows(k * rows, precisions[k].factors.rows()) = precisions[k].factors;
     if (precisions[k].diagonal.size() == 0) continue;
     if (!inverses.diagonals) inverses.diagonals = zeros(classes, d);
     inverses.diagonals->row(k) = precisions[k].diagonal;

@@ -67,8 +67,8 @@ bool has_lost_direction(const Statistics& s, const Scatter& scatter, const Indic
       "missing data, drop or impute them.");
 }
 
-// The medians of the columns, and their variances without the far rows, from some pairs of rows.
-std::pair<Vector, Vector> ordinary_columns(const Sample& sample) {
+// Some pairs of rows, and from them the columns' variances without the far rows.
+std::pair<Matrix, Vector> ordinary_columns(const Sample& sample) {
   const Index n = sample.rows.count;
   Indices chosen(2 * std::min(kPairs, ceil_div(1 << 20, sample.rows.width)));
   for (std::size_t i = 0; i < chosen.size(); ++i)
@@ -81,8 +81,7 @@ std::pair<Vector, Vector> ordinary_columns(const Sample& sample) {
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return lengths[a] < lengths[b]; });
   order.resize(ceil_div(2 * pairs, 3));
-  return {column_medians(x),
-          squares(order, Eigen::placeholders::all).colwise().sum() / double(pairs)};
+  return {x, squares(order, Eigen::placeholders::all).colwise().sum() / double(pairs)};
 }
 
 }  // namespace
@@ -93,9 +92,10 @@ bool could_hold_fill(const Statistics& s) {
 
 Indices far_rows(const Statistics& s, const Sample& sample) {
   if (!could_hold_fill(s)) return {};
-  const auto [middle, usual] = ordinary_columns(sample);
+  const auto [some, usual] = ordinary_columns(sample);
   const Indices columns = far_above(variances(s), usual, s.rows);
   if (columns.empty()) return {};
+  const Vector middle = column_medians(some);
   const Index n = sample.rows.count, step = 512;
   std::vector<bool> is_far(n);
   Matrix block(step, simd::padded(1));

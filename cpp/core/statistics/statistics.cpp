@@ -78,8 +78,9 @@ double Statistics::size() const { return relative ? joint_size(counts, sizes.kis
 Vector Statistics::centre(const Vector& shares) const {
   Index largest;
   shares.maxCoeff(&largest);
-  Vector offset = Vector::Zero(features());
-  for (Index k = 0; k < classes(); ++k) offset += shares[k] * (means.row(k) - means.row(largest));
+  const Vector offset = reduce_columns(classes(), features(), 0, [&](auto sum, Index k, Span j) {
+    sum += shares[k] * (means.row(k) - means.row(largest)).segment(j.begin, j.size());
+  });
   return means.row(largest) + offset / shares.sum();
 }
 
@@ -92,7 +93,8 @@ Indices Statistics::present() const {
 }
 
 Vector Statistics::median_mean() const {
-  return column_medians(means(present(), Eigen::placeholders::all));
+  return column_medians(counts.all() ? copied(means)
+                                     : Matrix(means(present(), Eigen::placeholders::all)));
 }
 
 Matrix Statistics::centred_means(const Vector& centre) const {
@@ -112,7 +114,11 @@ Scatter Statistics::within_scatter() const {
 
 Scatter Statistics::between_scatter() const {
   if (present_classes() == 0) return Scatter(features());
-  return Scatter::of_rows(counts.cwiseSqrt().asDiagonal() * centred_means(centre(counts)));
+  Matrix rows = centred_means(centre(counts));
+  parallel_rows(classes(), features(), [&](Span some) {
+    for (Index k = some.begin; k < some.end; ++k) rows.row(k) *= std::sqrt(counts[k]);
+  });
+  return Scatter::of_rows(std::move(rows));
 }
 
 const Scatter& Statistics::class_scatter(Index k) const {
