@@ -9,9 +9,9 @@
 namespace fisherlda::bindings {
 namespace {
 
-const Axes* solved_axes(const Model& m) {
-  if (!m.axes) return nullptr;
-  return m.axes.ready() ? &*m.axes : released([&] { return &*m.axes; });
+const Axes* solved(const Lazy<Axes>& axes) {
+  require(bool(axes), "This model has no axes.");
+  return axes.ready() ? &*axes : released([&] { return &*axes; });
 }
 
 py::object landmarks_of(const py::object& self) {
@@ -22,7 +22,7 @@ py::object landmarks_of(const py::object& self) {
 
 py::dict model_fields(const py::object& self, bool with_report) {
   const auto& m = self.cast<const Model&>();
-  solved_axes(m);
+  if (m.axes) solved(with_report ? m.axes.all : m.axes.leading);
   return to_dict(fields_of(m, with_report), self);
 }
 
@@ -143,11 +143,9 @@ void register_models(py::module_& m) {
       .def_property_readonly("width", &Model::width)
       .def_property_readonly("features", &Model::inputs)
       .def_property_readonly("classes", &Model::classes)
-      .def_property_readonly("axes",
-                             [](const Model& model) {
-                               require(bool(model.axes), "This model has no axes.");
-                               return solved_axes(model);
-                             })
+      .def_property_readonly("axes", [](const Model& model) { return solved(model.axes.all); })
+      .def_property_readonly("components",
+                             [](const Model& model) { return solved(model.axes.leading)->kept; })
       .def_property_readonly("landmarks", &landmarks_of)
       .def_property_readonly("has_metric", [](const Model& m) { return m.metric.has_value(); })
       .def_readonly("report", &Model::report)

@@ -19,7 +19,7 @@ Vector partial_wilks(const Statistics& s, const Indices& columns) {
 }
 
 void describe_axes(Canonical& c, const Statistics& s, const Model& m) {
-  const Axes& a = *m.axes;
+  const Axes& a = *m.axes.all;
   c.axes = a.axes;
   c.eigenvalues = a.eigenvalues;
   c.centroids = a.positions;
@@ -78,8 +78,8 @@ Canonical canonical_analysis(const Statistics& s, const Spec& spec, const Soluti
   }
   if (c.rank > 0) {
     // The eigenvalues of inv(Sw) Sb have no divisor in them.
-    c.test_eigenvalues =
-        plain->axes->eigenvalues * (n / spec.covariance.divisor(n, s.size(), s.present_classes()));
+    c.test_eigenvalues = plain->axes.all->eigenvalues *
+                         (n / spec.covariance.divisor(n, s.size(), s.present_classes()));
     c.partial_wilks = partial_wilks(s, plain->covariances[0]->independent_columns());
   }
   if (spec.quadratic()) return c;

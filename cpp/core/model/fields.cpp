@@ -186,7 +186,7 @@ Fields fields_of(const Model& m, bool with_report) {
   f.view("costs", m.costs.matrix);
   f.view("cost_pairs", m.costs.pairs);
   if (m.axes) {
-    const Axes& a = *m.axes;
+    const Axes& a = with_report ? *m.axes.all : *m.axes.leading;
     const Index count = with_report ? a.axes.rows() : a.kept;
     f.add({"axes", a.axes.data(), count, a.axes.cols(), {}});
     f.add({"origin", a.origin.data(), 1, count, {}});
@@ -201,9 +201,9 @@ Fields fields_of(const Model& m, bool with_report) {
   f.own("diagonal", m.report.target == Target::diagonal);
   f.own("rank", double(m.report.rank));
   if (!m.axes) return f;
-  f.view("eigenvalues", m.axes->eigenvalues);
-  f.view("positions", m.axes->positions);
-  f.own("kept", double(m.axes->kept));
+  f.view("eigenvalues", m.axes.all->eigenvalues);
+  f.view("positions", m.axes.all->positions);
+  f.own("kept", double(m.axes.all->kept));
   return f;
 }
 

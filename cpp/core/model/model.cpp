@@ -27,7 +27,7 @@ bool scores_fit(const Model& m) {
   const Index d = m.width(), k = m.classes();
   if (const LinearScores* const s = m.linear())
     return (!s->on_axes || (m.axes && !m.map)) &&
-           has_shape(s->weights, k, s->on_axes ? m.axes->kept : d) &&
+           has_shape(s->weights, k, s->on_axes ? m.axes.leading->kept : d) &&
            (!s->common || s->common->size() == d);
   const QuadraticScores& s = *m.quadratic();
   return !m.map && !m.axes && has_shape(s.means, k, d) && s.inverses.factors.size() > 0 &&
@@ -71,7 +71,8 @@ Index Model::inputs() const {
 void Model::check() const {
   const Index k = classes();
   require(width() > 0 && k > 0 && scores_fit(*this) && (!metric || metric_fits(*metric, *this)) &&
-              (!axes.ready() || axes_fit(*axes, *this)) && is_empty_or(costs.matrix, k, k) &&
+              (!axes.all.ready() || axes_fit(*axes.all, *this)) &&
+              is_empty_or(costs.matrix, k, k) &&
               (costs.pairs.size() == 0 || Index(costs.is_plain.size()) == k) &&
               is_empty_or(report.priors, 1, k) && (!gaussians || gaussians_fit(*gaussians, *this)),
           "The model's arrays do not fit together.");
@@ -107,7 +108,7 @@ Model with_full_weights(Model m) {
   LinearScores* const s = std::get_if<LinearScores>(&m.scores);
   if (!s || !s->on_axes) return m;
   require_memory(2, m.classes(), m.width(), "A weight for each class and feature", "Use the axes.");
-  s->weights = product(s->weights, m.axes->axes.topRows(m.axes->kept));
+  s->weights = product(s->weights, m.axes.leading->axes.topRows(m.axes.leading->kept));
   s->on_axes = false;
   return m;
 }
@@ -150,7 +151,7 @@ Model with_coefficients(const Model* base, const Coefficients& c) {
 Model with_leading_axes(Model m, Index count) {
   if (!m.axes) return m;
   m = with_full_weights(std::move(m));
-  const Axes& all = *m.axes;
+  const Axes& all = count <= m.axes.leading->kept ? *m.axes.leading : *m.axes.all;
   count = std::clamp<Index>(count, 1, all.axes.rows());
   m.axes = Lazy<Axes>::of({all.axes.topRows(count), all.origin.head(count), {}, {}, count});
   return m;

@@ -47,6 +47,18 @@ struct Axes {
   Index kept = 0;      // how many of the axes the projection has
 };
 
+// Axes that are solved when first needed. `leading` has at least the kept ones, which may be had
+// for far less than all.
+struct LazyAxes {
+  LazyAxes() = default;
+  LazyAxes(const Lazy<Axes>& all) : leading(all), all(all) {}
+  LazyAxes(Lazy<Axes> leading, Lazy<Axes> all) : leading(std::move(leading)), all(std::move(all)) {}
+
+  explicit operator bool() const { return bool(all); }
+
+  Lazy<Axes> leading, all;
+};
+
 // Where the training rows had no spread at all: constant columns, and exact relations between
 // columns. Predictions ignore those, but a new row that departs from them is a stranger. So with
 // u = x - centre its squared distance to every class gains sum(weights u^2) + |axes u|^2.
@@ -106,7 +118,7 @@ struct Model {
   Vector centre;  // w
   Vector bias;    // K
   std::variant<LinearScores, QuadraticScores> scores;
-  Lazy<Axes> axes;  // solved when first needed; a quadratic model has none
+  LazyAxes axes;  // a quadratic model has none
   std::optional<Metric> metric;
   Costs costs;
   FitReport report;

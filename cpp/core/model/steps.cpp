@@ -97,7 +97,7 @@ Model after_step(const AffineStep& step, Model m) {
     fold_forms(step, quadratic.means, quadratic.inverses);
   }
   if (m.axes) {
-    Axes a = *m.axes;
+    Axes a = *m.axes.all;
     a.axes = source_weights(step, std::move(a.axes));
     m.axes = Lazy<Axes>::of(std::move(a));
   }

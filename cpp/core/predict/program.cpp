@@ -64,8 +64,8 @@ const Vector* common_term(const Model& m) {
 // The kept axes, and any common term as one more.
 Functions<double> reduction_functions(const Model& m) {
   const Vector* const common = common_term(m);
-  const Index rank = m.axes->kept;
-  Functions<double> f = affine_functions(m.centre, m.axes->axes.topRows(rank),
+  const Index rank = m.axes.leading->kept;
+  Functions<double> f = affine_functions(m.centre, m.axes.leading->axes.topRows(rank),
                                          Vector::Zero(rank + bool(common)), bool(common));
   if (common) f.linear.weights.row(rank) = padded_rows(*common);
   return f;
@@ -142,7 +142,7 @@ Program lower(std::shared_ptr<const Model> m) {
   if (m->metric) p.distances = Lazy<Distances>([m] { return distances_of(*m); });
   if (!m->axes) return p;
   p.projection = Lazy<Functions<double>>([m] {
-    const Axes& a = *m->axes;
+    const Axes& a = *m->axes.leading;
     return affine_functions(m->centre, a.axes.topRows(a.kept), a.origin.head(a.kept));
   });
   return p;

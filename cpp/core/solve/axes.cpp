@@ -2,8 +2,10 @@
 
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/eigensolver.hpp"
+#include "core/algebra/leading_eigenvectors.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/machine/plans.hpp"
 
 namespace fisherlda {
 namespace {
@@ -18,6 +20,16 @@ constexpr double kOnCentre = 1e-6;
 // So that a share which is reached exactly counts as reached.
 constexpr double kNearlyAll = 1 - 1e-12;
 
+// The eigenpairs of M'M within the span of some nearly orthonormal rows.
+Spectrum within_span(const Matrix& m, const Matrix& basis) {
+  const Spectrum restricted = eigenpairs(gram(product_nt(basis, m)), gram(basis));
+  return {restricted.values, product(restricted.vectors, basis)};
+}
+
+double rounding_of(const Matrix& m) {
+  return std::max(kMeansRounding * kMeansRounding * m.squaredNorm(), kNoSeparation);
+}
+
 // Solves Sb v = lambda Sigma v. In whitened coordinates Sigma is I, and Sb is M'M for the means M
 // weighted by the roots of their priors. With few classes every useful v lies in the span of M,
 // so the solver gets the pencil restricted to a nearly orthonormal basis of that span.
@@ -30,16 +42,30 @@ Spectrum leading_axes(const Matrix& m, Index wanted, double noise) {
   const Matrix basis = factor.rank() >= wanted
                            ? product(factor.directions(identity(factor.rank())), m)
                            : orthonormal_span(m, std::sqrt(noise));
-  const Spectrum restricted = eigenpairs(gram(product_nt(basis, m)), gram(basis));
-  return {restricted.values, product(restricted.vectors, basis)};
+  return within_span(m, basis);
+}
+
+// The first `count` alone, if they are clear of the rest and of rounding.
+std::optional<Spectrum> few_axes(const Matrix& m, Index count) {
+  const bool by_classes = m.rows() <= m.cols();
+  const std::optional<Matrix> found =
+      leading_eigenvectors(by_classes ? gram(m) : cross_product(m), count, kLostBesideLargest);
+  if (!found) return std::nullopt;
+  Spectrum spectrum =
+      within_span(m, by_classes ? Matrix(product(*found, m).rowwise().normalized()) : *found);
+  if (!(spectrum.values[count - 1] > rounding_of(m))) return std::nullopt;
+  note_taken(Path::partial_eigensolver);
+  return spectrum;
 }
 
 // An eigenvalue far below the largest is lost in its rounding, as beside a class that lies far
 // from the rest. So the clear axes are taken out of the means, and the rest found in what is left.
-Spectrum separating_axes(Matrix m, Index wanted) {
-  const double noise = std::max(kMeansRounding * kMeansRounding * m.squaredNorm(), kNoSeparation);
-  Spectrum found{Vector(), Matrix(0, m.cols())};
+// It goes on from any that are `found` already.
+Spectrum separating_axes(Matrix m, Index wanted, Spectrum found) {
+  const double noise = rounding_of(m);
   while (found.values.size() < wanted) {
+    for (int pass = 0; pass < 2 && found.values.size() > 0; ++pass)
+      m -= product(product_nt(m, found.vectors), found.vectors);
     const Spectrum next = leading_axes(m, wanted - found.values.size(), noise);
     if (next.values.size() == 0 || next.values[0] <= noise) break;
     const Index clear =
@@ -49,8 +75,6 @@ Spectrum separating_axes(Matrix m, Index wanted) {
     found.vectors.conservativeResize(total, m.cols());
     found.values.tail(clear) = next.values.head(clear);
     found.vectors.bottomRows(clear) = next.vectors.topRows(clear);
-    if (total >= wanted) break;
-    for (int pass = 0; pass < 2; ++pass) m -= product(product_nt(m, found.vectors), found.vectors);
   }
   return found;
 }
@@ -102,16 +126,38 @@ Index axes_to_keep(const Vector& eigenvalues, const AxisSpec& spec) {
   return kept;
 }
 
+Index useful_axes(const Matrix& means, const Vector& priors) {
+  return std::min((priors.array() > 0).count() - 1, means.cols());
+}
+
+Axes as_axes(Spectrum spectrum, const Matrix& means, const AxisSpec& spec) {
+  Matrix positions = orient(spectrum, means);
+  const Index count = spectrum.values.size(), kept = axes_to_keep(spectrum.values, spec);
+  return {std::move(spectrum.vectors), Vector::Zero(count), std::move(spectrum.values),
+          std::move(positions), kept};
+}
+
 }  // namespace
 
-Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec) {
-  const Index useful = std::min((priors.array() > 0).count() - 1, means.cols());
-  Spectrum spectrum = separating_axes(priors.cwiseSqrt().asDiagonal() * means, useful);
+Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec,
+                   const Axes* first) {
+  Spectrum spectrum =
+      separating_axes(priors.cwiseSqrt().asDiagonal() * means, useful_axes(means, priors),
+                      first ? Spectrum{first->eigenvalues, first->axes}
+                            : Spectrum{Vector(), Matrix(0, means.cols())});
   complete(spectrum, spec.count, means.cols());
-  Matrix positions = orient(spectrum, means);
-  const Index kept = axes_to_keep(spectrum.values, spec);
-  return {std::move(spectrum.vectors), Vector::Zero(spec.count), std::move(spectrum.values),
-          std::move(positions), kept};
+  return as_axes(std::move(spectrum), means, spec);
+}
+
+bool plan_partial_eigensolver(const Matrix& means, const Vector& priors, const AxisSpec& spec) {
+  const Index useful = std::min(useful_axes(means, priors), spec.count);
+  return spec.share <= 0 && spec.components > 0 && spec.components < useful &&
+         chosen(Path::partial_eigensolver, useful >= 40 + 5 * spec.components);
+}
+
+Axes first_whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec) {
+  std::optional<Spectrum> few = few_axes(priors.cwiseSqrt().asDiagonal() * means, spec.components);
+  return few ? as_axes(std::move(*few), means, spec) : whitened_axes(means, priors, spec);
 }
 
 }  // namespace fisherlda

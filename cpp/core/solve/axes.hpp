@@ -14,7 +14,13 @@ struct AxisSpec {
 };
 
 // From the whitened class means, centred under the priors. There are spec.count axes, and the
-// positions are about that centre.
-Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec);
+// positions are about that centre. They start with the `first`, if those are known.
+Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec,
+                   const Axes* first = nullptr);
+
+// Whether few of them are kept. The second function then gives those alone; or all, where the kept
+// ones are not clear of the rest.
+bool plan_partial_eigensolver(const Matrix& means, const Vector& priors, const AxisSpec& spec);
+Axes first_whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec);
 
 }  // namespace fisherlda

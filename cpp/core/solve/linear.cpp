@@ -22,6 +22,19 @@ Axes unwhitened(Axes a, const CovarianceModel& covariance, const Vector& centre,
   return a;
 }
 
+// The `first` whitened axes serve until all are asked for, and then stay as they were.
+LazyAxes axes_in_two_steps(const Lazy<Axes>& first, const SharedMatrix& means, const Vector& priors,
+                           const AxisSpec& spec, const std::function<Axes(Axes)>& unwhiten) {
+  const Lazy<Axes> leading([=] { return unwhiten(*first); });
+  return {leading, Lazy<Axes>([=] {
+            if (first->axes.rows() == spec.count) return *leading;
+            Axes all = unwhiten(whitened_axes(*means, priors, spec, &*first));
+            all.axes.topRows(all.kept) = leading->axes;
+            all.origin.head(all.kept) = leading->origin;
+            return all;
+          })};
+}
+
 // Two products are quicker than one where they have a third of the weights, and the model is not
 // tiny.
 bool plan_own_rank(Index classes, Index features, Index rank) {
@@ -51,8 +64,10 @@ Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vect
 
   // The axes along which the means are farthest apart are found when they are first needed.
   if (wanted.count == 0) wanted.count = std::max<Index>(std::min(s.classes() - 1, s.features()), 1);
-  std::function<Axes()> solve = [about_mean, priors, wanted] {
-    return whitened_axes(*about_mean, priors, wanted);
+  const bool is_partial = plan_partial_eigensolver(*about_mean, priors, wanted);
+  std::function<Axes()> solve = [=] {
+    return is_partial ? first_whitened_axes(*about_mean, priors, wanted)
+                      : whitened_axes(*about_mean, priors, wanted);
   };
   LinearScores& scores = m.scores.emplace<LinearScores>();
   if (reduced_rank) {
@@ -65,15 +80,24 @@ Solution linear_discriminant(const Statistics& s, Covariance c, double tol, Vect
     centre = product(product_nt(centre, kept), kept);
     solve = [found] { return found; };
   }
-  m.axes = Lazy<Axes>([solve = std::move(solve), covariance, point = m.centre, reference,
-                       uncentred = wanted.uncentred] {
-    return unwhitened(solve(), *covariance, point, reference, uncentred);
-  });
+  const auto unwhiten = [covariance, point = m.centre, reference,
+                         uncentred = wanted.uncentred](Axes a) {
+    return unwhitened(std::move(a), *covariance, point, reference, uncentred);
+  };
+  if (is_partial) {
+    m.axes = axes_in_two_steps(Lazy<Axes>(std::move(solve)), about_mean, priors, wanted, unwhiten);
+  } else {
+    m.axes = Lazy<Axes>([solve = std::move(solve), unwhiten] { return unwhiten(solve()); });
+  }
+
+  if (scores.on_axes) *m.axes.leading;  // every prediction needs them
 
   // Classify by the nearest mean, and return to the original columns.
   m.bias.resize(s.classes());
-  for (Index k = 0; k < s.classes(); ++k)
-    m.bias[k] = std::log(priors[k]) - 0.5 * means->row(k).squaredNorm();
+  parallel_rows(s.classes(), means->cols(), [&](Span some) {
+    for (Index k = some.begin; k < some.end; ++k)
+      m.bias[k] = std::log(priors[k]) - 0.5 * means->row(k).squaredNorm();
+  });
   scores.weights = scores.on_axes ? *means : covariance->directions(*means);
   require(all_finite(scores.weights), kOverflows);
   const double largest = s.all_from_float32() ? kLargestCommon<float> : kLargestCommon<double>;

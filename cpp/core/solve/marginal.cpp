@@ -10,11 +10,11 @@ namespace {
 // the priors, so each is a regression of the means on their positions.
 Matrix means_along_axes(const Model& m, const Statistics& s) {
   const Matrix apart = s.centred_means(m.report.mean);
-  const Matrix positions = product_nt(m.axes->axes.topRows(m.axes->kept), apart);
+  const Matrix positions = product_nt(m.axes.leading->axes.topRows(m.axes.leading->kept), apart);
   Matrix weights = positions * m.report.priors.asDiagonal();
   for (Index a = 0; a < weights.rows(); ++a) {
     const double variance = weights.row(a).dot(positions.row(a));
-    weights.row(a) *= m.axes->eigenvalues[a] > 0 && variance > 0 ? 1 / variance : 0;
+    weights.row(a) *= m.axes.leading->eigenvalues[a] > 0 && variance > 0 ? 1 / variance : 0;
   }
   return product(transposed(positions), product(weights, apart)).rowwise() + m.report.mean;
 }
@@ -45,7 +45,7 @@ Solution marginal_model(const Model& whole, const Gaussians& some, AxisSpec axes
                         bool reduced_rank) {
   Statistics s = some.statistics;
   s.means = some.scored_means();
-  if (reduced_rank) axes.share = 0, axes.components = whole.axes->kept;
+  if (reduced_rank) axes.share = 0, axes.components = whole.axes.leading->kept;
   const Vector& priors = whole.report.priors;
   Solution m = whole.linear() ? linear_discriminant(s, some.covariances[0], some.tol, priors, axes,
                                                     reduced_rank)

@@ -168,7 +168,7 @@ KernelFit fit_kernel(const Sample& distinct, KernelDefinition definition, Landma
   m.report.mean = product_nt(m.report.mean, root);
   Matrix& weights = std::get<LinearScores>(m.scores).weights;
   weights = factor->directions(std::move(weights));
-  Axes axes = *m.axes;  // now, so that the large factors need not be kept
+  Axes axes = *m.axes.all;  // now, so that the large factors need not be kept
   axes.axes = factor->directions(std::move(axes.axes));
   m.axes = Lazy<Axes>::of(std::move(axes));
   m.covariances.clear();

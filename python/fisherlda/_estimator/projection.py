@@ -34,7 +34,7 @@ class ProjectionMixin(TransformerMixin, Mixin):
                     f"({fit.n_features}); got {len(input_features)}."
                 )
         prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{i}" for i in range(fit.model.axes.kept)], dtype=object)
+        return np.array([f"{prefix}{i}" for i in range(fit.model.components)], dtype=object)
 
     @property
     def eigenvalues_(self) -> Array:
@@ -45,4 +45,4 @@ class ProjectionMixin(TransformerMixin, Mixin):
     def explained_variance_ratio_(self) -> Array:
         """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
         values = self.eigenvalues_
-        return frozen(values[: self._fitted().model.axes.kept] / (values.sum() or 1))
+        return frozen(values[: self._fitted().model.components] / (values.sum() or 1))
