@@ -72,8 +72,9 @@ Float32Pass plan_float32_screen(const ScoringJob& job) {
 bool plan_row_scoring(const Functions<double>& f, const Rows& rows) {
   const Index functions = f.linear.weights.rows() + f.forms.factors.size();
   const Index few = std::clamp(f.width / 4, simd::kW, 8 * kS);
-  return chosen(Path::row_scoring, rows.count < few || (f.width >= 256 && functions <= 16 &&
-                                                        rows.in_place().by_row()));
+  return chosen(Path::row_scoring,
+                rows.count < few || (f.width >= 256 && functions <= 16 &&
+                                     !rows.in_place().by_column() && !rows.sparse()));
 }
 
 }  // namespace fisherlda

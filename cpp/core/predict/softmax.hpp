@@ -12,15 +12,26 @@ constexpr double kLeastGap = 16 * double(std::numeric_limits<T>::epsilon());
 
 inline double least_gap_of(bool single) { return single ? kLeastGap<float> : kLeastGap<double>; }
 
-// exp(gap), for a score's gap below the highest.
+// exp(gap), for a score's gap below the highest, so at most zero. With no other range to cover, it
+// takes a third of the time of a general exp: 2^n exp(r), for the nearest integer n, and Taylor's
+// series. The power comes in two steps, so that the result may be subnormal.
 FISHERLDA_INLINE simd::Vec<double> odds_of(simd::Vec<double> gap) {
   using namespace simd;
-  return gap < -1000 ? broadcast(0.0) : simd::exp(max(gap, broadcast(-1000.0)));
+  constexpr double kRounder = 0x1.8p52 + 512, kLog2High = 0x1.62e42feep-1,
+                   kLog2Low = 0x1.a39ef35793c76p-33;
+  const Vec<double> shifted = gap * 1.4426950408889634 + kRounder, n = shifted - kRounder;
+  const Vec<double> r = (gap - n * kLog2High) - n * kLog2Low;
+  Vec<double> series = broadcast(1 / 6227020800.0);
+  FISHERLDA_UNROLL
+  for (const double factorial :
+       {479001600, 39916800, 3628800, 362880, 40320, 5040, 720, 120, 24, 6, 2, 1, 1})
+    series = simd::fma(series, r, broadcast(1 / factorial));
+  using Bits = std::uint64_t __attribute__((vector_size(sizeof(Vec<double>))));
+  return (gap > -750 ? Vec<double>(Bits(series) + (Bits(shifted) << 52)) : Vec<double>{}) *
+         0x1p-512;
 }
 
-// In float32 it is zero where it would be subnormal, and so slow. With no other range to cover, it
-// takes a third of the time of a general exp: 2^n exp(r), for the nearest integer n, and Taylor's
-// series to the sixth power.
+// In float32 it is zero where it would be subnormal, and so slow.
 FISHERLDA_INLINE simd::Vec<float> odds_of(simd::Vec<float> gap) {
   using namespace simd;
   constexpr float kRounder = 0x1.8p23f, kLog2High = 0.693359375f, kLog2Low = -2.12194440e-4f;
