@@ -32,6 +32,11 @@ def comparisons():
     one_row = "scikit-learn", call_time("peer.predict(X)", **names)
     yield versus("`predict`, 1 x 32, 8", call_time("m.predict(X)", **names), one_row, 50)
 
+    rows, labels = X[:3000], y[:3000]
+    assert m.score(rows, labels) == peer.score(rows, labels)
+    alone = {"our `predict`": lambda m=m: m.predict(rows)}
+    yield versus("`score`, 3,000 x 32, 8", *race(lambda m=m: m.score(rows, labels), alone), 0.5)
+
     X, y = gaussians(500_000, 64, 10)
     quadratic = theirs.QuadraticDiscriminantAnalysis(solver="eigen").fit(X, y)
     yield batch(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._estimator.base import is_ours
 from ._estimator.fit import Fit
 from ._estimator.gaussian_fit import GaussianFit
 from ._estimator.named_statistics import NamedStatistics
@@ -25,7 +26,7 @@ from ._predictor import Output
 from ._runtime.native import core
 from ._runtime.progress import progress
 from ._runtime.util import Array
-from ._selection.refits import is_ours, refit, takes_groups
+from ._selection.refits import refit, takes_groups
 
 _TITLE = "Refitting"
 _OUTPUTS = {

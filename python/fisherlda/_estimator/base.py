@@ -2,27 +2,35 @@
 
 import copy
 import os
-import warnings
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .._input import parameters as check
 from .._input.data import Data, read_data
-from .._input.rows import Inputs, check_columns, read_new_rows
+from .._input.rows import Inputs, check_inputs, read_new_rows
 from .._predictor import LABELS, Output, Predictor
 from .._runtime.native import core
-from .._runtime.util import Array, CopiesWhole, frozen
+from .._runtime.util import Array, CopiesWhole, LazyModule, frozen
 from .fit import Fit, Unfitted
 from .gaussian_fit import GaussianFit
-from .sklearn import (
-    BaseEstimator,
-    ClassifierMixin,
-    NotFittedError,
-)
+from .sklearn import BaseEstimator, NotFittedError
+from .sklearn import ClassifierMixin as _Classifier
+
+if TYPE_CHECKING:
+    from .._input import agreement
+else:
+    agreement = LazyModule("._input.agreement")
 
 _Self = TypeVar("_Self", bound="Discriminant")
 _Part = TypeVar("_Part")
+
+
+class ClassifierMixin(_Classifier):
+    # MNE takes `score` for accuracy, and batches it, only in a class of this name.
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows that are predicted correctly."""
+        return agreement.share(agreement.are_equal(self.predict(X), y), sample_weight)
 
 
 class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
@@ -61,13 +69,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         self._fit = self._fit.changed(**parts)
 
     def _check_inputs(self, fit: Fit, inputs: Inputs) -> Inputs:
-        owner = type(self).__name__
-        check_columns(inputs.names, inputs.rows.shape[1], fit.names, fit.n_features, owner)
-        if (inputs.names is None) != (fit.names is None):
-            has, how = ("has", "without") if fit.names is None else ("does not have valid", "with")
-            message = f"X {has} feature names, but {owner} was fitted {how} feature names"
-            warnings.warn(message, stacklevel=4)
-        return inputs
+        return check_inputs(inputs, fit.names, fit.n_features, type(self).__name__)
 
     def _output(self, X: Any, output: Output) -> Array:
         fit = self._fitted()
@@ -232,6 +234,11 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         if "_fit" in state:
             state["_fit"] = pickles.restore_fit(state["_fit"])
         super().__setstate__(state)
+
+
+def is_ours(m: Any) -> bool:
+    """False for a subclass too, since it may override anything."""
+    return isinstance(m, Discriminant) and type(m).__module__.startswith("fisherlda.")
 
 
 # What a mixin derives from: nothing, but the type checker is told where it will stand.

@@ -52,12 +52,7 @@ class BaseEstimator:
 
 
 class ClassifierMixin:
-    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the rows that are predicted correctly."""
-        predicted, labels = self.predict(X), np.ravel(y)
-        if len(labels) != len(predicted):
-            raise ValueError(f"X has {len(predicted)} rows, but y has {len(labels)}.")
-        return float(np.average(predicted == labels, weights=sample_weight))
+    pass
 
 
 class TransformerMixin:

@@ -1,5 +1,6 @@
 """Reads X, in whatever form it comes, into something the core can read in place."""
 
+import warnings
 from collections.abc import Sized
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -148,6 +149,16 @@ def check_columns(
         raise ValueError(
             f"X has {width} features, but {owner} is expecting {expected} features as input."
         )
+
+
+def check_inputs(inputs: Inputs, known: Array | None, expected: int, owner: str) -> Inputs:
+    """The same for an estimator, which also warns if only one side has names."""
+    check_columns(inputs.names, inputs.rows.shape[1], known, expected, owner)
+    if (inputs.names is None) != (known is None):
+        has, how = ("has", "without") if known is None else ("does not have valid", "with")
+        message = f"X {has} feature names, but {owner} was fitted {how} feature names"
+        warnings.warn(message, stacklevel=5)
+    return inputs
 
 
 def read_weights(sample_weight: Any, n: int) -> Array:

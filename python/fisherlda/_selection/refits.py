@@ -18,11 +18,6 @@ from .._input.splits import uses_groups
 from .._runtime.util import Array
 
 
-def is_ours(m: Any) -> bool:
-    """False for a subclass too, since it may override anything."""
-    return isinstance(m, Discriminant) and type(m).__module__.startswith("fisherlda.")
-
-
 def _last_step(m: Any) -> tuple[str, Any]:
     prefix = ""
     while hasattr(m, "steps"):

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._estimator.base import is_ours
 from .._estimator.gaussian import GaussianMixin
 from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._input.class_sets import positions_of
@@ -14,7 +15,6 @@ from .._input.rows import check_columns
 from .._input.trials import not_finite, read_trials
 from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole
-from .._selection.refits import is_ours
 from .._selection.scoring import native_scoring, scorer_or_metric
 from ._job import native_parts
 

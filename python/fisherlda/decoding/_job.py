@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._estimator.base import is_ours
 from .._estimator.streaming import StreamingMixin
 from .._input.by_class import class_numbers
 from .._input.data import class_error
@@ -16,7 +17,7 @@ from .._input.trials import Neighbours, not_finite
 from .._runtime.native import core
 from .._runtime.progress import is_watched, progress
 from .._runtime.util import Array
-from .._selection.refits import is_ours, refit
+from .._selection.refits import refit
 from .._selection.scoring import PooledPredictions, Scorer, native_scoring, scorer_of
 
 
