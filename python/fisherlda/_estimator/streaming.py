@@ -1,26 +1,22 @@
 """LDA and QDA from a stream, or from statistics."""
 
-from collections.abc import Set
-from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from .._input import parameters as check
-from .._input.data import Data, check_classes, read_data
-from .._input.labels import encode_labels
+from .._input.data import check_classes, read_data
 from .._input.settings import Settings
-from .._runtime.util import Array, LazyModule, replace_with
+from .._runtime.util import Array, LazyModule
 from .gaussian_fit import GaussianFit
 
 if TYPE_CHECKING:
     from .._statistics import ClassStatistics
-    from . import named_statistics, online
+    from . import chunks
     from .gaussian import GaussianMixin as _Gaussian
 else:
     _Gaussian = object
-    named_statistics = LazyModule("._estimator.named_statistics")
-    online = LazyModule("._estimator.online")
+    chunks = LazyModule("._estimator.chunks")
 
 _Self = TypeVar("_Self", bound="StreamingMixin")
 
@@ -92,63 +88,6 @@ class StreamingMixin(_Gaussian):
         """
         settings, decay = self._statistics_settings(), check.decay_factor("decay", decay)
         data = read_data(X, y, sample_weight, allow_empty=True)
-        if data.inputs.is_blank:
-            return self
-        listed = None
-        if classes is not None:
-            listed = encode_labels(list(classes) if isinstance(classes, Set) else classes)[0]
-            if not len(listed):
-                raise ValueError("classes is empty. List every label, or leave it out.")
-            settings.spec(listed)
-
-        # Kept, in case another thread adds rows meanwhile.
-        chunks: dict[bool, named_statistics.NamedStatistics] = {}
-
-        def extended(fit: object) -> object:
-            parts, declared, per_class = [], None, settings.needs.class_scatters
-            if isinstance(fit, GaussianFit):
-                self._check_inputs(fit, data.inputs)
-                if (soon := self._with_few_rows(fit, data, decay, listed, settings)) is not None:
-                    return soon
-                parts.append(fit.named.decayed(decay))
-                declared, per_class = fit.declared, fit.statistics.per_class
-            if len(data.classes):
-                if per_class not in chunks:
-                    chunks[per_class] = named_statistics.NamedStatistics.of(
-                        data, per_class, allow_single=True
-                    )
-                parts.append(chunks[per_class])
-            if listed is not None and declared is None:  # they come in as a chunk with no rows
-                declared = listed
-                parts.append(
-                    named_statistics.NamedStatistics.of(
-                        data.take(np.arange(0))._replace(classes=listed), per_class
-                    )
-                )
-            if listed is not None and declared is not None and declared.tolist() != listed.tolist():
-                raise ValueError(f"classes={listed} is not the same as the earlier {declared}.")
-            if not parts:
-                return fit
-            named = reduce(named_statistics.NamedStatistics.merged, parts)
-            if declared is not None and len(named.classes) > len(declared):
-                unknown = set(named.classes.tolist()) - set(declared.tolist())
-                raise ValueError(
-                    f"The labels {sorted(unknown)} are not among the declared classes."
-                )
-            self._check_statistics(named.classes, named.native.per_class, settings)
-            return GaussianFit.of(named, settings, declared=declared, parameters=self._parameters())
-
-        replace_with(self, "_fit", extended)
+        if not data.inputs.is_blank:
+            chunks.add_chunk(self, data, classes, decay, settings, {})
         return self
-
-    def _with_few_rows(
-        self, fit: GaussianFit, data: Data, decay: float, listed: Array | None, settings: Settings
-    ) -> GaussianFit | None:
-        if listed is not None and (
-            fit.declared is None or not np.array_equal(listed, fit.declared)
-        ):
-            return None
-        parts = {"settings": settings, "declared": fit.declared, "parameters": self._parameters()}
-        if (after := online.OnlineFit.after(fit, data, decay, **parts)) is not None:
-            self._check_statistics(fit.classes, False, settings)
-        return after
