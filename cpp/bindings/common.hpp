@@ -12,6 +12,11 @@
 #include "core/model/fields.hpp"
 #include "core/rows/sample.hpp"
 
+namespace fisherlda {
+class Predictor;
+struct TargetSample;
+}  // namespace fisherlda
+
 namespace fisherlda::bindings {
 
 namespace py = pybind11;
@@ -30,6 +35,7 @@ void register_training(py::module_& m);
 void register_selection(py::module_& m);
 void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
+void register_targets(py::module_& m);
 void register_online(py::module_& m);
 void register_model_file(py::module_& m);
 
@@ -75,6 +81,21 @@ const T* elements(const py::array& array, Index size) {
               reinterpret_cast<std::uintptr_t>(array.data()) % alignof(T) == 0,
           "An internal array has the wrong type or size.");
   return static_cast<const T*>(array.data());
+}
+
+template <class T>
+void require_below(const T* values, Index count, Index limit) {
+  std::make_unsigned_t<T> largest = 0;
+  for (Index i = 0; i < count; ++i) largest = std::max(largest, std::make_unsigned_t<T>(values[i]));
+  require(count == 0 || (T(largest) >= 0 && Index(largest) < limit), "An index is out of range.");
+}
+
+// Elements that must all be from 0 and less than `limit`.
+template <class T>
+const T* elements_below(const py::array& array, Index size, Index limit) {
+  const T* const values = elements<T>(array, size);
+  require_below(values, size, limit);
+  return values;
 }
 
 using Numbers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
@@ -133,5 +154,12 @@ struct HeldSample {
   py::object owner;
   Sample sample;
 };
+
+// Each target's sample, and the columns of `all` that its rows are.
+using TargetSamples = std::vector<std::pair<const HeldSample*, Numbers>>;
+std::vector<TargetSample> to_targets(const Rows& all, const TargetSamples& samples);
+
+// That of a fisherlda.Predictor.
+const Predictor& predictor_of(py::handle scorer);
 
 }  // namespace fisherlda::bindings

@@ -19,6 +19,7 @@ static void register_all(py::module_& m) {
   register_analysis(m);
   register_decoding(m);
   register_predictor(m);
+  register_targets(m);
   register_online(m);
   register_model_file(m);
 }

@@ -323,7 +323,14 @@ PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(create)},
 PyType_Spec spec = {"fisherlda.Scorer", sizeof(Scorer), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
                     slots};
 
+PyTypeObject* scorer_type;
+
 }  // namespace
+
+const Predictor& predictor_of(py::handle scorer) {
+  require(PyObject_TypeCheck(scorer.ptr(), scorer_type), "This is not a Predictor.");
+  return state_of(scorer.ptr()).predictor;
+}
 
 void register_predictor(py::module_& m) {
   array_type = reinterpret_cast<PyTypeObject*>(
@@ -340,7 +347,8 @@ void register_predictor(py::module_& m) {
       .finalize();
   PyObject* const type = PyType_FromSpec(&spec);
   if (!type) throw py::error_already_set();
-  m.attr("Scorer") = py::reinterpret_steal<py::object>(type);
+  scorer_type = reinterpret_cast<PyTypeObject*>(type);
+  m.attr("Scorer") = py::handle(type);
   // CPython's fast call of a C method needs the exact type that it was defined on, so the
   // subclass takes its own copies.
   m.def("adopt_methods", [](const py::type& subclass) {

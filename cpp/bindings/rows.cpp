@@ -24,13 +24,6 @@ py::array read_only(py::array array) {
   return array;
 }
 
-template <class T>
-void require_below(const T* values, Index count, Index limit) {
-  std::make_unsigned_t<T> largest = 0;
-  for (Index i = 0; i < count; ++i) largest = std::max(largest, std::make_unsigned_t<T>(values[i]));
-  require(count == 0 || (T(largest) >= 0 && Index(largest) < limit), "An index is out of range.");
-}
-
 // Nothing unless the column numbers ascend in each row.
 std::optional<HeldRows> sparse_rows(const py::array& values, const py::array& columns,
                                     const py::array& starts, Index width, bool from_float32) {
@@ -81,8 +74,7 @@ HeldRows bfloat16_rows(const py::array& a) {
 
 HeldRows selected_rows(py::handle x, const py::array& chosen) {
   const HeldRows all = to_rows(x);
-  const Index* const rows = elements<Index>(chosen, chosen.size());
-  require_below(rows, chosen.size(), all.rows->count);
+  const Index* const rows = elements_below<Index>(chosen, chosen.size(), all.rows->count);
   return {std::make_shared<SelectedRows>(*all.rows, rows, chosen.size()),
           py::make_tuple(all, chosen)};
 }

@@ -79,7 +79,7 @@ void register_training(py::module_& m) {
     try {
       std::rethrow_exception(error);
     } catch (const ClassError& e) {
-      py::set_error(class_error, py::make_tuple(e.pattern, e.index, e.singular));
+      py::set_error(class_error, py::make_tuple(e.pattern, e.index, e.singular, e.target));
     }
   });
 
@@ -101,6 +101,15 @@ void register_training(py::module_& m) {
     const Callbacks callbacks = callbacks_of(own);
     return parts_of(released([&] { return train(held.sample, spec, callbacks); }));
   });
+  m.def("train_targets",
+        [](py::handle x, const TargetSamples& samples, const std::vector<Spec>& specs) {
+          const HeldRows all = to_rows(x);
+          const std::vector<TargetSample> targets = to_targets(*all.rows, samples);
+          std::vector<TrainedParts> parts;
+          for (Trained& t : released([&] { return train(*all.rows, targets, specs); }))
+            parts.push_back(parts_of(std::move(t)));
+          return parts;
+        });
   m.def("train_on_statistics",
         [](const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {
           return released([&] { return train(s, spec, std::move(covariances)); });

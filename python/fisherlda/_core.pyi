@@ -233,6 +233,7 @@ class Model:
     kind: Kind
     width: int
     axes: Axes
+    components: int  # the kept axes, which can be had without the rest
     landmarks: _Array | None
     has_metric: bool
     report: FitReport
@@ -354,6 +355,25 @@ class Trained:
     smoothing: float | None
 
 def train(sample: Sample, spec: Spec, callbacks: object, /) -> Trained: ...
+
+_TargetSamples: TypeAlias = Sequence[tuple[Sample, _Array]]
+_Scorers: TypeAlias = tuple[Scorer, ...]
+_Columns: TypeAlias = tuple[_Array, ...]
+
+def selected_columns(x: _AnyRows, columns: _Array, /) -> Rows: ...
+def train_targets(
+    x: _AnyRows, samples: _TargetSamples, specs: Sequence[Spec], /
+) -> list[Trained]: ...
+def accumulate_targets(
+    x: _AnyRows, samples: _TargetSamples, per_class: bool, /
+) -> list[Statistics]: ...
+def labels_of_targets(predictors: _Scorers, columns: _Columns, x: _AnyRows, /) -> _Array: ...
+def probabilities_of_targets(
+    predictors: _Scorers, columns: _Columns, x: _AnyRows, logarithm: bool, single: bool, /
+) -> list[_Array]: ...
+def likelihoods_of_targets(
+    predictors: _Scorers, columns: _Columns, x: _AnyRows, classes: _Array, /
+) -> _Array: ...
 def train_on_statistics(
     s: Statistics, spec: Spec, covariances: Sequence[Covariance], /
 ) -> Solution: ...

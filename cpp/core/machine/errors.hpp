@@ -38,7 +38,8 @@ class ClassError : public std::invalid_argument {
 
   std::string pattern;
   Index index;
-  bool singular;  // a covariance is not of full rank
+  bool singular;      // a covariance is not of full rank
+  Index target = -1;  // whose class it is, where there are several
 
  private:
   static std::string filled(std::string text, const std::string& blank, const std::string& name) {
@@ -47,5 +48,24 @@ class ClassError : public std::invalid_argument {
     return text;
   }
 };
+
+// Does the work of one target among several, and has any refusal say which.
+template <class Work>
+void for_target(Index target, const Work& work) {
+  const auto named = [&](const std::string& text) {
+    return "Target " + std::to_string(target) + ": " + text;
+  };
+  try {
+    work();
+  } catch (const ClassError& error) {
+    ClassError own(named(error.pattern), error.index, error.singular);
+    own.target = target;
+    throw own;
+  } catch (const TooLarge& error) {
+    throw TooLarge(named(error.what()));
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(named(error.what()));
+  }
+}
 
 }  // namespace fisherlda

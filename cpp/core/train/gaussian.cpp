@@ -147,6 +147,21 @@ Trained train_by_estimator(const Sample& sample, const Spec& spec, const Callbac
   return {std::move(solution), std::move(state)};
 }
 
+Trained with_state(GaussianFit fitted, const std::optional<Covariance>& reported,
+                   const Sample& sample, const Spec& spec) {
+  auto& [s, solution] = fitted;
+  const Needs needed = needs(spec);
+  GaussianState state{s.per_class && !needed.class_scatters ? pooled(std::move(s)) : std::move(s)};
+  if (spec.covariance.shrinkage == Shrinkage::ledoit_wolf ||
+      (needed.class_scatters && !state.statistics.per_class)) {
+    state.covariances = solution.estimates();
+    if (reports_by_priors(spec))
+      state.reported =
+          reported ? *reported : reported_covariances(state.statistics, spec, &sample)[0];
+  }
+  return {std::move(solution), std::move(state)};
+}
+
 }  // namespace
 
 GaussianFit fit_rows(const Sample& sample, const Spec& spec) {
@@ -161,20 +176,21 @@ GaussianFit fit_rows(const Sample& sample, Statistics s, const Spec& spec) {
 
 Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
   if (spec.covariance.estimated) return train_by_estimator(sample, spec, callbacks);
-  auto [fitted, reported] = lacks_cells(sample, spec) ? fit_incomplete(sample, spec, callbacks.warn)
-                                                      : std::pair(fit_complete(sample, spec),
-                                                                  std::optional<Covariance>());
-  auto& [s, solution] = fitted;
-  const Needs needed = needs(spec);
-  GaussianState state{s.per_class && !needed.class_scatters ? pooled(std::move(s)) : std::move(s)};
-  if (spec.covariance.shrinkage == Shrinkage::ledoit_wolf ||
-      (needed.class_scatters && !state.statistics.per_class)) {
-    state.covariances = solution.estimates();
-    if (reports_by_priors(spec))
-      state.reported =
-          reported ? *reported : reported_covariances(state.statistics, spec, &sample)[0];
-  }
-  return {std::move(solution), std::move(state)};
+  if (!lacks_cells(sample, spec))
+    return with_state(fit_complete(sample, spec), std::nullopt, sample, spec);
+  auto [fitted, reported] = fit_incomplete(sample, spec, callbacks.warn);
+  return with_state(std::move(fitted), reported, sample, spec);
+}
+
+bool takes_pooled_statistics(const Sample& sample, const Spec& spec) {
+  using namespace option;
+  return spec.uses_only(kPlainLinear | reduced_rank | diagonal_shrinkage | oas | tuned |
+                        calibrate) &&
+         !needs(spec).prefers_class_scatters && !lacks_cells(sample, spec);
+}
+
+Trained train_gaussian(const Sample& sample, Statistics s, const Spec& spec) {
+  return with_state(fit_rows(sample, std::move(s), spec), std::nullopt, sample, spec);
 }
 
 }  // namespace fisherlda

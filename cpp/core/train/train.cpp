@@ -1,6 +1,7 @@
 #include "core/train/train.hpp"
 
 #include "core/machine/errors.hpp"
+#include "core/machine/parallel.hpp"
 #include "core/train/flexible.hpp"
 #include "core/train/gaussian.hpp"
 #include "core/train/kernel.hpp"
@@ -36,6 +37,18 @@ void require_mappable(const Rows& rows) {
                  "with TruncatedSVD, or use LDA.");
 }
 
+void require_trainable(const Sample& sample, const Spec& spec) {
+  if (sample.classes > kMostSparseClasses || !has_two_classes(sample))
+    require_classes(sample.counts(), double(sample.rows.count));
+  const auto* const kernel = std::get_if<KernelSpec>(&spec.kind);
+  if (std::holds_alternative<FlexibleSpec>(spec.kind) ||
+      (kernel && kernel->shape != KernelSpec::Shape::linear)) {
+    require_mappable(sample.rows);
+  } else {
+    spec.require_components(sample.classes, sample.rows.width);
+  }
+}
+
 }  // namespace
 
 void require_classes(const Vector& counts, double rows) {
@@ -54,20 +67,37 @@ void require_classes(const Vector& counts, double rows) {
 }
 
 Trained train(const Sample& sample, const Spec& spec, const Callbacks& callbacks) {
-  if (sample.classes > kMostSparseClasses || !has_two_classes(sample))
-    require_classes(sample.counts(), double(sample.rows.count));
+  require_trainable(sample, spec);
   const auto* const kernel = std::get_if<KernelSpec>(&spec.kind);
   const auto* const flexible = std::get_if<FlexibleSpec>(&spec.kind);
-  if (flexible || (kernel && kernel->shape != KernelSpec::Shape::linear)) {
-    require_mappable(sample.rows);
-  } else {
-    spec.require_components(sample.classes, sample.rows.width);
-  }
   if (kernel) return train_kernel(sample, spec, *kernel, callbacks);
   if (flexible) return train_flexible(sample, spec, *flexible);
   if (const auto* const search = std::get_if<SearchSpec>(&spec.kind))
     return train_search(sample, spec, *search, callbacks);
   return train_gaussian(sample, spec, callbacks);
+}
+
+std::vector<Trained> train(const Rows& all, const std::vector<TargetSample>& targets,
+                           const std::vector<Spec>& specs) {
+  require(!targets.empty() && specs.size() == targets.size(), "Each target needs a Spec.");
+  const Index count = Index(targets.size());
+  bool are_pooled = true;
+  for (Index t = 0; t < count; ++t) {
+    for_target(t, [&] { require_trainable(targets[t].sample, specs[t]); });
+    are_pooled = are_pooled && takes_pooled_statistics(targets[t].sample, specs[t]);
+  }
+  std::vector<Trained> trained(count);
+  if (are_pooled) {
+    accumulate_targets(all, targets, {false, true, false, specs[0].covariance.may_tune()},
+                       [&](Index t, Statistics s) {
+                         trained[t] = train_gaussian(targets[t].sample, std::move(s), specs[t]);
+                       });
+  } else {
+    parallel_jobs(count, [&](Index t) {
+      for_target(t, [&] { trained[t] = train(targets[t].sample, specs[t]); });
+    });
+  }
+  return trained;
 }
 
 Solution train(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances) {

@@ -2,6 +2,7 @@
 // calibration. Any number of threads may train at once.
 #pragma once
 
+#include "core/statistics/targets.hpp"
 #include "core/train/fit.hpp"
 
 namespace fisherlda {
@@ -56,6 +57,11 @@ struct Trained {
 };
 
 Trained train(const Sample& sample, const Spec& spec, const Callbacks& callbacks = {});
+
+// The same for each target of the same rows, with one pass over those where it can. The specs
+// differ only in their decisions, and need no callbacks.
+std::vector<Trained> train(const Rows& all, const std::vector<TargetSample>& targets,
+                           const std::vector<Spec>& specs);
 
 // From statistics, for a Spec that does not need the rows, or with the covariances that they gave.
 Solution train(const Statistics& s, const Spec& spec, std::vector<Covariance> covariances = {});

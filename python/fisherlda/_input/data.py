@@ -52,10 +52,15 @@ class Data(NamedTuple):
 
 def read_data(X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = False) -> Data:
     inputs = read_inputs(X, allow_empty=allow_empty)
+    weights = None if sample_weight is None else read_weights(sample_weight, inputs.rows.shape[0])
+    return labelled(inputs, y, weights, allow_empty)
+
+
+def labelled(inputs: Inputs, y: Any, weights: Array | None, allow_empty: bool) -> Data:
     n = inputs.rows.shape[0]
-    if sample_weight is None:
+    if weights is None:
         return Data(inputs, *encode_labels(y, n), None)
-    weights, y = read_weights(sample_weight, n), unwrapped(y)
+    y = unwrapped(y)
     try:
         classes, codes = encode_labels(y, n)
     except ValueError:  # a row of weight zero is absent, and needs no label
@@ -71,7 +76,7 @@ def read_data(X: Any, y: Any, sample_weight: Any = None, *, allow_empty: bool = 
 
 def class_error(error: core.ClassError, classes: Array) -> ValueError:
     """The core's error, with its class called by the label."""
-    pattern, k, is_singular = error.args
+    pattern, k, is_singular, _ = error.args
     message = pattern.replace("{labels}", "y").replace("{}", repr(classes.tolist()[k]))
     return np.linalg.LinAlgError(message) if is_singular else ValueError(message)
 
