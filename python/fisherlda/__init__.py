@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ._linear import LinearDiscriminantAnalysis
     from ._linear_cv import LinearDiscriminantAnalysisCV
     from ._load import load
+    from ._multi_target import MultiTargetDiscriminantAnalysis
     from ._permutation_test import permutation_test_score
     from ._quadratic import QuadraticDiscriminantAnalysis
     from ._statistics import ClassStatistics
@@ -37,6 +38,7 @@ __all__ = [
     "KernelDiscriminantAnalysis",
     "LinearDiscriminantAnalysis",
     "LinearDiscriminantAnalysisCV",
+    "MultiTargetDiscriminantAnalysis",
     "NotFittedError",
     "Predictor",
     "QuadraticDiscriminantAnalysis",
@@ -58,6 +60,7 @@ _LAZY = {
     "KernelDiscriminantAnalysis": "._kernel",
     "LinearDiscriminantAnalysis": "._linear",
     "LinearDiscriminantAnalysisCV": "._linear_cv",
+    "MultiTargetDiscriminantAnalysis": "._multi_target",
     "NotFittedError": "._estimator.sklearn",
     "QuadraticDiscriminantAnalysis": "._quadratic",
     "StepwiseSelector": "._stepwise",

@@ -17,6 +17,17 @@ def probabilities(X, y, **options):
     return LDA(**options).fit(X, y).predict_proba(X[:200])
 
 
+def quadratic(*shape):
+    X, y = blobs(*shape)
+    return fisherlda.QuadraticDiscriminantAnalysis(reg_param=0.1).fit(X, y).decision_function(X)
+
+
+def targets(columns):
+    X, y = blobs()
+    m = fisherlda.MultiTargetDiscriminantAnalysis(columns=columns)
+    return np.hstack(m.fit(X, np.column_stack([y, y % 2])).predict_proba(X))
+
+
 def converted(convert, *shape):
     X, y = blobs(*shape)
     return convert(X), y
@@ -83,6 +94,8 @@ JOBS = {
     "float32_products": (lambda: probabilities(*converted(np.float32, 6000, 160)), None, 1e-3),
     "short_rows": (lambda: probabilities(*blobs(500, 3)), None, 1e-9),
     "column_prefetch": (lambda: probabilities(*converted(np.asfortranarray, 9000, 40)), None, 0),
+    "rows_by_class": (lambda: quadratic(900, 130), lambda: quadratic(300, 5), 1e-9),
+    "shared_scatter": (lambda: targets(None), lambda: targets([[0, 1], [2, 3, 4]]), 1e-9),
     "class_pass": (
         lambda: probabilities(*blobs(2000, 210, 200), shrinkage="auto"),
         lambda: probabilities(*blobs(), shrinkage="auto"),
@@ -96,6 +109,11 @@ JOBS = {
     "own_eigensolver": (
         lambda: LDA(shrinkage=0).fit_transform(*blobs(900, 140, 135))[:, :3],
         lambda: LDA().fit_transform(*blobs()),
+        1e-8,
+    ),
+    "partial_eigensolver": (
+        lambda: LDA(shrinkage=0, n_components=4).fit_transform(*blobs(900, 90, 80)),
+        lambda: LDA(n_components=2).fit_transform(*blobs(300, 5, 6)),
         1e-8,
     ),
     "waiting_rows": (lambda: streamed(50), lambda: streamed(5), 1e-9),

@@ -21,6 +21,7 @@ EXAMPLES = {
     "few_shot quotes.npz": "AUROC of rejection 0.",
     "emg emg.npz": "adapting: accuracy 0.",
     "epochs": " 0.3 ",
+    "templates": "4 of 4 bytes",
     "report": "selection cross-validated is 0.0",
     "fisherfaces": "dimensions: 0.9",
     "boundaries": "Kernel: cross-validated accuracy 0.9",

@@ -16,7 +16,7 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import decoding
 from fisherlda._runtime.native import core
-from support import blobs, close, run_python
+from support import blobs, close, run_python, words
 from threadpoolctl import threadpool_limits
 
 pytestmark = pytest.mark.numerical
@@ -30,6 +30,10 @@ pytestmark = pytest.mark.numerical
         (LDA(shrinkage="auto"), (30_000, 33)),
         (LDA(shrinkage=0.1), (90, 9000)),
         (QDA(), (30_000, 33)),
+        (QDA(), (4000, 135)),
+        (LDA(), (9000, 200)),
+        (LDA(shrinkage="auto"), (3000, 210, 200)),
+        (LDA(n_components=3, reduced_rank=True), (4000, 310, 300)),
         (fisherlda.KernelDiscriminantAnalysis(n_landmarks=350), (3000, 6)),
         (fisherlda.FlexibleDiscriminantAnalysis(), (9000, 12)),
         (fisherlda.LinearDiscriminantAnalysisCV(), (3000, 60)),
@@ -39,11 +43,35 @@ pytestmark = pytest.mark.numerical
 def test_the_same_bits_on_any_number_of_threads(m, shape):
     X, y = blobs(*shape)
     results = set()
-    for threads in (1, 2, 5):
+    for threads in (1, 2, 5, 16):
         with threadpool_limits(threads, "fisherlda"):
             assert fisherlda.build_info()["threads"] == threads
             results.add(m.fit(X, y).predict_log_proba(X).tobytes() + m.predict(X).tobytes())
     assert len(results) == 1
+
+
+@pytest.mark.native_only
+def test_the_same_bits_for_text():
+    X, y = words(9000, 30_000)
+    results = set()
+    for threads in (1, 2, 16):
+        with threadpool_limits(threads, "fisherlda"):
+            results.add(LDA().fit(X, y).coef_.tobytes())
+    assert len(results) == 1
+
+
+@pytest.mark.native_only
+@pytest.mark.parametrize("threads", [6, 12, 16])
+@pytest.mark.parametrize(
+    ("m", "shape"), [(LDA(), (12_000, 384)), (QDA(), (100_000, 64, 10))], ids=str
+)
+def test_the_pass_has_tasks_for_many_threads(m, shape, threads):
+    X, y = blobs(*shape)
+    with threadpool_limits(threads, "fisherlda"):
+        core.start_recording()
+        m.fit(X, y)
+        loops = core.stop_recording()
+    assert max(map(len, loops)) >= threads
 
 
 def test_many_python_threads_on_one_model():

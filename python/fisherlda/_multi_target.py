@@ -1,0 +1,332 @@
+"""A discriminant for each of several targets of the same rows."""
+
+import copy
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ._estimator.base import is_ours
+from ._estimator.chunks import add_chunk
+from ._estimator.gaussian_fit import GaussianFit
+from ._estimator.named_statistics import NamedStatistics
+from ._estimator.sklearn import BaseEstimator, ClassifierMixin, NotFittedError, clone
+from ._estimator.streaming import StreamingMixin
+from ._estimator.training import gaussian_fit
+from ._input import parameters as check
+from ._input.agreement import are_equal, share
+from ._input.class_sets import positions_of
+from ._input.data import Data, class_error, labelled
+from ._input.labels import encode_labels
+from ._input.rows import Inputs, check_inputs, read_inputs, read_new_rows, read_weights
+from ._input.targets import (
+    classes_of_targets,
+    naming_target,
+    read_columns,
+    some_columns,
+    split_targets,
+)
+from ._linear import LinearDiscriminantAnalysis
+from ._predictor import Predictor
+from ._runtime.native import core
+from ._runtime.util import Array, own_copy, replace_with
+
+_Self = TypeVar("_Self", bound="MultiTargetDiscriminantAnalysis")
+
+
+class _Targets(NamedTuple):
+    """All that a fit leaves, so that one assignment replaces it."""
+
+    estimators: list[Any]
+    columns: tuple[Array, ...]
+    names: Array | None
+    n_features: int
+
+    def predictors(self) -> tuple[Predictor, ...]:
+        return tuple([m._fitted().predictor for m in self.estimators])
+
+
+class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
+    """One model for each column of Y, as from separate fits, in one pass over X.
+
+    Targets whose columns overlap share the products of those columns. It serves side-channel
+    templates, and probing many attributes of one set of embeddings.
+
+    Parameters
+    ----------
+    estimator : a fisherlda estimator, optional
+        It is cloned for each target, and is by default ``LinearDiscriminantAnalysis()``. Only LDA
+        shares the pass, and only LDA and QDA have `partial_fit`.
+    columns : a list with an entry for each target, optional
+        That target's columns of X, as numbers, names or a mask. By default each has all of them.
+
+    Examples
+    --------
+    >>> from fisherlda import MultiTargetDiscriminantAnalysis
+    >>> X = [[0, 0], [1, 5], [0, 4], [4, 1], [5, 4], [4, 0]]
+    >>> Y = [[0, 0], [0, 1], [0, 1], [1, 0], [1, 1], [1, 0]]
+    >>> model = MultiTargetDiscriminantAnalysis(columns=[[0], [1]]).fit(X, Y)
+    >>> model.predict([[5, 0], [0, 5]]).tolist()
+    [[1, 0], [0, 1]]
+    """
+
+    _targets: _Targets | None = None
+
+    def __init__(self, estimator: Any = None, columns: Any = None) -> None:
+        self.estimator = estimator
+        self.columns = columns
+
+    def _blank(self) -> Any:
+        m = LinearDiscriminantAnalysis() if self.estimator is None else self.estimator
+        if not is_ours(m):
+            raise TypeError(
+                f"estimator must be one of fisherlda's own classes; got {type(m).__name__}. For a "
+                "pipeline or a subclass, use scikit-learn's MultiOutputClassifier."
+            )
+        return m
+
+    def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
+        """Fits the models to rows (n, d) and labels (n, targets), and returns this estimator."""
+        blank, inputs, labels = self._blank(), read_inputs(X), split_targets(y)
+        columns = read_columns(self.columns, len(labels), inputs)
+        each = _read_targets(inputs, columns, labels, sample_weight, allow_empty=False)
+        estimators = _clones(blank, len(each))
+        if _trains_together(blank, each):
+            _fit_together(estimators, inputs, columns, each)
+        else:
+            for t, (m, data) in enumerate(zip(estimators, each, strict=True)):
+                with naming_target(t):
+                    m._fit = m._fit_data(data)
+        self._targets = _Targets(estimators, columns, inputs.names, inputs.rows.shape[1])
+        return self
+
+    def partial_fit(
+        self: _Self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        decay: float = 1.0,
+    ) -> _Self:
+        """Adds rows to those seen so far, and returns this estimator.
+
+        It is each model's own `partial_fit`, but `classes` may have a list for each target.
+        """
+        blank, decay = self._blank(), check.decay_factor("decay", decay)
+        if not isinstance(blank, StreamingMixin):
+            raise ValueError(f"{type(blank).__name__} needs all the rows at once. Call fit.")
+        blank._statistics_settings()
+        if (inputs := read_inputs(X, allow_empty=True)).is_blank:
+            return self
+        labels = split_targets(y)
+        listed = classes_of_targets(classes, len(labels))
+
+        def extended(old: _Targets | None) -> _Targets:
+            if old is None:
+                columns = read_columns(self.columns, len(labels), inputs)
+                old = _Targets(_clones(blank, len(labels)), columns, None, inputs.rows.shape[1])
+            else:
+                self._check(old, inputs)
+                _check_count(labels, old)
+            new = old._replace(
+                estimators=list(map(copy.copy, old.estimators)),
+                names=inputs.names if old.names is None else old.names,
+            )
+            each = _read_targets(inputs, new.columns, labels, sample_weight, allow_empty=True)
+            _add_together(new, inputs, each, listed, decay)
+            return new
+
+        replace_with(self, "_targets", extended)
+        return self
+
+    def _fitted(self) -> _Targets:
+        if self._targets is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
+        return self._targets
+
+    def _check(self, targets: _Targets, inputs: Inputs) -> Inputs:
+        return check_inputs(inputs, targets.names, targets.n_features, type(self).__name__)
+
+    def predict(self, X: Any) -> Array:
+        """Each target's label for each row, (n, targets). Labels of mixed kinds are objects."""
+        targets = self._fitted()
+        predictors, inputs = targets.predictors(), self._check(targets, read_new_rows(X))
+        numbers = core.labels_of_targets(predictors, targets.columns, inputs.rows)
+        classes = [p.classes for p in predictors]
+        is_mixed = len({own.dtype.kind for own in classes}) > 1
+        labels = np.concatenate([own.astype(object) for own in classes] if is_mixed else classes)
+        starts = np.cumsum([0, *map(len, classes[:-1])])
+        return np.asarray(labels.take(numbers.T + starts))
+
+    def predict_proba(self, X: Any) -> list[Array]:
+        """For each target, the probability of each of its classes, (n, K)."""
+        return self._probabilities(X, logarithm=False)
+
+    def predict_log_proba(self, X: Any) -> list[Array]:
+        """Their logarithms, accurate however small the probability."""
+        return self._probabilities(X, logarithm=True)
+
+    def _probabilities(self, X: Any, logarithm: bool) -> list[Array]:
+        targets = self._fitted()
+        inputs = self._check(targets, read_new_rows(X))
+        return core.probabilities_of_targets(
+            targets.predictors(), targets.columns, inputs.rows, logarithm, inputs.single
+        )
+
+    def log_likelihood(self, X: Any, y: Any) -> Array:
+        """The natural logarithm of the probability of each label in y, (n, targets).
+
+        It never holds the probabilities of all the rows. A label that is not a class is an error.
+        """
+        targets, labels = self._fitted(), split_targets(y)
+        predictors, inputs = targets.predictors(), self._check(targets, read_new_rows(X))
+        _check_count(labels, targets)
+        numbers = np.empty((len(labels), inputs.rows.shape[0]), np.int32)
+        for t, (own, p) in enumerate(zip(labels, predictors, strict=True)):
+            with naming_target(t):
+                numbers[t] = _class_numbers(own, p.classes, numbers.shape[1])
+        found = core.likelihoods_of_targets(predictors, targets.columns, inputs.rows, numbers)
+        return found.T.astype(inputs.dtype, order="C")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows in which every target is predicted correctly."""
+        predicted, labels = self.predict(X), split_targets(y)
+        _check_count(labels, self._fitted())
+        return share(np.all(list(map(are_equal, predicted.T, labels)), axis=0), sample_weight)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted model of each target. Each takes rows of just its own columns."""
+        return self._fitted().estimators
+
+    @property
+    def columns_(self) -> list[Array]:
+        """The numbers of each target's columns."""
+        return list(self._fitted().columns)
+
+    @property
+    def classes_(self) -> list[Array]:
+        """The sorted labels of each target."""
+        return [m.classes_ for m in self.estimators_]
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns of X, d."""
+        return self._fitted().n_features
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Their names, (d,). Absent unless they were all strings."""
+        if (names := self._fitted().names) is None:
+            raise AttributeError("The model was fitted without feature names.")
+        return names
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._targets is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = check.is_named(
+            getattr(self.estimator, "missing", None), "marginalize"
+        )
+        tags.target_tags.multi_output, tags.target_tags.single_output = True, False
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self._targets is not None:
+            state["_targets"] = self._targets._asdict()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (stored := state.get("_targets")) is not None:
+            columns = tuple(own_copy(own).astype(np.intp, copy=False) for own in stored["columns"])
+            parts = stored | {"columns": columns, "names": own_copy(stored["names"])}
+            state = state | {"_targets": _Targets(**parts)}
+        super().__setstate__(state)
+
+
+def _clones(m: Any, count: int) -> list[Any]:
+    return list(map(copy.copy, [clone(m)] * count))
+
+
+def _check_count(labels: list[Any], targets: _Targets) -> None:
+    if len(labels) != len(targets.columns):
+        raise ValueError(f"y has {len(labels)} targets, but the model has {len(targets.columns)}.")
+
+
+def _class_numbers(labels: Any, classes: Array, n: int) -> Array:
+    found, codes = encode_labels(labels, n)
+    if found.dtype == classes.dtype and np.array_equal(found, classes):
+        return codes
+    places = positions_of(found.tolist(), classes)
+    if None in places:
+        unknown = found.tolist()[places.index(None)]
+        raise ValueError(f"y has the label {unknown!r}, which is not a class of the training rows.")
+    return np.asarray(np.array(places)[codes])
+
+
+def _read_targets(
+    inputs: Inputs,
+    columns: tuple[Array, ...],
+    labels: list[Any],
+    sample_weight: Any,
+    allow_empty: bool,
+) -> list[Data]:
+    weights = None if sample_weight is None else read_weights(sample_weight, inputs.rows.shape[0])
+    each = []
+    for t, (own, y) in enumerate(zip(columns, labels, strict=True)):
+        with naming_target(t):
+            each.append(labelled(some_columns(inputs, own), y, weights, allow_empty))
+    return each
+
+
+def _samples(each: list[Data], columns: tuple[Array, ...]) -> list[tuple[core.Sample, Array]]:
+    return [(data.sample(), own) for data, own in zip(each, columns, strict=True)]
+
+
+def _trains_together(blank: Any, each: list[Data]) -> bool:
+    """Whether the core can train them all with no call back to Python."""
+    if not isinstance(blank, StreamingMixin) or (settings := blank._settings()).estimated:
+        return False
+    return not (settings.marginalizes and any(core.lacks_cells(data.inputs.rows) for data in each))
+
+
+def _fit_together(
+    estimators: list[Any], inputs: Inputs, columns: tuple[Array, ...], each: list[Data]
+) -> None:
+    settings, specs = estimators[0]._settings(), []
+    for t, data in enumerate(each):
+        with naming_target(t):
+            specs.append(settings.spec(data.classes))
+    try:
+        trained = core.train_targets(inputs.rows, _samples(each, columns), specs)
+    except core.ClassError as error:
+        raise class_error(error, each[error.args[-1]].classes) from None
+    for m, data, own in zip(estimators, each, trained, strict=True):
+        m._fit = gaussian_fit(own, data, settings, m._parameters())
+
+
+def _add_together(
+    targets: _Targets, inputs: Inputs, each: list[Data], classes: list[Any], decay: float
+) -> None:
+    """A few rows may wait in each model's stream, and need no statistics of their own."""
+    first, found = targets.estimators[0], None
+    per_class = first._settings().needs.class_scatters
+    if inputs.rows.shape[0] > core.OnlineStatistics.most_rows and len(each[0].classes):
+        if isinstance(first._fit, GaussianFit):
+            per_class = first._fit.statistics.per_class
+        found = core.accumulate_targets(inputs.rows, _samples(each, targets.columns), per_class)
+    for t, (m, data) in enumerate(zip(targets.estimators, each, strict=True)):
+        chunks = {}
+        if found:
+            chunks[per_class] = NamedStatistics(found.pop(0), data.classes, data.inputs.names)
+        with naming_target(t):
+            add_chunk(
+                m,
+                data,
+                classes[t],
+                decay,
+                m._statistics_settings(),
+                chunks,
+            )
