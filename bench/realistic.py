@@ -130,6 +130,8 @@ def frames():
 
 
 def report():
-    yield from table("Fitting embeddings", COMPARISON, itertools.chain(fits(), projections(), quadratic()))
+    yield from table(
+        "Fitting embeddings", COMPARISON, itertools.chain(fits(), projections(), quadratic())
+    )
     yield from table("A head of 1,000 classes on 768 float32 features", COMPARISON, heads())
     yield from table("Frames", COMPARISON, frames())

@@ -7,6 +7,9 @@ from importlib import import_module
 SUITES = (
     "realistic",
     "text",
+    "targets",
+    "cores",
+    "functions",
     "decoding",
     "fit",
     "models",
