@@ -10,7 +10,7 @@ from ._runtime.native import core
 from ._runtime.util import Array, needs_extra
 
 with needs_extra("stats"):
-    from scipy import stats
+    from scipy.special import chdtrc, ndtr
 
 __all__ = ["BoxM", "Mardia", "box_m", "mardia"]
 
@@ -56,7 +56,7 @@ def box_m(X: Any, y: Any) -> BoxM:
     correction = ((1 / freedom).sum() - 1 / freedom.sum()) * (2 * d * d + 3 * d - 1)
     chi2 = float(m * (1 - correction / (6 * (d + 1) * (count - 1))))
     df = d * (d + 1) * (count - 1) // 2
-    return BoxM(chi2, df, float(stats.chi2.sf(chi2, df)), m)
+    return BoxM(chi2, df, float(chdtrc(df, max(chi2, 0))), m)
 
 
 def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
@@ -72,11 +72,11 @@ def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
         rows = core.dense_copy(data.inputs.take(np.flatnonzero(data.codes == k)).rows)
         n, rows = len(rows), rows - rows[0]
         rows -= rows.mean(axis=0)
-        z = np.linalg.solve(_root(rows.T @ rows / n, label), rows.T).T
+        z = rows @ np.linalg.inv(_root(rows.T @ rows / n, label)).T
         b1, b2 = _cubed_products(z) / n**2, float(((z * z).sum(axis=1) ** 2).mean())
         chi2, df = n * b1 / 6, d * (d + 1) * (d + 2) // 6
         score = (b2 - d * (d + 2)) / (8 * d * (d + 2) / n) ** 0.5
-        skewed, tailed = float(stats.chi2.sf(chi2, df)), float(2 * stats.norm.sf(abs(score)))
+        skewed, tailed = float(chdtrc(df, max(chi2, 0))), float(2 * ndtr(-abs(score)))
         results[label] = Mardia(b1, chi2, df, skewed, b2, score, tailed)
     return results
 
@@ -84,9 +84,14 @@ def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
 def _cubed_products(z: Array) -> float:
     """The sum of (z_i . z_j)^3: by pairs of rows, or as the third moments' squares if cheaper."""
     n, d = z.shape
-    if d * d < n:
+    if 2 * d * d < n:
         return float(sum((((z * z[:, [j]]).T @ z) ** 2).sum() for j in range(d)))
-    return float(sum(((z[i : i + 256] @ z.T) ** 3).sum() for i in range(0, n, 256)))
+    total, step = 0.0, 256
+    for i in range(0, n, step):  # the pairs within a block, and twice those with earlier rows
+        block = z[i : i + step]
+        for count, products in ((1, block @ block.T), (2, block @ z[:i].T)):
+            total += count * float(np.vdot(products * products, products))
+    return total
 
 
 def _require_rows(classes: Array, counts: Array, d: int) -> None:

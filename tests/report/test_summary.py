@@ -87,9 +87,9 @@ def test_names_stay_text():
     assert "\x1b" not in str(s)
 
 
-@pytest.mark.parametrize("d", [2, 12])
+@pytest.mark.parametrize("d", [2, 22])
 def test_mardia_follows_its_definition(d):
-    rows, labels = blobs(300, d)
+    rows, labels = blobs(1800, d)
     for label, result in diagnostics.mardia(np.exp(rows / 3), labels).items():
         own = np.exp(rows / 3)[labels == label]
         own, n = own - own.mean(axis=0), len(own)
