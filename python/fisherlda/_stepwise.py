@@ -154,7 +154,8 @@ class StepwiseSelector(Selector, BaseEstimator):
         """
         chosen, inputs = self.get_support(indices=True), read_inputs(X)
         (n, d), known = inputs.rows.shape, getattr(self, "feature_names_in_", None)
-        if len(chosen) and _has_own_columns(X, d):
+        is_plain = inputs.rows is X and known is None
+        if len(chosen) and not is_plain and _has_own_columns(X, d):
             return super().transform(X)  # which keeps their types, and sparse rows sparse
         check_columns(inputs.names, d, known, self.n_features_in_, type(self).__name__)
         core.require_finite(inputs.rows)
@@ -163,7 +164,7 @@ class StepwiseSelector(Selector, BaseEstimator):
             warnings.warn(message, stacklevel=2)
             return np.zeros((n, 1), inputs.dtype)
         if isinstance(inputs.rows, np.ndarray):
-            return inputs.rows[:, chosen]
+            return inputs.rows.take(chosen, axis=1, mode="clip")  # which checks no index
         columns = [core.column_values(inputs.rows, j) for j in chosen]
         return np.column_stack(columns).astype(inputs.dtype, copy=False)
 

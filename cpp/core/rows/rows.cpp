@@ -154,6 +154,7 @@ void Rows::require_finite(bool allows_nan) const {
       const Span rows = piece(b, step, count);
       read(rows, {0, width}, block.data(), block.cols());
       for (Index i = 0; i < rows.size(); ++i) {
+        if ((block.row(i).head(width) * 0).sum() == 0) continue;
         for (Index j = 0; j < width; ++j) check(block(i, j), rows.begin + i, j);
       }
     }
