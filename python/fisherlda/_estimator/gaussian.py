@@ -68,12 +68,14 @@ class GaussianMixin(Mixin):
         state = super().__getstate__()
         if isinstance(fit := self._fit, GaussianFit):
             # A function may have been replaced just so that the estimator can be pickled.
-            state["_fit"]["parameters"] = {
+            changed = {
                 name: old
-                for name, value in self.get_params(deep=False).items()
-                if (old := (fit.parameters or {}).get(name, value)) is not value
+                for name, old in (fit.parameters or {}).items()
+                if old is not vars(self).get(name)
                 and not (callable(old) or isinstance(old, Iterator))
             }
+            names = self.get_params(deep=False) if changed else ()  # which is slow
+            state["_fit"]["parameters"] = {name: changed[name] for name in changed if name in names}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
