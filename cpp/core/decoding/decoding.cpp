@@ -54,7 +54,9 @@ struct Steps {
       return;
     }
     if (count == 1)
-      tasks = std::clamp<Index>(d.trials.tasks() / (2 * kEnoughTasks), 1, kNeighbouringTasks);
+      tasks = std::clamp<Index>(
+          d.trials.tasks() / std::max<Index>(2 * kEnoughTasks, 6 * available_threads()), 1,
+          kNeighbouringTasks);
     labellings = enough ? count : kLabellingsAtOnce;
     if (!d.pooled) return;
     Index decisions = 0;
