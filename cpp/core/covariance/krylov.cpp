@@ -68,12 +68,19 @@ void in_batches(const Matrix& x, const Solve& solve) {
 
 // Conjugate gradients for (S + diag(ridge)) x = b, with a recurrence for each column of b. It keeps
 // the residuals and the directions; the caller adds up the solutions.
+// It is preconditioned by diag(m), or if there is one by `better`. Residuals are measured by the
+// first.
 struct ConjugateGradients {
-  ConjugateGradients(Matrix b, const Vector& ridge, const Vector& preconditioner)
-      : r(std::move(b)), p(uninitialized(r.rows(), r.cols())), ridge(ridge), m(preconditioner) {
-    lengths =
-        sweep(r, [&](Index j, Index o, Index) { return set(p, o, m[j] * at(r, o)) * at(r, o); });
-    enough = kTolerance * kTolerance * lengths;
+  ConjugateGradients(Matrix b, const Vector& ridge, const Vector& m, LinearMap better = nullptr)
+      : r(std::move(b)),
+        p(zeros(r.rows(), r.cols())),
+        ridge(ridge),
+        m(m),
+        better(std::move(better)) {
+    precondition(sweep(r, [&](Index j, Index o, Index) { return m[j] * at(r, o) * at(r, o); }));
+    enough = kTolerance * kTolerance * next_lengths;
+    betas = Vector::Zero(r.cols());
+    turn(nullptr);
   }
 
   bool converged() const { return (lengths.array() <= enough.array()).all(); }
@@ -85,26 +92,37 @@ struct ConjugateGradients {
     const Vector curvatures = sweep(q, [&](Index j, Index o, Index) {
       return set(q, o, at(q, o) + ridge[j] * at(p, o)) * at(p, o);
     });
-    alphas = (lengths.array() > enough.array()).select(ratios(lengths, curvatures), 0.0);
-    next_lengths = sweep(r, [&](Index j, Index o, Index k) {
+    const Vector before = slopes;
+    alphas = (lengths.array() > enough.array()).select(ratios(slopes, curvatures), 0.0);
+    precondition(sweep(r, [&](Index j, Index o, Index k) {
       const V residual = set(r, o, at(r, o) - at(alphas, k) * at(q, o));
       return m[j] * residual * residual;
-    });
-    betas = (alphas.array() > 0).select(ratios(next_lengths, lengths), 0.0);
+    }));
+    betas = (alphas.array() > 0).select(ratios(slopes, before), 0.0);
   }
 
   // Takes the next directions, having added the step along the last ones to `x` if there is one.
   void turn(Matrix* x) {
+    const bool is_diagonal = !better;
     sweep(r, [&](Index j, Index o, Index k) {
       if (x) set(*x, o, at(*x, o) + at(alphas, k) * at(p, o));
-      return set(p, o, m[j] * at(r, o) + at(betas, k) * at(p, o));
+      return set(p, o, (is_diagonal ? m[j] * at(r, o) : at(q, o)) + at(betas, k) * at(p, o));
     });
     lengths = next_lengths;
   }
 
+  // Given the new residuals' squared lengths. `better` leaves its result in q.
+  void precondition(const Vector& squares) {
+    next_lengths = slopes = squares;
+    if (!better) return;
+    better(r, q);
+    slopes = dots_of_columns(r, q);
+  }
+
   Matrix r, p, q;
   const Vector &ridge, &m;
-  Vector lengths, next_lengths, enough, alphas, betas;
+  const LinearMap better;
+  Vector lengths, next_lengths, slopes, enough, alphas, betas;
 };
 
 Matrix solve_columns(const LinearMap& map, ConjugateGradients cg) {
@@ -193,12 +211,15 @@ Matrix solve_among_rows(const Covariance& c, const Vector& inverse_std, const Ma
   const Vector inverses = (inverse_std.array() > 0).select(c.ridge.cwiseInverse(), 0.0);
   const Vector ones = Vector::Ones(z.rows());
   const LinearMap map = z.row_map(inverses.cwiseSqrt());
+  const LinearMap nearly_inverse =
+      z.span.size() > 0 ? nullptr
+                        : z.sparse->rough_inverse(inverses * (z.sparse_root * z.sparse_root));
   Matrix solved = scale_columns(copied(x), inverses), y = z.reduce(solved);
   in_batches(y, [&](Matrix columns, Span rows) {
-    ConjugateGradients cg(std::move(columns), ones, ones);
+    ConjugateGradients cg(std::move(columns), ones, ones, nearly_inverse);
     parallel_for(rows.size(), [&](Index i) {
       const double length = solved.row(rows.begin + i).dot(x.row(rows.begin + i));
-      cg.enough[i] = std::min(cg.enough[i], kTolerance * kTolerance * length);
+      cg.enough[i] = kTolerance * kTolerance * length;
     });
     y.middleRows(rows.begin, rows.size()) =
         transposed(solve_columns(map, std::move(cg)).leftCols(rows.size()));

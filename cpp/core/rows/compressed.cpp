@@ -64,6 +64,15 @@ void Compressed::by_cells(Index cost, const std::function<void(Span)>& task) con
   parallel_for(ceil_div(total, step), [&](Index p) { task({first_row(p), first_row(p + 1)}); });
 }
 
+Compressed Compressed::chosen_rows(const Indices& chosen) const {
+  const auto own_size = [&](Index i) { return size(chosen[i]); };
+  return of(Index(chosen.size()), 4, own_size,
+            [&](Index i, std::int32_t* to_places, double* to_values) {
+              std::copy_n(places.data() + starts[chosen[i]], own_size(i), to_places);
+              std::copy_n(values.data() + starts[chosen[i]], own_size(i), to_values);
+            });
+}
+
 // Each thread counts the cells that its rows have in each column, and then writes them after those
 // of the threads before it.
 Compressed Compressed::transposed(Index width) const {

@@ -25,6 +25,7 @@ struct Compressed {
   // about as much as touching `cost` numbers.
   void by_cells(Index cost, const std::function<void(Span)>& task) const;
 
+  Compressed chosen_rows(const Indices& chosen) const;
   // Its places ascend in each row.
   Compressed transposed(Index width) const;
   // out = diag(scales) this x, for rows of whole vectors. Null scales are ones.

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/algebra/cholesky.hpp"
 #include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -192,12 +193,7 @@ SparseFactor::SharedColumns SparseFactor::shared_columns() const {
   Indices columns;
   for (Index length = kLongest; length > 1; --length)
     columns.insert(columns.end(), by_length[length].begin(), by_length[length].end());
-  const auto size = [&](Index c) { return by_column_.size(columns[c]); };
-  const auto fill = [&](Index c, std::int32_t* places, double* values) {
-    std::copy_n(&by_column_.places[by_column_.starts[columns[c]]], size(c), places);
-    std::copy_n(&by_column_.values[by_column_.starts[columns[c]]], size(c), values);
-  };
-  Compressed by_column = Compressed::of(Index(columns.size()), 4, size, fill);
+  Compressed by_column = by_column_.chosen_rows(columns);
   return {std::move(columns), by_column.transposed(rows()), std::move(by_column)};
 }
 
@@ -214,6 +210,54 @@ LinearMap SparseFactor::row_map(const Vector& squares) const {
     shared.by_column.multiply(y, by_columns, scales.data());
     shared.by_row.multiply(by_columns, out);
     centre(out, diagonal.data(), &y);
+  };
+}
+
+// The heaviest columns F, as the commonest words are, make the large eigenvalues. They are taken
+// whole, and the others by their diagonal D alone, with the identity. For E = inv(D) F,
+//
+//     inv(D + F F') = inv(D) - E inv(I + E'D E) E'
+LinearMap SparseFactor::rough_inverse(const Vector& squares) const {
+  constexpr Index kMostHeavy = 600;
+  const Index d = by_column_.rows();
+  const Index count = std::min({Index(std::sqrt(double(by_row_.cells())) / 2) + 1, kMostHeavy, d});
+  Vector sizes(d), light = squares, diagonal(rows());
+  by_column_.by_cells(2, [&](Span some) {
+    for (Index j = some.begin; j < some.end; ++j)
+      sizes[j] = squares[j] *
+                 by_column_.values.segment(by_column_.starts[j], by_column_.size(j)).square().sum();
+  });
+  Indices heavy(d);
+  std::iota(heavy.begin(), heavy.end(), 0);
+  std::partial_sort(heavy.begin(), heavy.begin() + count, heavy.end(),
+                    [&](Index a, Index b) { return sizes[a] > sizes[b]; });
+  heavy.resize(count);
+  light(heavy).setZero();
+  by_row_.by_cells(2, [&](Span some) {
+    for (Index i = some.begin; i < some.end; ++i) {
+      double sum = 1;
+      for (Index c = by_row_.starts[i]; c < by_row_.starts[i + 1]; ++c)
+        sum += light[by_row_.places[c]] * by_row_.values[c] * by_row_.values[c];
+      diagonal[i] = sum;
+    }
+  });
+
+  Compressed by_column = by_column_.chosen_rows(heavy);
+  for (Index j = 0; j < count; ++j) {
+    const double root = std::sqrt(squares[heavy[j]]);
+    for (Index c = by_column.starts[j]; c < by_column.starts[j + 1]; ++c)
+      by_column.values[c] *= root / diagonal[by_column.places[c]];
+  }
+  Compressed by_row = by_column.transposed(rows());
+  Matrix inner = mirrored(lower_products(by_column, by_row, diagonal.data()), count);
+  inner.diagonal().array() += 1;
+  const Cholesky factor(std::move(inner), 0, false);
+  Matrix negated_inverse = -cross_product(factor.directions(identity(factor.rank())));
+  return [this, by_row = std::move(by_row), by_column = std::move(by_column),
+          negated_inverse = std::move(negated_inverse),
+          inverses = Vector(diagonal.cwiseInverse())](const Matrix& y, Matrix& out) {
+    by_row.multiply(product(negated_inverse, by_column.times(y)), out);
+    centre(out, inverses.data(), &y);
   };
 }
 

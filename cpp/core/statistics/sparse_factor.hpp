@@ -47,6 +47,8 @@ class SparseFactor {
   // Z diag(squares) Z', for many products with columns that are in the range of Z. It keeps working
   // memory, so threads may not share it, and this factor must outlive it.
   LinearMap row_map(const Vector& squares) const;
+  // Likewise, a preconditioner for I + Z diag(squares) Z'.
+  LinearMap rough_inverse(const Vector& squares) const;
 
  private:
   // The columns that have several cells, the longest first. A column of one cell adds only to the
