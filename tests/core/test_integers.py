@@ -72,3 +72,13 @@ def test_more_rows_than_a_word_can_sum():
     with threadpool_limits(1):
         ours = ClassStatistics().update(X, y)
     close(ours.means, [X[y == k].mean(axis=0) for k in (0, 1)], 1e-14)
+
+
+@pytest.mark.parametrize(("apart", "arithmetic"), [(1, "INTEGER"), (60, "FLOAT64")])
+def test_many_classes_that_one_column_sets_far_apart(apart, arithmetic):
+    y = np.arange(2000) % 500
+    X = np.random.default_rng(0).integers(-9, 9, (2000, 100), np.int16)
+    X[:, 0] += (apart * y).astype(np.int16)
+    ours, plain = (LDA(shrinkage=0.1).fit(rows, y)._fit.statistics for rows in (X, X / 1))
+    assert ours.arithmetic.name == arithmetic
+    close(ours.within_scatter(), plain.within_scatter(), 1e-11)

@@ -286,9 +286,10 @@ struct Move {
 };
 
 // To the whole numbers nearest to the mean, which is quick. Where the classes lie so far apart that
-// the scatter within them would then cancel, to those nearest to each class's mean.
+// the scatter within them would then cancel, to those nearest to each class's mean, if that takes
+// no longer than the pass did.
 Move move_to_means(const Sums& sums, const VectorOf<std::int64_t>& counts, const Vector& squares) {
-  constexpr double kMostCancellation = 16;
+  constexpr double kFarApart = 16;
   const auto nearest = [](const Sums& totals, const VectorOf<std::int64_t>& sizes) {
     const Eigen::ArrayXd divisors = sizes.transpose().cast<double>().array().max(1);
     return Move{(totals.cast<double>().array().colwise() / divisors).round().cast<std::int64_t>(),
@@ -296,6 +297,9 @@ Move move_to_means(const Sums& sums, const VectorOf<std::int64_t>& counts, const
   };
   const Move common =
       nearest(sums.colwise().sum(), VectorOf<std::int64_t>::Constant(1, counts.sum()));
+  constexpr Index kRowsForAClass = 64, kFewProducts = 1 << 22;
+  if (kRowsForAClass * sums.rows() > counts.sum() && sums.size() * sums.cols() > kFewProducts)
+    return common;
   const Vector step = common.steps.cast<double>();
   const Vector total =
       squares + step.cwiseProduct(double(counts.sum()) * step - 2 * common.sums.cast<double>());
@@ -305,8 +309,7 @@ Move move_to_means(const Sums& sums, const VectorOf<std::int64_t>& counts, const
       within -=
           (sums.row(k).cast<double>() - double(counts[k]) * step).cwiseAbs2() / double(counts[k]);
   }
-  return (total.array() <= kMostCancellation * within.array()).all() ? common
-                                                                     : nearest(sums, counts);
+  return (total.array() <= kFarApart * within.array()).all() ? common : nearest(sums, counts);
 }
 
 // Every sum is exact, so the rows may be cut in any way.

@@ -25,7 +25,7 @@ Moments moments(const Sample& sample, const Matrix& shifts, bool per_class);
 bool plan_integer_products(const Sample& sample);
 
 // The pooled moments, in integer arithmetic and so exactly. It sets `shifts` to whole numbers near
-// the means.
+// the mean of all the rows, or of each class.
 Moments integer_moments(const Sample& sample, Matrix& shifts);
 
 // The sum of each class alone, about zero.

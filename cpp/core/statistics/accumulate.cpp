@@ -164,7 +164,8 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
     Moments exact = integer_moments(sample, shifts);
     Pass pass = dense_pass(std::move(exact), sample, shifts, false);
     pass.statistics.arithmetic = Arithmetic::integer;
-    return std::move(pass.statistics);
+    if (pass.cancellation <= kMostCancellation) return std::move(pass.statistics);
+    allow_single = false;
   }
   shifts = first_rows.read(sample.rows);
   if (allow_single && !per_class && plan_float32_products(sample)) {
