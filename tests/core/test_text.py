@@ -65,3 +65,12 @@ def test_quadrature_chooses_as_the_exact_reduction_does():
     assert ours.shrinkage_target_ == exact.shrinkage_target_
     close(ours.shrinkage_, exact.shrinkage_)
     close(ours.temperature_, exact.temperature_, 0.1)
+
+
+def test_means_that_lie_outside_the_rows_span():
+    """No two rows share a word, so Z times a mean is nothing but rounding."""
+    X = sparse.csr_array(sparse.kron(sparse.eye(1500), np.ones((1, 3))))
+    y = np.random.default_rng(0).integers(3, size=1500)
+    m = LDA(shrinkage=0.5).fit(X, y)
+    assert m._fit.solution.is_iterative
+    close(m.coef_, LDA(shrinkage=0.5).fit(X.toarray(), y).coef_, 1e-7)

@@ -26,8 +26,7 @@ void eliminate(Matrix& u, Index panel, Index j, double pivot, Span columns, doub
   const double* const top = u.row(panel).data();
   // Vectors run back from the last column. They may spill left of the diagonal, where nothing is
   // kept, but not out of the row.
-  const Index first = columns.begin,
-              leftmost = first == j + 1 && columns.end <= panel + kPanel ? 0 : first;
+  const Index first = columns.begin, leftmost = columns.end <= panel + kPanel ? 0 : first;
   Index end = columns.end;
   const auto finish = [&](auto vectors) {
     for (; end > first + (vectors - 1) * kW && end >= leftmost + vectors * kW;

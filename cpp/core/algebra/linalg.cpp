@@ -183,14 +183,18 @@ Matrix cross_product(MatrixIn a, const double* weights) {
 
 void subtract_cross_product(Matrix& c, MatrixIn a, const double* weights) {
   const Index d = a.cols();
-  const bool is_few = a.rows() <= kFewRows;
-  Matrix terms = is_few ? Matrix(a) : lower_products_of(DenseRows(a), weights);
-  for (Index p = 0; is_few && p < a.rows(); ++p) terms.row(p) *= std::sqrt(weights[p]);
+  if (a.rows() > kFewRows) {
+    const Matrix whole = lower_products_of(DenseRows(a), weights);
+    return parallel_rows(d, d, [&](Span s) {
+      for (Index i = s.begin; i < s.end; ++i) c.row(i).head(i + 1) -= whole.row(i).head(i + 1);
+    });
+  }
+  Matrix rooted = a;
+  for (Index p = 0; p < a.rows(); ++p) rooted.row(p) *= std::sqrt(weights[p]);
   parallel_rows(d, d, [&](Span s) {
     for (Index i = s.begin; i < s.end; ++i) {
-      if (!is_few) c.row(i).head(i + 1) -= terms.row(i).head(i + 1);
-      for (Index p = 0; is_few && p < a.rows(); ++p)
-        c.row(i).head(i + 1) -= terms(p, i) * terms.row(p).head(i + 1);
+      for (Index p = 0; p < a.rows(); ++p)
+        c.row(i).head(i + 1) -= rooted(p, i) * rooted.row(p).head(i + 1);
     }
   });
 }

@@ -205,7 +205,8 @@ std::optional<double> wide_condition(const Covariance& c, const Vector& inverse_
 }
 
 // In units of the ridge, inv(I + Z'Z) = I - Z' inv(I + Z Z') Z. The error of a solution, in the
-// norm of C, is then at most the residual among the rows.
+// norm of C, is then at most the residual among the rows. That is judged against x, since Z x may
+// be nothing but rounding, which no step can reduce.
 Matrix solve_among_rows(const Covariance& c, const Vector& inverse_std, const Matrix& x) {
   const Factor z = *c.scatter.factor();
   const Vector inverses = (inverse_std.array() > 0).select(c.ridge.cwiseInverse(), 0.0);

@@ -12,8 +12,8 @@ struct Compressed {
   Buffer<std::int32_t> places;
   Buffer<double> values;
 
-  // Row i has size(i) cells, which fill(i, places, values) writes. Finding a size takes
-  // about `cost` steps.
+  // Row i has size(i) cells, which fill(i, places, values) writes. Each is called once for a row.
+  // Finding a size takes about `cost` steps.
   template <class Size, class Fill>
   static Compressed of(Index rows, Index cost, const Size& size, const Fill& fill);
 
