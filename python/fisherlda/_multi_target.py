@@ -1,29 +1,24 @@
 """A discriminant for each of several targets of the same rows."""
 
-import copy
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ._estimator.base import is_ours
-from ._estimator.chunks import add_chunk
-from ._estimator.gaussian_fit import GaussianFit
-from ._estimator.named_statistics import NamedStatistics
-from ._estimator.sklearn import BaseEstimator, ClassifierMixin, NotFittedError, clone
+from ._estimator.sklearn import BaseEstimator, ClassifierMixin, NotFittedError
 from ._estimator.streaming import StreamingMixin
-from ._estimator.training import gaussian_fit
+from ._estimator.targets import TargetData, extend_targets, fit_targets
 from ._input import parameters as check
 from ._input.agreement import are_equal, share
 from ._input.class_sets import positions_of
-from ._input.data import Data, class_error, labelled
 from ._input.labels import encode_labels
 from ._input.rows import Inputs, check_inputs, read_inputs, read_new_rows, read_weights
 from ._input.targets import (
     classes_of_targets,
     naming_target,
     read_columns,
-    some_columns,
     split_targets,
+    target_names,
 )
 from ._linear import LinearDiscriminantAnalysis
 from ._predictor import Predictor
@@ -40,9 +35,26 @@ class _Targets(NamedTuple):
     columns: tuple[Array, ...]
     names: Array | None
     n_features: int
+    titles: list[str] | None  # of the columns of Y
 
     def predictors(self) -> tuple[Predictor, ...]:
-        return tuple([m._fitted().predictor for m in self.estimators])
+        found: list[Predictor] = []
+        try:
+            for m in self.estimators:
+                found.append(m._fitted().predictor)
+        except ValueError:  # a stream's models are solved only now
+            with naming_target(len(found)):
+                raise
+        return tuple(found)
+
+    def labels(self, Y: Any) -> list[Any]:
+        """Those of each target, which must be the model's."""
+        labels, titles = split_targets(Y), target_names(Y)
+        if len(labels) != len(self.columns):
+            raise ValueError(f"y has {len(labels)} targets, but the model has {len(self.columns)}.")
+        if titles and self.titles and titles != self.titles:
+            raise ValueError(f"The columns of y are {titles}, but the model's are {self.titles}.")
+        return labels
 
 
 class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
@@ -57,7 +69,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         It is cloned for each target, and is by default ``LinearDiscriminantAnalysis()``. Only LDA
         shares the pass, and only LDA and QDA have `partial_fit`.
     columns : a list with an entry for each target, optional
-        That target's columns of X, as numbers, names or a mask. By default each has all of them.
+        That target's columns of X, as numbers, names, a mask or a slice. None is all of them.
 
     Examples
     --------
@@ -79,7 +91,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         m = LinearDiscriminantAnalysis() if self.estimator is None else self.estimator
         if not is_ours(m):
             raise TypeError(
-                f"estimator must be one of fisherlda's own classes; got {type(m).__name__}. For a "
+                f"estimator must be one of fisherlda's own classes; got {m!r}. For a "
                 "pipeline or a subclass, use scikit-learn's MultiOutputClassifier."
             )
         return m
@@ -87,16 +99,9 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
         """Fits the models to rows (n, d) and labels (n, targets), and returns this estimator."""
         blank, inputs, labels = self._blank(), read_inputs(X), split_targets(y)
-        columns = read_columns(self.columns, len(labels), inputs)
-        each = _read_targets(inputs, columns, labels, sample_weight, allow_empty=False)
-        estimators = _clones(blank, len(each))
-        if _trains_together(blank, each):
-            _fit_together(estimators, inputs, columns, each)
-        else:
-            for t, (m, data) in enumerate(zip(estimators, each, strict=True)):
-                with naming_target(t):
-                    m._fit = m._fit_data(data)
-        self._targets = _Targets(estimators, columns, inputs.names, inputs.rows.shape[1])
+        data = self._read(inputs, labels, sample_weight)
+        estimators, width = fit_targets(blank, data), inputs.rows.shape[1]
+        self._targets = _Targets(estimators, data.columns, inputs.names, width, target_names(y))
         return self
 
     def partial_fit(
@@ -115,28 +120,35 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         if not isinstance(blank, StreamingMixin):
             raise ValueError(f"{type(blank).__name__} needs all the rows at once. Call fit.")
         blank._statistics_settings()
-        if (inputs := read_inputs(X, allow_empty=True)).is_blank:
+        given = read_inputs(X, allow_empty=True)
+        if given.is_blank or (given.rows.shape[0] == 0 and np.shape(y) == (0,)):
             return self
-        labels = split_targets(y)
-        listed = classes_of_targets(classes, len(labels))
 
         def extended(old: _Targets | None) -> _Targets:
+            inputs = self._check(old, given) if old else given
+            if old and inputs.names is None:  # the columns may be chosen by name
+                inputs = inputs._replace(names=old.names)
+            data = self._read(inputs, old.labels(y) if old else split_targets(y), sample_weight)
             if old is None:
-                columns = read_columns(self.columns, len(labels), inputs)
-                old = _Targets(_clones(blank, len(labels)), columns, None, inputs.rows.shape[1])
-            else:
-                self._check(old, inputs)
-                _check_count(labels, old)
-            new = old._replace(
-                estimators=list(map(copy.copy, old.estimators)),
+                old = _Targets([], data.columns, None, inputs.rows.shape[1], None)
+            elif type(old.estimators[0]) is not type(blank) or not all(
+                map(np.array_equal, old.columns, data.columns)
+            ):
+                raise ValueError("The estimator's class or the columns have changed. Call fit.")
+            listed = classes_of_targets(classes, len(data.labels))
+            return old._replace(
+                estimators=extend_targets(blank, old.estimators, data, listed, decay),
                 names=inputs.names if old.names is None else old.names,
+                titles=old.titles or target_names(y),
             )
-            each = _read_targets(inputs, new.columns, labels, sample_weight, allow_empty=True)
-            _add_together(new, inputs, each, listed, decay)
-            return new
 
         replace_with(self, "_targets", extended)
         return self
+
+    def _read(self, inputs: Inputs, labels: list[Any], sample_weight: Any) -> TargetData:
+        n = inputs.rows.shape[0]
+        weights = None if sample_weight is None else read_weights(sample_weight, n)
+        return TargetData(inputs, read_columns(self.columns, len(labels), inputs), labels, weights)
 
     def _fitted(self) -> _Targets:
         if self._targets is None:
@@ -153,7 +165,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         numbers = core.labels_of_targets(predictors, targets.columns, inputs.rows)
         classes = [p.classes for p in predictors]
         is_mixed = len({own.dtype.kind for own in classes}) > 1
-        labels = np.concatenate([own.astype(object) for own in classes] if is_mixed else classes)
+        labels = np.concatenate(list(map(_as_objects, classes)) if is_mixed else classes)
         starts = np.cumsum([0, *map(len, classes[:-1])])
         return np.asarray(labels.take(numbers.T + starts))
 
@@ -177,9 +189,9 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 
         It never holds the probabilities of all the rows. A label that is not a class is an error.
         """
-        targets, labels = self._fitted(), split_targets(y)
+        targets = self._fitted()
         predictors, inputs = targets.predictors(), self._check(targets, read_new_rows(X))
-        _check_count(labels, targets)
+        labels = targets.labels(y)
         numbers = np.empty((len(labels), inputs.rows.shape[0]), np.int32)
         for t, (own, p) in enumerate(zip(labels, predictors, strict=True)):
             with naming_target(t):
@@ -189,14 +201,13 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the rows in which every target is predicted correctly."""
-        predicted, labels = self.predict(X), split_targets(y)
-        _check_count(labels, self._fitted())
+        predicted, labels = self.predict(X), self._fitted().labels(y)
         return share(np.all(list(map(are_equal, predicted.T, labels)), axis=0), sample_weight)
 
     @property
     def estimators_(self) -> list[Any]:
         """The fitted model of each target. Each takes rows of just its own columns."""
-        return self._fitted().estimators
+        return list(self._fitted().estimators)
 
     @property
     def columns_(self) -> list[Array]:
@@ -246,13 +257,9 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         super().__setstate__(state)
 
 
-def _clones(m: Any, count: int) -> list[Any]:
-    return list(map(copy.copy, [clone(m)] * count))
-
-
-def _check_count(labels: list[Any], targets: _Targets) -> None:
-    if len(labels) != len(targets.columns):
-        raise ValueError(f"y has {len(labels)} targets, but the model has {len(targets.columns)}.")
+def _as_objects(classes: Array) -> Array:
+    """NumPy would turn dates in nanoseconds into integers."""
+    return np.fromiter(classes, object) if classes.dtype.kind in "mM" else classes.astype(object)
 
 
 def _class_numbers(labels: Any, classes: Array, n: int) -> Array:
@@ -264,69 +271,3 @@ def _class_numbers(labels: Any, classes: Array, n: int) -> Array:
         unknown = found.tolist()[places.index(None)]
         raise ValueError(f"y has the label {unknown!r}, which is not a class of the training rows.")
     return np.asarray(np.array(places)[codes])
-
-
-def _read_targets(
-    inputs: Inputs,
-    columns: tuple[Array, ...],
-    labels: list[Any],
-    sample_weight: Any,
-    allow_empty: bool,
-) -> list[Data]:
-    weights = None if sample_weight is None else read_weights(sample_weight, inputs.rows.shape[0])
-    each = []
-    for t, (own, y) in enumerate(zip(columns, labels, strict=True)):
-        with naming_target(t):
-            each.append(labelled(some_columns(inputs, own), y, weights, allow_empty))
-    return each
-
-
-def _samples(each: list[Data], columns: tuple[Array, ...]) -> list[tuple[core.Sample, Array]]:
-    return [(data.sample(), own) for data, own in zip(each, columns, strict=True)]
-
-
-def _trains_together(blank: Any, each: list[Data]) -> bool:
-    """Whether the core can train them all with no call back to Python."""
-    if not isinstance(blank, StreamingMixin) or (settings := blank._settings()).estimated:
-        return False
-    return not (settings.marginalizes and any(core.lacks_cells(data.inputs.rows) for data in each))
-
-
-def _fit_together(
-    estimators: list[Any], inputs: Inputs, columns: tuple[Array, ...], each: list[Data]
-) -> None:
-    settings, specs = estimators[0]._settings(), []
-    for t, data in enumerate(each):
-        with naming_target(t):
-            specs.append(settings.spec(data.classes))
-    try:
-        trained = core.train_targets(inputs.rows, _samples(each, columns), specs)
-    except core.ClassError as error:
-        raise class_error(error, each[error.args[-1]].classes) from None
-    for m, data, own in zip(estimators, each, trained, strict=True):
-        m._fit = gaussian_fit(own, data, settings, m._parameters())
-
-
-def _add_together(
-    targets: _Targets, inputs: Inputs, each: list[Data], classes: list[Any], decay: float
-) -> None:
-    """A few rows may wait in each model's stream, and need no statistics of their own."""
-    first, found = targets.estimators[0], None
-    per_class = first._settings().needs.class_scatters
-    if inputs.rows.shape[0] > core.OnlineStatistics.most_rows and len(each[0].classes):
-        if isinstance(first._fit, GaussianFit):
-            per_class = first._fit.statistics.per_class
-        found = core.accumulate_targets(inputs.rows, _samples(each, targets.columns), per_class)
-    for t, (m, data) in enumerate(zip(targets.estimators, each, strict=True)):
-        chunks = {}
-        if found:
-            chunks[per_class] = NamedStatistics(found.pop(0), data.classes, data.inputs.names)
-        with naming_target(t):
-            add_chunk(
-                m,
-                data,
-                classes[t],
-                decay,
-                m._statistics_settings(),
-                chunks,
-            )

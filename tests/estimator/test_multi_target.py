@@ -237,3 +237,35 @@ def test_memory_follows_the_pairs_that_are_needed():
         print(peak() - before)
     """)
     assert float(grown) < 100
+
+
+def test_a_stream_takes_new_parameters_but_no_other_columns_or_targets():
+    X, Y = leaky()
+    Y = pd.DataFrame(Y, columns=list("abcd"))
+    t = MultiTarget(LDA(shrinkage=0.1), [slice(5), None, slice(3, 9, 2), [7]]).partial_fit(X, Y)
+    assert list(map(len, t.columns_)) == [5, 60, 3, 1]
+    t.set_params(estimator__shrinkage=0.9).partial_fit(X[:0], []).partial_fit(X, Y, [None] * 4)
+    check_against_refits(t, X, Y.to_numpy(), shrinkage=0.9)
+    for call in (t.partial_fit, t.score, t.log_likelihood):
+        with pytest.raises(ValueError, match="The columns of y are"):
+            call(X, Y[list("dcba")])
+    for change in ({"estimator": QDA()}, {"columns": None}):
+        with pytest.raises(ValueError, match="have changed"):
+            copy.copy(t).set_params(**change).partial_fit(X, Y)
+    with pytest.raises(fisherlda.NotFittedError, match="Target 2: "):
+        MultiTarget().partial_fit(X, Y * [1, 1, 0, 1]).predict(X)
+
+
+def test_dates_stay_dates_beside_other_labels():
+    X, Y = leaky()
+    days = Y[:, 0].astype("datetime64[D]").astype("datetime64[ns]")
+    predicted = MultiTarget().fit(X, pd.DataFrame({"day": days, "count": Y[:, 1]})).predict(X)
+    assert list(predicted[:, 0]) == list(LDA().fit(X, days).predict(X))
+    assert isinstance(predicted[0, 0], np.datetime64)
+
+
+def test_a_refusal_says_how_it_counts_columns():
+    X, Y = leaky()
+    X[:, 30] *= 1e-170
+    with pytest.raises(ValueError, match=r"Target 3: .* column 19 .* the target's own columns"):
+        MultiTarget(columns=COLUMNS["apart"]).fit(X, Y)

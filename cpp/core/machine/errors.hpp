@@ -64,7 +64,11 @@ void for_target(Index target, const Work& work) {
   } catch (const TooLarge& error) {
     throw TooLarge(named(error.what()));
   } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(named(error.what()));
+    // Only the refusal of a cell knows where its column stands in X.
+    const std::string text = error.what();
+    const bool counts_columns = text.find(" in column") != text.npos;
+    throw std::invalid_argument(
+        named(text) + (counts_columns ? " Those numbers count the target's own columns." : ""));
   }
 }
 

@@ -12,7 +12,7 @@ def read_features(features: Any, width: int, names: Array | None, what: str = "f
     """The numbers of the columns that a mask, a list of numbers or a list of names chooses."""
     given = as_array(features)
     if given.ndim != 1 or not len(given):
-        raise ValueError(f"{what} must list one column or more; got {features!r}.")
+        raise ValueError(f"{what} must list one column or more, in a sequence; got {features!r}.")
     if given.dtype.kind in "OUT" and all(isinstance(name, str) for name in given.tolist()):
         places = {name: j for j, name in enumerate(() if names is None else names)}
         if unknown := [name for name in given.tolist() if name not in places]:

@@ -48,6 +48,16 @@ def split_targets(Y: Any) -> list[Any]:
     return list((Y if np.ma.isMaskedArray(Y) else as_array(Y)).T)
 
 
+def target_names(Y: Any) -> list[str] | None:
+    Y = unwrapped(Y)
+    titles = list(
+        Y.column_names
+        if hasattr(Y, "schema") and hasattr(Y, "column_names")
+        else getattr(Y, "columns", ())
+    )
+    return titles if titles and all(isinstance(title, str) for title in titles) else None
+
+
 def read_columns(columns: Any, targets: int, inputs: Inputs) -> tuple[Array, ...]:
     """The numbers of each target's columns."""
     width = inputs.rows.shape[1]
@@ -57,6 +67,8 @@ def read_columns(columns: Any, targets: int, inputs: Inputs) -> tuple[Array, ...
         raise ValueError(f"columns must list the columns of each of the {targets} targets.")
     found = []
     for t, own in enumerate(columns):
+        if own is None or isinstance(own, slice):
+            own = np.arange(width)[own or slice(None)]
         with naming_target(t):
             numbers = read_features(own, width, inputs.names, "columns")
         found.append(frozen(numbers.astype(np.intp)))
@@ -65,9 +77,11 @@ def read_columns(columns: Any, targets: int, inputs: Inputs) -> tuple[Array, ...
 
 def classes_of_targets(classes: Any, targets: int) -> list[Any]:
     """One list of labels, or None, serves every target."""
-    if classes is None or all(isinstance(c, (str, bytes)) or not np.iterable(c) for c in classes):
+    if not np.iterable(classes) or not any(
+        c is None or (np.iterable(c) and not isinstance(c, (str, bytes))) for c in classes
+    ):
         return [classes] * targets
-    if len(classes) != targets:
+    if len(classes := list(classes)) != targets:
         raise ValueError(f"classes must list the labels of each of the {targets} targets.")
     return list(classes)
 
