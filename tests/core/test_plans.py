@@ -94,7 +94,7 @@ JOBS = {
     "float32_products": (lambda: probabilities(*converted(np.float32, 6000, 160)), None, 1e-3),
     "short_rows": (lambda: probabilities(*blobs(500, 3)), None, 1e-9),
     "column_prefetch": (lambda: probabilities(*converted(np.asfortranarray, 9000, 40)), None, 0),
-    "rows_by_class": (lambda: quadratic(900, 130), lambda: quadratic(300, 5), 1e-9),
+    "rows_by_class": (lambda: quadratic(900, 130, 32), lambda: quadratic(300, 5), 1e-9),
     "shared_scatter": (lambda: targets(None), lambda: targets([[0, 1], [2, 3, 4]]), 1e-9),
     "class_pass": (
         lambda: probabilities(*blobs(2000, 210, 200), shrinkage="auto"),

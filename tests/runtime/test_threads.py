@@ -30,7 +30,7 @@ pytestmark = pytest.mark.numerical
         (LDA(shrinkage="auto"), (30_000, 33)),
         (LDA(shrinkage=0.1), (90, 9000)),
         (QDA(), (30_000, 33)),
-        (QDA(), (4000, 135)),
+        (QDA(reg_param=0.1), (2000, 135, 30)),
         (LDA(), (9000, 200)),
         (LDA(shrinkage="auto"), (3000, 210, 200)),
         (LDA(n_components=3, reduced_rank=True), (4000, 310, 300)),

@@ -24,8 +24,8 @@ void eliminate(Matrix& u, Index panel, Index j, double pivot, Span columns, doub
   const double inverse = 1 / pivot;
   double* const row = u.row(j).data();
   const double* const top = u.row(panel).data();
-  // Vectors run back from the last column. They may spill left of the diagonal, where nothing is
-  // kept, but not out of the row.
+  // Vectors run back from the last column. In the panel's square they may spill left of the
+  // diagonal, where nothing is kept, but not out of the row.
   const Index first = columns.begin, leftmost = columns.end <= panel + kPanel ? 0 : first;
   Index end = columns.end;
   const auto finish = [&](auto vectors) {

@@ -247,9 +247,12 @@ Index segment_count(const Sample& sample, bool per_class) {
   return segments;
 }
 
-// Each class's panels are then full, and only its own triangle has to stay in the cache.
+// Each class's panels are then full, and only its own triangle has to stay in the cache. That
+// repays picking the rows out where all the triangles would not fit.
 bool plan_rows_by_class(const Sample& sample) {
-  return sample.rows.in_place().by_row() && chosen(Path::rows_by_class, sample.rows.width >= 128);
+  const Index d = sample.rows.width;
+  return sample.rows.in_place().by_row() &&
+         chosen(Path::rows_by_class, d >= 128 && sample.classes * d * d >= 1 << 19);
 }
 
 std::vector<Segment> segments_of(const Sample& sample, const double* shifts, bool per_class,
