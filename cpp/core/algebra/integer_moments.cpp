@@ -317,7 +317,7 @@ template <class Op>
 Moments exact_moments(const Sample& sample, Matrix& shifts) {
   static_assert(kWordWidth % kRows == 0 && kColumnBlock % kWordWidth == 0);
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
-  const Index most = std::min(n / (4 * (d + classes)), (1 << 26) / (d * d)),
+  const Index most = std::min(n / (2 * (d + classes)), (1 << 26) / (d * d)),
               threads = available_threads();
   const Index count = most >= threads || d < 256 ? std::clamp<Index>(most, 1, threads) : 1;
   const VectorOf<std::int16_t> centre = likely_centre(sample.rows);
