@@ -66,12 +66,16 @@ def fits():
         X, y = embeddings(20_000, d, k, np.float64)
         weights, constants = numpy_lda(X, y)
         check_close(
-            LDA().fit(X, y).predict_proba(X[:200]),
+            LDA(shrinkage=0).fit(X, y).predict_proba(X[:200]),
             softmax(X[:200] @ weights + constants, axis=1),
             1e-6,
         )
         peer = {"NumPy by hand": lambda X=X, y=y: numpy_lda(X, y)}
-        yield versus(f"float64, 20,000 x {d:,}, {k:,}", *race(fit_and_predict(X, y), peer), 1.1)
+        yield versus(
+            f"float64, 20,000 x {d:,}, {k:,}, unshrunk",
+            *race(fit_and_predict(X, y, shrinkage=0), peer),
+            1.1,
+        )
 
 
 def projections():
