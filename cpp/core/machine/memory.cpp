@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstring>
 #include <utility>
 
 #include "core/machine/parallel.hpp"
@@ -46,26 +47,35 @@ MemoryReuse::MemoryReuse() : outer_(reuse) { reuse = this; }
 
 MemoryReuse::~MemoryReuse() {
   reuse = outer_;
-  for (const auto& ways : spares_) {
-    for (const Spare& spare : ways) eigen::aligned_free(spare.numbers);
+  for (auto& ways : spares_) {
+    for (Spares& list : ways) {
+      while (list.first) eigen::aligned_free(pop(list));
+    }
   }
 }
 
+double* MemoryReuse::pop(Spares& list) {
+  double* const numbers = list.first;
+  std::memcpy(&list.first, numbers, sizeof list.first);
+  return numbers;
+}
+
 double* MemoryReuse::take(std::size_t count) {
-  for (Spare *spare = bin(count), *end = spare + kWays; spare != end; ++spare) {
-    if (spare->count != count) continue;
+  for (Spares *list = bin(count), *end = list + kWays; list != end; ++list) {
+    if (list->count != count || !list->first) continue;
     held_ -= count;
-    return std::exchange(*spare, {}).numbers;
+    return pop(*list);
   }
   return nullptr;
 }
 
 bool MemoryReuse::keep(double* numbers, std::size_t count) {
   if (count == 0 || held_ + count > kMostNumbers) return false;
-  for (Spare *spare = bin(count), *end = spare + kWays; spare != end; ++spare) {
-    if (spare->numbers) continue;
+  for (Spares *list = bin(count), *end = list + kWays; list != end; ++list) {
+    if (list->first && list->count != count) continue;
+    std::memcpy(numbers, &list->first, sizeof list->first);
+    *list = {numbers, count};
     held_ += count;
-    *spare = {numbers, count};
     return true;
   }
   return false;

@@ -29,15 +29,17 @@ class MemoryReuse {
   bool keep(double* numbers, std::size_t count);  // false if there is no room
 
  private:
-  struct Spare {
-    double* numbers;
+  // Matrices of one size, each of which starts with the address of the next.
+  struct Spares {
+    double* first;
     std::size_t count;
   };
-  static constexpr std::size_t kWays = 8, kBins = 64;
+  static constexpr std::size_t kWays = 4, kBins = 64;
   static constexpr std::size_t kMostNumbers = 1 << 21;
-  Spare* bin(std::size_t count) { return spares_[count * 0x9E3779B97F4A7C15u >> 58]; }
+  Spares* bin(std::size_t count) { return spares_[count * 0x9E3779B97F4A7C15u >> 58]; }
+  static double* pop(Spares& list);
 
-  Spare spares_[kBins][kWays] = {};
+  Spares spares_[kBins][kWays] = {};
   std::size_t held_ = 0;
   MemoryReuse* const outer_;
 };

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -52,6 +53,12 @@ constexpr Index round_up(Index n, Index step) { return ceil_div(n, step) * step;
 // The i-th piece of [0, total) cut into pieces of `step`.
 inline Span piece(Index i, Index step, Index total) {
   return {std::min(i * step, total), std::min((i + 1) * step, total)};
+}
+
+inline Indices numbers_in(Span span) {
+  Indices all(span.size());
+  std::iota(all.begin(), all.end(), span.begin);
+  return all;
 }
 
 inline SharedMatrix share(Matrix&& m) { return std::make_shared<const Matrix>(std::move(m)); }
