@@ -204,14 +204,20 @@ Tridiagonal::Tridiagonal(const Matrix& a, const Matrix* x) {
 // An LDL' factorisation, then a substitution each way.
 void Tridiagonal::solve(double scale, double shift, MatrixOut x) const {
   const Index n = diagonal.size();
-  Vector pivots = scale * diagonal.array() + shift, multipliers = scale * off_diagonal;
-  for (Index j = 1; j < n; ++j) {
-    multipliers[j - 1] /= pivots[j - 1];
-    pivots[j] -= multipliers[j - 1] * scale * off_diagonal[j - 1];
-    x.col(j) -= multipliers[j - 1] * x.col(j - 1);
+  Vector inverse_pivots = scale * diagonal.array() + shift, multipliers = scale * off_diagonal;
+  for (Index j = 0; j < n; ++j) {
+    inverse_pivots[j] = 1 / inverse_pivots[j];
+    if (j + 1 == n) break;
+    const double coupling = multipliers[j];
+    multipliers[j] *= inverse_pivots[j];
+    inverse_pivots[j + 1] -= coupling * multipliers[j];
   }
-  x.array().rowwise() /= pivots.array();
-  for (Index j = n - 2; j >= 0; --j) x.col(j) -= multipliers[j] * x.col(j + 1);
+  for (Index i = 0; i < x.rows(); ++i) {
+    auto own = x.row(i);
+    for (Index j = 1; j < n; ++j) own[j] -= multipliers[j - 1] * own[j - 1];
+    own.array() *= inverse_pivots.array();
+    for (Index j = n - 2; j >= 0; --j) own[j] -= multipliers[j] * own[j + 1];
+  }
 }
 
 // By Sylvester's law, as many as T less the threshold has positive pivots.

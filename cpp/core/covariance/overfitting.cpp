@@ -59,13 +59,17 @@ RowWeights::RowWeights(const Vector& shares, const Evidence& evidence) : classes
     retained_ += g.rows * (1 - g.q) * g.p;
     most_fitted_ += g.rows * (1 - g.q);
   }
-  for (Group& g : groups_) g.p /= std::max(retained_, kEpsilon);
+  for (Group& g : groups_) {
+    g.p /= std::max(retained_, kEpsilon);
+    are_equal_ &= std::abs(g.p - groups_[0].p) <= 1e-12 * g.p;
+  }
 }
 
 // h is concave, so Newton's method climbs to x from the answer for equal weights.
 Overfit RowWeights::overfit(double fitted) const {
   constexpr int kMostSteps = 60;
   double distance = 1 / (1 - fitted / most_fitted_), slope = 1;
+  if (are_equal_) return {distance, distance * distance, {}};
   for (int step = 0; step < kMostSteps && fitted > 0; ++step) {
     double ratio = 0;  // h / x
     slope = 0;

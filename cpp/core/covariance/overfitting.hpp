@@ -19,7 +19,7 @@ namespace fisherlda {
 struct Overfit {
   double distance;  // x / h: the squared distances of new rows, over those of the old
   double noise;     // 1 / h'(x): the same for the variance of a score
-  Vector sizes;     // of each class's mean
+  Vector sizes;     // of each class's mean; empty where the rows weigh alike, and they are Kish's
 };
 
 // Statistics keep no single weights. So each class is taken to have heavy rows of one weight and
@@ -46,6 +46,7 @@ class RowWeights {
   Index classes_;
   std::vector<Group> groups_;
   double retained_ = 0, most_fitted_ = 0;
+  bool are_equal_ = true;
 };
 
 }  // namespace fisherlda

@@ -2,7 +2,6 @@
 
 #include "core/algebra/linalg.hpp"
 #include "core/algebra/probes.hpp"
-#include "core/algebra/tridiagonal.hpp"
 #include "core/covariance/krylov.hpp"
 #include "core/covariance/rank_rule.hpp"
 #include "core/machine/memory.hpp"
@@ -31,61 +30,56 @@ Matrix inverses(const Vector& values, const Vector& amounts) {
   return ((values.transpose() * (1 - amounts.array()).matrix()).rowwise() + amounts).cwiseInverse();
 }
 
-// (1 - a) T + a I as L diag(pivots) L', for the amount a in each lane of a vector. The arrays of
-// solutions have a vector for each row of T.
-class ShrunkTridiagonal {
-  using V = simd::Vec<double>;
-  static constexpr Index kW = simd::kW;
+// A number for each amount. The recurrences below are chains of dependent steps, and the processor
+// overlaps those of the different vectors.
+using ByAmount = Eigen::Array<double, 1, simd::padded(kMostAmounts)>;
+using RowsByAmount =
+    Eigen::Array<double, Eigen::Dynamic, ByAmount::ColsAtCompileTime, Eigen::RowMajor>;
 
+ByAmount padded_amounts(const Vector& amounts) {
+  ByAmount a = ByAmount::Ones();
+  a.head(amounts.size()) = amounts;
+  return a;
+}
+
+// (1 - a) T + a I as L diag(pivots) L', for every amount a. Solutions have a row for each of T's.
+class ShrunkTridiagonal {
  public:
   // The traces are the first two derivatives of the log determinant by 1 - a, with a held.
-  ShrunkTridiagonal(const Tridiagonal& t, V a)
-      : t_(t), n_(t.diagonal.size()), factors_(2 * n_ * kW) {
-    const V keep = 1 - a;
-    V inverse{}, slope{}, bend{};  // one over the last pivot; its derivatives, over itself
+  ShrunkTridiagonal(const Tridiagonal& t, const ByAmount& a)
+      : n_(t.diagonal.size()), multipliers_(n_, a.size()), inverse_pivots_(n_, a.size()) {
+    const ByAmount keep = 1 - a, keep_squared = keep.square();
+    // One over the last pivot, and its derivatives over itself.
+    ByAmount inverse = ByAmount::Zero(), slope = inverse, bend = inverse;
     for (Index j = 0; j < n_; ++j) {
-      const double beta = j ? t.off_diagonal[j - 1] : 0;
-      const V part = beta * beta * inverse;
-      simd::store(&factors_[2 * j * kW], keep * beta * inverse);
-      inverse = 1 / (keep * t.diagonal[j] + a - keep * keep * part);
-      simd::store(&factors_[(2 * j + 1) * kW], inverse);
-      bend = inverse * part * (4 * keep * slope - 2 + keep * keep * (bend - 2 * slope * slope));
-      slope = inverse * (t.diagonal[j] - keep * part * (2 - keep * slope));
+      const double beta = j ? t.off_diagonal[j - 1] : 0, own = t.diagonal[j];
+      const ByAmount part = beta * beta * inverse;
+      multipliers_.row(j) = keep * beta * inverse;
+      inverse_pivots_.row(j) = inverse = 1 / (keep * own + a - keep_squared * part);
+      bend = inverse * part * (4 * keep * slope - 2 + keep_squared * (bend - 2 * slope * slope));
+      slope = inverse * (own - keep * part * (2 - keep * slope));
       trace += slope;
       squared_trace += slope * slope - bend;
     }
   }
 
-  void solve(const double* x, double* y) const {
-    V last{};
-    for (Index j = 0; j < n_; ++j) simd::store(y + j * kW, last = x[j] - multiplier(j) * last);
-    last = V{};
+  // Of column k of x.
+  void solve(const Matrix& x, Index k, Eigen::Ref<RowsByAmount> y) const {
+    ByAmount last = ByAmount::Zero();
+    for (Index j = 0; j < n_; ++j) y.row(j) = last = x(j, k) - multipliers_.row(j) * last;
+    last.setZero();
     for (Index j = n_ - 1; j >= 0; --j) {
-      const V own = simd::load(y + j * kW) * inverse_pivot(j) - last;
-      simd::store(y + j * kW, own);
-      last = multiplier(j) * own;
+      const ByAmount own = y.row(j) * inverse_pivots_.row(j) - last;
+      y.row(j) = own;
+      last = multipliers_.row(j) * own;
     }
   }
 
-  // T y
-  void multiply(const double* y, double* out) const {
-    for (Index j = 0; j < n_; ++j) {
-      V sum = t_.diagonal[j] * simd::load(y + j * kW);
-      if (j > 0) sum += t_.off_diagonal[j - 1] * simd::load(y + (j - 1) * kW);
-      if (j + 1 < n_) sum += t_.off_diagonal[j] * simd::load(y + (j + 1) * kW);
-      simd::store(out + j * kW, sum);
-    }
-  }
-
-  V trace{}, squared_trace{};  // tr(T Q) and tr(T Q T Q)
+  ByAmount trace = ByAmount::Zero(), squared_trace = trace;  // tr(T Q) and tr(T Q T Q)
 
  private:
-  V multiplier(Index j) const { return simd::load(&factors_.coeffRef(2 * j * kW)); }
-  V inverse_pivot(Index j) const { return simd::load(&factors_.coeffRef((2 * j + 1) * kW)); }
-
-  const Tridiagonal& t_;
   const Index n_;
-  Vector factors_;
+  RowsByAmount multipliers_, inverse_pivots_;
 };
 
 }  // namespace
@@ -100,9 +94,42 @@ Resolvents::Resolvents(const Scatter& scatter, const Vector& inverse_std, const 
     : pairs(std::move(wanted)), usable(amounts.size()) {
   if (extent.is_estimated(inverse_std.size())) {
     by_quadrature(scatter, inverse_std, x, amounts, extent);
+  } else if (const std::optional<Factor> z = scatter.factor()) {
+    row_products = share(z->products(inverse_std));
+    const Matrix reduced = z->reduce(Matrix(x * inverse_std.asDiagonal()));
+    by_reduction(Tridiagonal(*row_products, &reduced), true, x, amounts);
   } else {
-    by_reduction(scatter, inverse_std, x, amounts);
+    by_reduction(Tridiagonal(scatter.dense(inverse_std), &x), false, x, amounts);
   }
+}
+
+Resolvents::Resolvents(const Tridiagonal& t, bool of_factor, const Matrix& x, Pairs wanted,
+                       const Vector& amounts)
+    : pairs(std::move(wanted)), usable(amounts.size()) {
+  by_reduction(t, of_factor, x, amounts);
+}
+
+// With k = 1 - a and q = 1 / (k values + a), Q b' = w q b' for w = 1 / (1 - k sum of b^2 q). The
+// traces are again the derivatives of the log determinant, which is the diagonal's less log(w).
+Resolvents::Resolvents(const Vector& values, const Vector& b, double length, const Vector& amounts)
+    : pairs{{1, 0}}, usable(amounts.size()) {
+  const ByAmount a = padded_amounts(amounts), keep = 1 - a;
+  ByAmount trace = ByAmount::Zero(), squared_trace = trace;
+  ByAmount bq = trace, bqq = trace, bvqq = trace, bvqqq = trace;  // sums of b^2 times the rest
+  for (Index j = 0; j < values.size(); ++j) {
+    const ByAmount q = 1 / (keep * values[j] + a), vq = values[j] * q, term = b[j] * b[j] * q;
+    trace += vq;
+    squared_trace += vq * vq;
+    bq += term;
+    bqq += term * q;
+    bvqq += term * vq;
+    bvqqq += term * vq * q;
+  }
+  const ByAmount w = 1 / (1 - keep * bq), slope = w * a * bqq;
+  traces = trace - slope;
+  squared_traces = (squared_trace + slope * slope - 2 * w * a * bvqqq).max(0.0);
+  forms = length * length * w * bq;
+  squared_forms = (length * w).square() * (bvqq - bq * bq);
 }
 
 // Hutchinson's probes give the traces, scaled so that they give tr(S) exactly. All the estimates
@@ -181,49 +208,36 @@ void Resolvents::by_quadrature(const Scatter& scatter, const Vector& inverse_std
 // is reduced, and by Woodbury's identity, with r = Z g and y = inv((1 - a) Z Z' + a I) r,
 //
 //     g'Q g = (g'g - (1 - a) r'y) / a        g'Q S Q g = y'y
-void Resolvents::by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
+void Resolvents::by_reduction(const Tridiagonal& t, bool of_factor, const Matrix& x,
                               const Vector& amounts) {
-  using namespace simd;
-  const std::optional<Factor> z = scatter.factor();
-  if (z) row_products = share(z->products(inverse_std));
-  const Matrix reduced = z ? z->reduce(Matrix(x * inverse_std.asDiagonal())) : x;
-  const Tridiagonal t =
-      z ? Tridiagonal(*row_products, &reduced) : Tridiagonal(scatter.dense(inverse_std), &reduced);
-  const Index n = t.diagonal.size(), count = amounts.size(), classes = x.rows();
-  const Matrix points = t.basis.transpose();
-  rank = t.count_above(rounding_variance(inverse_std.size()) * t.diagonal.sum());
+  const Index n = t.diagonal.size(), count = amounts.size();
+  rank = t.count_above(rounding_variance(x.cols()) * t.diagonal.sum());
+  const ByAmount a = padded_amounts(amounts);
+  const ShrunkTridiagonal shrunk(t, a);
+  traces = shrunk.trace;
+  squared_traces = shrunk.squared_trace.max(0.0);
+  RowsByAmount solved(x.rows() * n, a.size());
+  for (Index k = 0; k < x.rows(); ++k) shrunk.solve(t.basis, k, solved.middleRows(k * n, n));
 
   Vector lengths(Index(pairs.size()));
-  for (Index p = 0; p < lengths.size(); ++p)
-    lengths[p] = (x.row(pairs[p].first) - x.row(pairs[p].second)).squaredNorm();
-  traces.resize(padded(count));
-  squared_traces.resize(padded(count));
-  forms.resize(lengths.size(), padded(count));
-  squared_forms.resize(lengths.size(), padded(count));
-  Matrix solved(classes, n * kW), times_t(z ? 0 : classes, n * kW);
-  const Matrix& weighted = z ? solved : times_t;
-  Vector padded_amounts = Vector::Ones(padded(count));
-  padded_amounts.head(count) = amounts;
-  for (Index first = 0; first < count; first += kW) {
-    const Vec<double> a = load(&padded_amounts[first]);
-    const ShrunkTridiagonal shrunk(t, a);
-    store(&traces[first], shrunk.trace);
-    store(&squared_traces[first], max(shrunk.squared_trace, Vec<double>{}));
-    for (Index k = 0; k < classes; ++k) {
-      shrunk.solve(&points.coeffRef(k, 0), &solved(k, 0));
-      if (!z) shrunk.multiply(&solved(k, 0), &times_t(k, 0));
-    }
-    for (Index p = 0; p < lengths.size(); ++p) {
-      const auto [i, j] = pairs[p];
-      Vec<double> form{}, square{};
-      for (Index c = 0; c < n; ++c) {
-        const Vec<double> y = load(&solved(i, c * kW)) - load(&solved(j, c * kW));
-        form += (points(i, c) - points(j, c)) * y;
-        square += y * (load(&weighted.coeffRef(i, c * kW)) - load(&weighted.coeffRef(j, c * kW)));
+  forms.resize(lengths.size(), a.size());
+  squared_forms.resize(lengths.size(), a.size());
+  for (Index p = 0; p < lengths.size(); ++p) {
+    const auto [i, j] = pairs[p];
+    lengths[p] = (x.row(i) - x.row(j)).squaredNorm();
+    ByAmount form = ByAmount::Zero(), square = form, last = form;
+    for (Index c = 0; c < n; ++c) {
+      const ByAmount y = solved.row(i * n + c) - solved.row(j * n + c);
+      form += (t.basis(c, i) - t.basis(c, j)) * y;
+      if (of_factor) {
+        square += y * y;
+      } else {  // y'T y
+        square += y * (t.diagonal[c] * y + (c ? 2 * t.off_diagonal[c - 1] : 0) * last);
+        last = y;
       }
-      store(&forms(p, first), z ? (lengths[p] - (1 - a) * form) / a : form);
-      store(&squared_forms(p, first), square);
     }
+    forms.row(p) = of_factor ? ByAmount((lengths[p] - (1 - a) * form) / a) : form;
+    squared_forms.row(p) = square;
   }
 
   // This is |a Q g|^2, which as a goes to zero is what g has outside the span of S.

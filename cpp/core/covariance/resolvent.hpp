@@ -1,6 +1,7 @@
 // One reduction of a scatter S that serves inv(keep S + shift I) for many keeps and shifts.
 #pragma once
 
+#include "core/algebra/tridiagonal.hpp"
 #include "core/statistics/scatter.hpp"
 
 namespace fisherlda {
@@ -16,12 +17,22 @@ struct ScatterExtent {
   bool is_estimated(Index features) const;
 };
 
+constexpr Index kMostAmounts = 19;
+
 // With S standardised by `inverse_std`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
 // difference between two rows of x.
 struct Resolvents {
   using Pairs = std::vector<std::pair<Index, Index>>;
   Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x, Pairs pairs,
              const Vector& amounts, const ScatterExtent& extent);
+
+  // From S in tridiagonal form, whose basis has been applied to the rows of x. With `of_factor`, S
+  // is Z'Z, and it is Z Z' and the rows of x Z' that have been reduced.
+  Resolvents(const Tridiagonal& t, bool of_factor, const Matrix& x, Pairs pairs,
+             const Vector& amounts);
+
+  // For one pair, where S = diag(values) - b'b and g = `length` b. It leaves the rank unknown.
+  Resolvents(const Vector& values, const Vector& b, double length, const Vector& amounts);
 
   Pairs pairs;                  // those that were measured
   Vector traces;                // tr(S Q)
@@ -33,8 +44,7 @@ struct Resolvents {
   SharedMatrix row_products;    // Z Z', if S is the product Z'Z of a factor
 
  private:
-  void by_reduction(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
-                    const Vector& amounts);
+  void by_reduction(const Tridiagonal& t, bool of_factor, const Matrix& x, const Vector& amounts);
   void by_quadrature(const Scatter& scatter, const Vector& inverse_std, const Matrix& x,
                      const Vector& amounts, const ScatterExtent& extent);
 };
