@@ -31,6 +31,10 @@ void register_choices(py::module_& m) {
       .value("accuracy", Scoring::accuracy)
       .value("balanced_accuracy", Scoring::balanced_accuracy)
       .value("roc_auc", Scoring::roc_auc)
+      .value("roc_auc_ovr", Scoring::roc_auc_ovr)
+      .value("roc_auc_ovr_weighted", Scoring::roc_auc_ovr_weighted)
+      .value("roc_auc_ovo", Scoring::roc_auc_ovo)
+      .value("roc_auc_ovo_weighted", Scoring::roc_auc_ovo_weighted)
       .value("neg_log_loss", Scoring::neg_log_loss)
       .finalize();
   py::native_enum<KernelSpec::Shape>(m, "KernelShape", "enum.Enum")

@@ -31,7 +31,14 @@ from ._input.splits import (
 from ._linear import LinearDiscriminantAnalysis
 from ._runtime.native import core
 from ._runtime.util import Array
-from ._selection.scoring import CannotPool, PooledPredictions, Scorer, native_scoring, scorer_of
+from ._selection.scoring import (
+    CannotPool,
+    PooledPredictions,
+    Scorer,
+    is_roc_auc,
+    native_scoring,
+    scorer_of,
+)
 
 # Takes a fold's training statistics, and its test rows with their class numbers and weights.
 _FoldVisitor = Callable[[core.Statistics, Array, Array, Array | None], None]
@@ -127,8 +134,8 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         settings = read_settings(
             self, shrinkage=0.0, n_components=self.n_components, target=self.shrinkage_target
         )
-        scoring = native_scoring(self.scoring)
-        scoring = None if scoring is core.Scoring.roc_auc else scoring  # the path has no such score
+        # The path has no ROC AUC of its own.
+        scoring = None if is_roc_auc(self.scoring) else native_scoring(self.scoring)
         kind = core.SearchSpec(
             linear=settings.linear(),
             shrinkages=_read_shrinkages(self.shrinkages),

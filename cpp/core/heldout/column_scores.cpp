@@ -80,63 +80,138 @@ V log_likelihood(const Lanes& l) {
   return sum / double(l.rows());
 }
 
-V odds(const Lanes& l, Index i) { return load(&l.scores.coeffRef(i, l.column)); }
+// Some values to rank, a vector for each row. Each positive row meets every row, which counts by
+// its weight; that of a positive is zero.
+struct Ranking {
+  explicit Ranking(Index rows) : values(rows, kW), positives(rows, kW), weights(rows, kW) {}
 
-// The pairs of a positive and a negative in the right order, less those in the wrong. Pairs of two
-// positives cancel.
-V balance_by_pairs(const Lanes& l) {
-  V balance{};
-  for (Index i = 0, n = l.rows(); i < n; ++i) {
-    if (!any_above(l.label(i), V{})) continue;
-    const V own = odds(l, i);
-    V above{}, below{};
-    for (Index j = 0; j < n; ++j) {
-      above = own > odds(l, j) ? above + 1 : above;
-      below = own < odds(l, j) ? below + 1 : below;
+  // The weight of the meetings that are in the right order, less that of those in the wrong.
+  V balance() const { return values.rows() <= kMostPaired ? by_pairs() : by_sorting(); }
+
+  Matrix values, positives, weights;
+
+ private:
+  V by_pairs() const {
+    Matrix others(2 * values.rows(), kW);  // the values and weights of the rows that count
+    Index count = 0;
+    for (Index j = 0; j < values.rows(); ++j) {
+      const V weight = load(&weights.coeffRef(j, 0));
+      store(&others(count, 0), load(&values.coeffRef(j, 0)));
+      store(&others(count + 1, 0), weight);
+      count += 2 * any_above(weight, V{});
     }
-    balance += l.label(i) * (above - below);
+    V balance{};
+    for (Index i = 0; i < values.rows(); ++i) {
+      const V own = load(&values.coeffRef(i, 0)), positive = load(&positives.coeffRef(i, 0));
+      if (!any_above(positive, V{})) continue;
+      V above{}, below{};
+      for (Index j = 0; j < count; j += 2) {
+        const V other = load(&others(j, 0)), weight = load(&others(j + 1, 0));
+        above = own > other ? above + weight : above;
+        below = own < other ? below + weight : below;
+      }
+      balance = positive > 0 ? balance + (above - below) : balance;
+    }
+    return balance;
   }
-  return balance;
+
+  V by_sorting() const {
+    require(!values.hasNaN(), "The trials hold values too large to score.");
+    V balance{};
+    for (Index lane = 0; lane < kW; ++lane) {
+      Indices order = numbers_in({0, values.rows()});
+      const Vector own = values.col(lane).transpose();
+      std::sort(order.begin(), order.end(), [&](Index i, Index j) { return own[i] < own[j]; });
+      double below = 0, above = weights.col(lane).sum();
+      for (Index first = 0, end = 0; first < own.size(); first = end) {
+        double tied = 0, found = 0;
+        for (; end < own.size() && own[order[end]] == own[order[first]]; ++end)
+          tied += weights(order[end], lane), found += positives(order[end], lane);
+        above -= tied;
+        balance[lane] += found * (below - above);
+        below += tied;
+      }
+    }
+    return balance;
+  }
+};
+
+// A row for each class and test row, as the scores have.
+Matrix probabilities(const Lanes& l) {
+  const Index n = l.rows(), classes = l.scorer.classes;
+  Matrix all(classes * n, kW);
+  for (Index i = 0; i < n; ++i) {
+    const auto sums = softmax_lanes(
+        classes, least_gap_of(l.scorer.single), [&](Index k) { return l.score(i, k); },
+        [&](Index k, V, V odds) { store(&all(k * n + i, 0), odds); });
+    for (Index k = 0; k < classes; ++k)
+      store(&all(k * n + i, 0), load(&all(k * n + i, 0)) * (1 / sums.total));
+  }
+  return all;
 }
 
-V balance_by_sorting(const Lanes& l) {
-  V balance{};
-  for (Index lane = 0; lane < kW; ++lane) {
-    Vector sorted = l.scores.col(l.column + lane).transpose();
-    require(!sorted.hasNaN(), "The trials hold values too large to score.");
-    std::sort(sorted.begin(), sorted.end());
-    for (Index i = 0; i < l.rows(); ++i) {
-      const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), odds(l, i)[lane]);
-      balance[lane] += l.label(i)[lane] * double((first - sorted.begin()) - (sorted.end() - last));
-    }
-  }
-  return balance;
+// What a meeting of two rows counts for, if their classes have these sizes. All add up to one.
+V meeting_weight(Scoring scoring, V own, V other, double n, double classes) {
+  if (scoring == Scoring::roc_auc_ovr) return 1 / (classes * own * (n - own));
+  if (scoring == Scoring::roc_auc_ovr_weighted) return 1 / (n * (n - own));
+  if (scoring == Scoring::roc_auc_ovo) return 1 / (classes * (classes - 1) * own * other);
+  return (own + other) / (2 * n * (classes - 1) * own * other);
 }
 
-// Mann and Whitney's, so a tie counts half.
+// Mann and Whitney's, so a tie counts half. Of two classes only the second is ranked.
 V roc_auc(const Lanes& l) {
-  const Index n = l.rows();
-  const V balance = n <= kMostPaired ? balance_by_pairs(l) : balance_by_sorting(l);
-  V positives{};
-  for (Index i = 0; i < n; ++i) positives += l.label(i);
-  const V pairs = positives * (double(n) - positives);
-  return (balance + pairs) / (2 * pairs);
+  const Index n = l.rows(), classes = l.scorer.classes;
+  const Scoring scoring = l.scorer.scoring;
+  const Matrix ranked = scoring == Scoring::roc_auc ? Matrix() : probabilities(l);
+  Ranking r(n);
+  const auto rank = [&](Index k) {
+    if (ranked.size() > 0) r.values = ranked.middleRows(k * n, n);
+    if (ranked.size() == 0) r.values = l.scores.middleCols(l.column, kW);
+    if (l.scorer.single) r.values = r.values.cast<float>().cast<double>();
+    for (Index i = 0; i < n; ++i)
+      store(&r.positives(i, 0), ones_where_equal(l.label(i), broadcast(double(k))));
+  };
+  if (classes == 2) {
+    rank(1);
+    r.weights = 1 - r.positives.array();
+    V positives{};
+    for (Index i = 0; i < n; ++i) positives += l.label(i);
+    const V meetings = positives * (double(n) - positives);
+    return (r.balance() + meetings) / (2 * meetings);
+  }
+  Matrix counts = Matrix::Zero(classes, kW), sizes(n, kW);  // the latter of each row's class
+  for (Index i = 0; i < n; ++i) {
+    for (Index lane = 0; lane < kW; ++lane) ++counts(Index(l.label(i)[lane]), lane);
+  }
+  for (Index i = 0; i < n; ++i) {
+    for (Index lane = 0; lane < kW; ++lane) sizes(i, lane) = counts(Index(l.label(i)[lane]), lane);
+  }
+  V balance{};
+  for (Index k = 0; k < classes; ++k) {
+    rank(k);
+    const V own = load(&counts(k, 0));
+    for (Index i = 0; i < n; ++i) {
+      const V weight = meeting_weight(scoring, own, load(&sizes(i, 0)), double(n), double(classes));
+      store(&r.weights(i, 0), l.label(i) == double(k) ? V{} : weight);
+    }
+    balance = own > 0 ? balance + r.balance() : broadcast(kNaN);
+  }
+  return (1 + balance) / 2;
 }
 
 V figure(const Lanes& l) {
   if (l.scorer.scoring == Scoring::accuracy) return accuracy(l);
   if (l.scorer.scoring == Scoring::balanced_accuracy) return balanced_accuracy(l);
-  return l.scorer.scoring == Scoring::roc_auc ? roc_auc(l) : log_likelihood(l);
+  return is_roc_auc(l.scorer.scoring) ? roc_auc(l) : log_likelihood(l);
 }
 
 }  // namespace
 
-Vector ColumnScorer::operator()(Matrix& scores, const Matrix& labels) const {
+Vector ColumnScorer::operator()(const Matrix& scores, const Matrix& labels) const {
   require(labels.cols() % kW == 0 && scores.cols() == labels.cols() &&
               scores.rows() == planes() * labels.rows() &&
               (scoring != Scoring::roc_auc || classes == 2),
           "The scores do not match the labels.");
-  if (single && scoring == Scoring::roc_auc) scores = scores.cast<float>().cast<double>();
   Vector figures(labels.cols());
   for (Index column = 0; column < figures.size(); column += kW)
     store(&figures[column], figure({*this, scores, labels, column}));

@@ -16,8 +16,8 @@ struct ColumnScorer {
   Index planes() const { return classes == 2 ? 1 : classes; }
 
   // `scores` has the test rows of one plane below those of another. `labels` has a row for each
-  // test row. Both are padded to whole vectors. ROC AUC is NaN without both classes.
-  Vector operator()(Matrix& scores, const Matrix& labels) const;
+  // test row. Both are padded to whole vectors. ROC AUC is NaN without every class.
+  Vector operator()(const Matrix& scores, const Matrix& labels) const;
 
   // The same for scores that are not padded, and that all have these labels.
   Vector against(const Matrix& scores, const Vector& labels) const;

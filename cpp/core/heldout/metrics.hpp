@@ -5,7 +5,20 @@
 
 namespace fisherlda {
 
-enum class Scoring { accuracy, balanced_accuracy, roc_auc, neg_log_loss };
+// By scikit-learn's names. `roc_auc` ranks the log-odds of two classes. Those after it rank each
+// class's probabilities, against the rest or against each other class.
+enum class Scoring {
+  accuracy,
+  balanced_accuracy,
+  neg_log_loss,
+  roc_auc,
+  roc_auc_ovr,
+  roc_auc_ovr_weighted,
+  roc_auc_ovo,
+  roc_auc_ovo_weighted,
+};
+
+inline bool is_roc_auc(Scoring scoring) { return scoring >= Scoring::roc_auc; }
 
 // In place: probabilities, or their logarithms. Rows of NaN stay so.
 void softmax(MatrixOut scores, bool logarithm);

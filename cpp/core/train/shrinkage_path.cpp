@@ -80,7 +80,7 @@ ShrinkagePath::ShrinkagePath(Spec spec, Vector shrinkages, Scoring scoring, Inde
       scoring_(scoring),
       test_rows_(test_rows),
       clip_(single) {
-  require(scoring != Scoring::roc_auc && test_rows > 0, "The path has no such score.");
+  require(!is_roc_auc(scoring) && test_rows > 0, "The path has no such score.");
   require(spec_.uses_only(option::kPlainLinear | option::pool_by_priors | option::calibrate),
           "The path does not serve these options.");
 }

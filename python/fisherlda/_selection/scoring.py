@@ -25,6 +25,10 @@ def native_scoring(scoring: Any) -> core.Scoring | None:
     return core.Scoring.__members__.get(name) if isinstance(name, str) else None
 
 
+def is_roc_auc(scoring: Any) -> bool:
+    return isinstance(scoring, str) and scoring.startswith("roc_auc")
+
+
 def _metric_argument(scoring: Any) -> str | None:
     """For a function of the true labels and a response, the name of the latter. Else None."""
     if not callable(scoring):
