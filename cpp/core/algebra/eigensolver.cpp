@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 
 #include "core/algebra/cholesky.hpp"
+#include "core/algebra/linalg.hpp"
 #include "core/algebra/tridiagonal.hpp"
 #include "core/machine/plans.hpp"
 
@@ -40,6 +41,16 @@ Spectrum eigenpairs(const Matrix& a, const Matrix& b) {
   Spectrum spectrum = on_threads(factor.whiten_scatter(a));
   spectrum.vectors = factor.directions(std::move(spectrum.vectors));
   return spectrum;
+}
+
+Spectrum principal_axes(const Matrix& x, double floor) {
+  const bool is_wide = x.rows() < x.cols();
+  Spectrum s = eigenpairs(is_wide ? gram(x) : cross_product(x));
+  if (!is_wide) return {s.values.cwiseMax(0.0), std::move(s.vectors)};
+  const Index rank = (s.values.array() > floor * s.values[0]).count();
+  const Vector values = s.values.head(rank);
+  return {values,
+          values.cwiseSqrt().cwiseInverse().asDiagonal() * product(s.vectors.topRows(rank), x)};
 }
 
 }  // namespace fisherlda

@@ -37,6 +37,7 @@ namespace fisherlda {
   X(merged_folds)         /* training sets are merged from the statistics of the folds */ \
   X(shared_shifts)        /* the same by plain sums, for small decoding tasks */ \
   X(shared_decomposition) /* permutations of the labels share one eigenproblem */ \
+  X(tuned_batches)        /* small tuned fits are reduced together, one to a lane */ \
   X(leave_one_out)        /* by downdating, in place of refits */ \
   X(calibration_formula)  /* held-out scores by downdating, in place of ten refits */
 // clang-format on

@@ -113,12 +113,15 @@ Model with_full_weights(Model m) {
   return m;
 }
 
+Coefficients decisions_of(Matrix weights, Vector bias) {
+  if (bias.size() != 2) return {std::move(weights), std::move(bias)};
+  return {weights.row(1) - weights.row(0), Vector::Constant(1, bias[1] - bias[0])};
+}
+
 Coefficients centred_coefficients(const Model& m) {
   require(m.linear() && !m.map, "Only a linear model has coefficients.");
   if (m.linear()->on_axes) return centred_coefficients(with_full_weights(m));
-  const Matrix& weights = m.linear()->weights;
-  if (m.classes() != 2) return {weights, m.bias};
-  return {weights.row(1) - weights.row(0), Vector::Constant(1, m.bias[1] - m.bias[0])};
+  return decisions_of(m.linear()->weights, m.bias);
 }
 
 Coefficients coefficients(const Model& m) {

@@ -155,6 +155,9 @@ struct Coefficients {
   Vector intercepts;
 };
 
+// From a row of weights and a constant for each class.
+Coefficients decisions_of(Matrix weights, Vector bias);
+
 // The same model, with a linear one's weights on its features, and not on its axes.
 Model with_full_weights(Model m);
 

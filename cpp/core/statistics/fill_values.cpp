@@ -33,6 +33,10 @@ Vector variances(const Statistics& s) {
   return sum / s.counts.sum();
 }
 
+bool are_large_enough(const Vector& variances, double rows) {
+  return (variances.array() * rows >= kLeastFillSquare).count() >= 2;
+}
+
 // The columns whose `variances` are far above positive `usual` ones; none unless there are two.
 Indices far_above(const Vector& variances, const Vector& usual, double rows) {
   Indices columns;
@@ -87,7 +91,13 @@ std::pair<Matrix, Vector> ordinary_columns(const Sample& sample) {
 }  // namespace
 
 bool could_hold_fill(const Statistics& s) {
-  return s.counts.any() && (variances(s).array() * s.rows >= kLeastFillSquare).count() >= 2;
+  return s.counts.any() && are_large_enough(variances(s), s.rows);
+}
+
+bool may_hold_fill(const Rows& rows, const Vector& variances) {
+  const double n = double(rows.count);
+  return are_large_enough(variances, n) &&
+         !far_above(variances, ordinary_columns({rows}).second, n).empty();
 }
 
 Indices far_rows(const Statistics& s, const Sample& sample) {

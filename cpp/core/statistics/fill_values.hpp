@@ -15,6 +15,9 @@ namespace fisherlda {
 // Whether the scatter is large enough for a fill value. It is cheap, and false for most data.
 bool could_hold_fill(const Statistics& s);
 
+// Whether these rows may hold one, from their columns' variances or any that are larger.
+bool may_hold_fill(const Rows& rows, const Vector& variances);
+
 // The rows of `sample` that swamp the others in its statistics `s`, ascending; often none.
 Indices far_rows(const Statistics& s, const Sample& sample);
 
