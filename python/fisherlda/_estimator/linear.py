@@ -52,6 +52,19 @@ class LinearMixin(_Gaussian):
         self._assign(assigned=self._fit.assigned._replace(coef=coef), n_features=coef.shape[-1])
 
     @property
+    def patterns_(self) -> Array:
+        """Where the signal lies: the covariance of X times `coef_`, and of the same shape.
+
+        A weight can be large only to cancel noise, so read these instead (Haufe and others, 2014).
+        """
+        fit = self._gaussian()
+        if fit.patterns is not None:
+            return fit.patterns
+        s = fit.named.native
+        patterns: Array = s.times_total_scatter(self.coef_) / (s.counts.sum() * (1 - 1 / s.size))
+        return patterns
+
+    @property
     def intercept_(self) -> Array:
         """The constants of `decision_function`, (K,), or (1,) for two classes."""
         assigned = self._fit.assigned.intercept
