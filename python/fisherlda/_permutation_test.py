@@ -16,9 +16,10 @@ from ._input.splits import is_stratified, read_splits, training_rows, uses_group
 from ._input.trials import number_values, read_trials
 from ._runtime.util import Array
 from ._selection.scoring import native_scoring, refuse_metric
-from .decoding._analyses import check_folds
 from .decoding._blocks import joint_numbers
 from .decoding._job import Job, native_parts
+from .decoding._recording import Recording
+from .decoding._study import Study, check_folds
 
 
 def _folds_as_bytes(drawn: tuple[Array, list[tuple[Array, Array]]]) -> list[bytes]:
@@ -111,7 +112,7 @@ def permutation_test_score(
         return labels, folds_for(labels)
 
     def means(labels: list[Array], folds: list[tuple[Array, Array]]) -> Array:
-        scores = Job(estimator, rows, classes, folds, scoring).scores(
+        scores = Job(Study(estimator, Recording(rows), classes, folds, scoring)).scores(
             np.array(labels), averaged=False
         )
         return np.array([np.mean(own) for own in scores])

@@ -67,9 +67,11 @@ def one_by_one(*shape):
     return [p.predict_one(x) for rows in (X[:99], X[:99].astype(np.float32)) for x in rows]
 
 
-def decoded(n, d, permutations=0):
+def decoded(n, d, permutations=0, shrinkage=0.2):
     X, y = blobs(n, 16 * d, 2)
-    r = decoding.sliding(LDA(shrinkage=0.2), X.reshape(n, d, 16), y, permutations=permutations)
+    r = decoding.sliding(
+        LDA(shrinkage=shrinkage), X.reshape(n, d, 16), y, permutations=permutations
+    )
     return r.null_scores if permutations else r.scores
 
 
@@ -137,6 +139,7 @@ JOBS = {
     ),
     "shared_shifts": (lambda: decoded(80, 6), lambda: decoded(60, 42), 1e-9),
     "shared_decomposition": (lambda: decoded(60, 6, permutations=20), None, 1e-9),
+    "tuned_batches": (lambda: decoded(60, 20, 20, None), None, 1e-9),
     "leave_one_out": (
         lambda: fisherlda.cross_val_predict(
             LDA(), *blobs(90), cv=LeaveOneOut(), method="predict_proba"

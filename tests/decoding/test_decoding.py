@@ -12,11 +12,13 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
 from fisherlda import decoding
 from mne import decoding as theirs
+from recordings import orders_within, recording
 from scipy import sparse
 from sklearn import model_selection as selection
 from sklearn.covariance import OAS
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as TheirLDA
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from support import close, needs_1_9
@@ -26,14 +28,6 @@ pytestmark = pytest.mark.numerical
 
 mne.set_log_level("ERROR")
 SCORES = ["accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss"]
-
-
-def recording(n=60, d=6, times=3, k=2, seed=0, effect=0.6):
-    """In volts, off centre, with correlated channels and unequal classes."""
-    random = np.random.default_rng(seed)
-    y = random.permutation(np.arange(n) % (k + 1) % k)
-    X = random.normal(size=(n, d, times)) + effect * random.normal(size=(k, d, times))[y] + 3
-    return 1e-6 * (X + 0.5 * np.roll(X, 1, axis=1)), y
 
 
 def refits(m, X, y, scoring, cv=5, groups=None, kind=theirs.SlidingEstimator):
@@ -135,6 +129,43 @@ def test_each_permutation_equals_its_own_analysis(m, k):
     orders = np.random.default_rng(1).permuted(np.tile(np.arange(90), (20, 1)), axis=1)
     null = decoding.sliding(m, X, y, cv=cv, scoring="neg_log_loss", permutations=orders).null_scores
     close(null[7], refits(m, X, y[orders[7]], "neg_log_loss", cv).mean(axis=0))
+
+
+AUCS = ["roc_auc_ovr", "roc_auc_ovr_weighted", "roc_auc_ovo", "roc_auc_ovo_weighted"]
+
+
+@pytest.mark.parametrize("scoring", AUCS)
+@pytest.mark.parametrize(("n", "k", "has_ties"), [(90, 4, 0), (60, 2, 0), (90, 3, 1), (1300, 3, 1)])
+@pytest.mark.parametrize("m", [LDA(), QDA(reg_param=0.1)], ids=repr)
+def test_roc_auc_of_many_classes_equals_scikit_learn(m, n, k, has_ties, scoring, monkeypatch):
+    X, y = recording(n, 3, 2, k)
+    X = (np.median(X) < X).astype(float) if has_ties else 1e6 * X
+    folds = list(selection.StratifiedKFold(3).split(X, y))
+    orders = orders_within(folds, n, 17)
+    expected, null = (refits(m, X, labels, scoring, folds) for labels in (y, y[orders[9]]))
+    monkeypatch.setattr(type(m), "predict_proba", None)  # it must not be refitted
+    r = decoding.sliding(m, X, y, cv=folds, scoring=scoring, permutations=orders)
+    close(r.scores, expected)
+    close(r.null_scores[9], null.mean(axis=0))
+    assert decoding.sliding(m, X, y, scoring=scoring).chance == 0.5
+
+
+def test_roc_auc_of_many_classes_may_be_pooled():
+    X, y = recording(45, k=3)
+    held_out = selection.cross_val_predict(
+        LDA(), X[..., 1], y, cv=selection.LeaveOneOut(), method="predict_proba"
+    )
+    scores = decoding.sliding(LDA(), X, y, cv="loo", scoring="roc_auc_ovo").scores
+    close(scores[:, 1], [roc_auc_score(y, held_out, multi_class="ovo")])
+
+
+@pytest.mark.parametrize(("n", "d", "k"), [(60, 6, 2), (90, 6, 4), (20, 50, 3)])
+def test_patterns_are_the_covariance_times_the_weights(n, d, k):
+    X, y = recording(n, d, k=k)
+    for m in (LDA(), LDA(shrinkage=0.2), fisherlda.LinearDiscriminantAnalysisCV(cv=3)):
+        m.fit(X[..., 0], y)
+        close(m.patterns_, m.coef_ @ np.cov(X[..., 0].T))
+    assert not hasattr(LDA(), "patterns_")
 
 
 def test_ties_count_half():
@@ -255,6 +286,20 @@ def test_crossnobis_equals_rsatoolbox():
     given = np.linalg.inv(np.cov(residuals.T))
     expected = rsatoolbox.rdm.calc_rdm(data, "crossnobis", "y", noise=given, cv_descriptor="run")
     close(decoding.crossnobis(X, y, runs, precision=given)[..., 1], expected.get_matrices()[0])
+
+
+def test_crossnobis_in_a_searchlight_is_that_of_each_sphere():
+    X, y, runs = recording(72, 8)[0], np.arange(72) % 4, np.arange(72) // 24
+    spheres, diagonal = [[0, 1, 5], [7], [4, 3, 2, 6]], np.diag(np.arange(1.0, 9))
+    found = decoding.crossnobis(X, y, runs, spheres)
+    given = decoding.crossnobis(X, y, runs, spheres, precision=diagonal)
+    for c, own in enumerate(spheres):
+        close(found[:, :, c], decoding.crossnobis(X[:, own], y, runs))
+        close(
+            given[:, :, c], decoding.crossnobis(X[:, own], y, runs, precision=diagonal[own][:, own])
+        )
+    with pytest.raises(ValueError, match="must be diagonal"):
+        decoding.crossnobis(X, y, runs, spheres, precision=diagonal + 0.1)
 
 
 @pytest.mark.parametrize("gap", [0, 1.4])

@@ -104,14 +104,23 @@ Matrix precision_times_means(const Sample& cells, const Statistics& s, const Mat
   return divided;
 }
 
+Matrix times_given_precision(const Matrix& means, const Matrix& precision, const Trials& trials,
+                             Index task) {
+  if (trials.starts.empty()) return product(means, precision);
+  const Span own = trials.columns_of(task);
+  const Indices columns(trials.neighbours.begin() + own.begin, trials.neighbours.begin() + own.end);
+  return scale_columns(means, precision(0, columns));
+}
+
 }  // namespace
 
 // The sum over pairs of different partitions is the product of the sums, less each with itself.
 Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index partitions,
                   const Matrix& precision) {
-  const Index d = trials.features;
-  require(precision.size() == 0 || (precision.rows() == d && precision.cols() == d),
-          "The precision does not match the features.");
+  require(
+      precision.size() == 0 || (precision.cols() == trials.features && trials.window == 1 &&
+                                precision.rows() == (trials.starts.empty() ? trials.features : 1)),
+      "The precision does not match the features.");
   Matrix distances = zeros(classes * classes, trials.tasks());
   parallel_for(trials.tasks(), [&](Index task) {
     const Matrix x = trials.read(task);
@@ -119,8 +128,9 @@ Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index
     const Sample sample{rows, cells, nullptr, classes * partitions};
     const Statistics s = accumulate(sample);
     const Matrix means = s.centred_means(s.median_mean());
+    const Index d = x.cols();
     const Matrix solved = precision.size() > 0
-                              ? product(means, precision)
+                              ? times_given_precision(means, precision, trials, task)
                               : precision_times_means(sample, s, means, partitions);
     Vector gaps(d), solved_gaps(d);
     for (Index i = 0; i < classes; ++i) {

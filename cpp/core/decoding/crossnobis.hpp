@@ -8,8 +8,8 @@ namespace fisherlda {
 // For each task, the mean over pairs of different partitions of the product of two classes' gaps in
 // them, over the features. A trial's cell is its class times `partitions` plus its partition.
 // Without a precision, that of the residuals within the cells is used, shrunk by OAS; where those
-// are few, that of the other partitions' residuals about the class means. The result has a row for
-// each pair of classes.
+// are few, that of the other partitions' residuals about the class means. A searchlight's precision
+// is one row, its diagonal. The result has a row for each pair of classes.
 Matrix crossnobis(const Trials& trials, const Label* cells, Index classes, Index partitions,
                   const Matrix& precision);
 

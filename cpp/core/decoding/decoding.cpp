@@ -23,8 +23,8 @@ constexpr Index kMostPooled = 1 << 21;
 
 // The test sets, if they are a few large parts of the trials and each fold trains on the rest.
 std::vector<const Indices*> shared_parts(const Decoding& d) {
-  const Index n = d.trials.count, count = Index(d.folds.size());
-  if (d.centres || d.scales || d.pooled || count < 3 || count > kMostParts ||
+  const Index n = d.trials.count(), count = Index(d.folds.size());
+  if (d.centres || d.scales || d.pooled || d.average > 1 || count < 3 || count > kMostParts ||
       n < kLeastPart * count)
     return {};
   std::vector<const Indices*> parts;
@@ -44,57 +44,136 @@ std::vector<const Indices*> shared_parts(const Decoding& d) {
   return are_all(std::move(tested)) ? parts : decltype(parts)();
 }
 
+// Whether the labellings of a task go through each fold together.
+bool shares_labellings(const Decoding& d, Index count) {
+  return count >= kFewestForShortcut && d.average == 1 && !d.generalizes;
+}
+
+bool tunes_together(const Decoding& d, Index task) {
+  const Index rows = Index(d.folds[0].first.size()) / d.average;
+  return d.has_many_fits(1) && plan_tuned_batches(d.spec, std::max(rows, d.scorer.classes + 1),
+                                                  d.trials.width_of(task), d.scorer.classes);
+}
+
 // How many tasks, folds and labellings a job takes.
 struct Steps {
   Steps(const Decoding& d, Index count, bool averaged) : folds(Index(d.folds.size())) {
-    const bool enough = d.trials.tasks() >= kEnoughTasks;
-    if (!averaged && !d.pooled && (d.generalizes || !enough)) folds = 1;
+    const Index all = d.trials.tasks(), threads = available_threads();
+    const bool enough = all >= kEnoughTasks, may_part_folds = !averaged && !d.pooled;
+    if (may_part_folds && (d.generalizes || !enough)) folds = 1;
     if (d.generalizes) {
       tasks = d.spec.quadratic() || d.pooled ? kNeighbouringTasks : kModelsInAProduct;
-      return;
+    } else if (shares_labellings(d, count)) {
+      labellings = enough ? count : kLabellingsAtOnce;
+      if (d.pooled) labellings = std::min(labellings, most_pooled(d));
+    } else if (tunes_together(d, all / 2)) {
+      tasks = kTasksTogether;
+    } else if (count == 1) {
+      tasks =
+          std::clamp<Index>(all / std::max(2 * kEnoughTasks, 6 * threads), 1, kNeighbouringTasks);
     }
-    if (count == 1)
-      tasks = std::clamp<Index>(
-          d.trials.tasks() / std::max<Index>(2 * kEnoughTasks, 6 * available_threads()), 1,
-          kNeighbouringTasks);
-    labellings = enough ? count : kLabellingsAtOnce;
-    if (!d.pooled) return;
+  }
+
+  static Index most_pooled(const Decoding& d) {
     Index decisions = 0;
     for (const auto& fold : d.folds) decisions += d.scorer.planes() * Index(fold.second.size());
-    labellings =
-        std::min(labellings, round_up(ceil_div(kMostPooled, decisions), kLabellingsAtOnce));
+    return round_up(ceil_div(kMostPooled, decisions), kLabellingsAtOnce);
   }
 
   Index tasks = 1, folds, labellings = 1;
 };
 
 // `squares` is how many scatters the parts of the trials have in all; 0 if there are no parts.
-bool plan_shared_shifts(const Matrix& x, Index squares) {
-  const Index width = x.cols();
+bool plan_shared_shifts(Index rows, Index width, Index squares) {
   return squares > 0 &&
          chosen(Path::shared_shifts,
-                3 * width <= 2 * x.rows() && squares * width * width <= kMostPartNumbers);
+                3 * width <= 2 * rows && squares * width * width <= kMostPartNumbers);
 }
 
-// Calls add(labelling, fold, score) for the task whose trials are x.
-template <class Add>
-void slide(const Decoding& d, const Labellings& labels, Span labellings,
-           const std::vector<const Indices*>& parts, std::vector<Fold>& folds, Matrix x,
-           const Add& add) {
-  const bool per_class = needs(d.spec).prefers_class_scatters;
-  if (!plan_shared_shifts(x, Index(parts.size()) * (per_class ? d.scorer.classes : 1))) {
-    Scoreboard board(d, labellings.size(), [&](Index fold, Index first, const Vector& scores) {
-      for (Index p = first; p < std::min(first + scores.size(), labellings.size()); ++p)
-        add(labellings.begin + p, fold, scores[p - first]);
-    });
-    for (Fold& fold : folds) fold.slide(x, labellings, board);
-    return board.finish();
+// All the trials of each task, with the new ones last.
+std::vector<Matrix> trials_of(const Decoding& d, const Indices& tasks) {
+  std::vector<Matrix> all = d.trials.read(tasks);
+  for (std::size_t t = 0; d.new_trials && t < tasks.size(); ++t) {
+    Matrix both(all[t].rows() + d.new_trials->count(), all[t].cols());
+    both << all[t], d.new_trials->read(tasks[t]);
+    all[t] = std::move(both);
   }
-  const TypedRows typed(std::move(x), d.trials.single);
-  const DenseRows rows = typed.rows();
-  for (Index p = labellings.begin; p < labellings.end; ++p) {
-    const Sample all{rows, labels.row(p).data(), nullptr, d.scorer.classes};
-    const SharedShifts shifts(all, per_class, d.spec.covariance.may_tune());
+  return all;
+}
+
+// Some folds, tasks and labellings. Calls add(labelling, fold, task, tested task, score).
+template <class Add>
+class DecodingJob {
+ public:
+  DecodingJob(const Decoding& d, const Labellings& labels, Span folds, Span labellings,
+              const Add& add)
+      : d_(d), labels_(labels), labellings_(labellings), add_(add) {
+    for (Index f = folds.begin; f < folds.end; ++f) {
+      folds_.emplace_back(d, labels, f, labellings.begin);
+      tested_.push_back(folds_.back().test_rows());
+    }
+  }
+
+  void permute(Index task) {
+    const Matrix x = std::move(trials_of(d_, {task})[0]);
+    const Index count = labellings_.size();
+    Scoreboard board(d_, tested_, count, [&](Index fold, Index first, const Vector& scores) {
+      for (Index p = first; p < std::min(first + scores.size(), count); ++p)
+        add_(labellings_.begin + p, fold, task, 0, scores[p - first]);
+    });
+    for (Fold& fold : folds_) fold.permute(x, labellings_, board);
+    board.finish();
+  }
+
+  void slide(Span tasks, const std::vector<const Indices*>& parts) {
+    const Index squares =
+        Index(parts.size()) * (needs(d_.spec).prefers_class_scatters ? d_.scorer.classes : 1);
+    Indices together;
+    for (Index t = tasks.begin; t < tasks.end; ++t) {
+      if (tunes_together(d_, t)) {
+        together.push_back(t);
+      } else if (plan_shared_shifts(d_.trials.count(), d_.trials.width_of(t), squares)) {
+        slide_by_parts(t, parts);
+      } else {
+        slide_together({t});
+      }
+    }
+    if (!together.empty()) slide_together(together);
+  }
+
+  void generalize(Span tasks) {
+    const Index lanes = simd::padded(tasks.size());
+    Scoreboard board(d_, tested_, d_.scores_to_a_task() * lanes,
+                     [&](Index fold, Index first, const Vector& scores) {
+                       for (Index c = 0; c < scores.size(); c += lanes) {
+                         for (Index t = 0; t < tasks.size(); ++t)
+                           add_(labellings_.begin, fold, tasks.begin + t, (first + c) / lanes,
+                                scores[c + t]);
+                       }
+                     });
+    for (Fold& fold : folds_) fold.generalize(tasks, labellings_.begin, board);
+    board.finish();
+  }
+
+ private:
+  void slide_together(const Indices& tasks) {
+    const std::vector<Matrix> all = trials_of(d_, tasks);
+    const Index count = Index(tasks.size());
+    Scoreboard board(d_, tested_, count, [&](Index fold, Index, const Vector& scores) {
+      for (Index t = 0; t < count; ++t) add_(labellings_.begin, fold, tasks[t], 0, scores[t]);
+    });
+    for (Fold& fold : folds_) fold.slide(all, labellings_.begin, board);
+    board.finish();
+  }
+
+  void slide_by_parts(Index task, const std::vector<const Indices*>& parts) {
+    const Index p = labellings_.begin;
+    const TypedRows typed(d_.trials.read(task), d_.trials.single);
+    const DenseRows rows = typed.rows();
+    const VectorOf<Label> labels = labels_.col(p).transpose();
+    const Sample all{rows, labels.data(), nullptr, d_.scorer.classes};
+    const SharedShifts shifts(all, needs(d_.spec).prefers_class_scatters,
+                              d_.spec.covariance.may_tune());
     std::vector<Moments> of_parts;
     for (const Indices* const part : parts)
       of_parts.push_back(shifts.moments_of(*Subsample(all, *part)));
@@ -103,57 +182,44 @@ void slide(const Decoding& d, const Labellings& labels, Span labellings,
       return sum;
     };
     for_each_complement(Moments(), {0, Index(parts.size())}, plus, [&](Index f, Moments sum) {
-      add(p, f, folds[f].slide(typed, shifts, std::move(sum), p));
+      add_(p, f, task, 0, folds_[f].slide(typed, shifts, std::move(sum), p));
     });
   }
-}
 
-// Calls add(fold, model, tested task, score) for the models of these tasks, counted from the first.
-template <class Add>
-void generalize(const Decoding& d, Span tasks, Index labelling, std::vector<Fold>& folds,
-                const Add& add) {
-  const Index lanes = simd::padded(tasks.size());
-  Scoreboard board(d, d.trials.tasks() * lanes, [&](Index fold, Index first, const Vector& scores) {
-    for (Index c = 0; c < scores.size(); c += lanes) {
-      for (Index t = 0; t < tasks.size(); ++t) add(fold, t, (first + c) / lanes, scores[c + t]);
-    }
-  });
-  for (Fold& fold : folds) fold.generalize(tasks, labelling, board);
-  board.finish();
-}
+  const Decoding& d_;
+  const Labellings& labels_;
+  const Span labellings_;
+  const Add& add_;
+  std::vector<Fold> folds_;
+  Indices tested_;
+};
 
 }  // namespace
 
 Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const {
   require((spec.linear() || spec.quadratic()) && !spec.covariance.estimated,
           "Only LDA and QDA are decoded natively.");
-  const Index count = labels.rows(), n_folds = Index(folds.size()), across = scores_to_a_task();
+  const Index count = labels.cols(), n_folds = Index(folds.size()), across = scores_to_a_task();
   const Index rows = averaged ? 1 : scored_folds();
   Matrix results = zeros(count * rows, tasks.size() * across);
-  const auto row = [&](Index p, Index f) { return results.row(averaged ? p : p * rows + f); };
+  const auto add = [&](Index p, Index fold, Index task, Index tested, double score) {
+    results(averaged ? p : p * rows + fold, (task - tasks.begin) * across + tested) += score;
+  };
 
   const Steps steps(*this, count, averaged);
   const Index task_jobs = ceil_div(tasks.size(), steps.tasks), fold_jobs = n_folds / steps.folds;
+  const bool permutes = shares_labellings(*this, count);
   std::vector<const Indices*> parts;
-  if (!generalizes && fold_jobs == 1 && count < kFewestForShortcut) parts = shared_parts(*this);
+  if (!generalizes && !permutes && fold_jobs == 1) parts = shared_parts(*this);
 
-  parallel_for(task_jobs * fold_jobs * ceil_div(count, steps.labellings), [&](Index job) {
+  parallel_for(task_jobs * fold_jobs * ceil_div(count, steps.labellings), [&](Index j) {
     const MemoryReuse reuse;
-    const Span own = piece(job % task_jobs, steps.tasks, tasks.size());
-    const Span numbers = piece(job / task_jobs % fold_jobs, steps.folds, n_folds);
-    const Span labellings = piece(job / task_jobs / fold_jobs, steps.labellings, count);
-    std::vector<Fold> own_folds;
-    for (Index f = numbers.begin; f < numbers.end; ++f) own_folds.emplace_back(*this, labels, f);
-    if (generalizes) {
-      return generalize(*this, {tasks.begin + own.begin, tasks.begin + own.end}, labellings.begin,
-                        own_folds, [&](Index f, Index t, Index tested, double score) {
-                          row(labellings.begin, f)[(own.begin + t) * across + tested] += score;
-                        });
-    }
-    for (Index t = own.begin; t < own.end; ++t) {
-      slide(*this, labels, labellings, parts, own_folds, trials.read(tasks.begin + t),
-            [&](Index p, Index f, double score) { row(p, f)[t] += score; });
-    }
+    const Span some = piece(j % task_jobs, steps.tasks, tasks.size());
+    const Span own{tasks.begin + some.begin, tasks.begin + some.end};
+    DecodingJob job(*this, labels, piece(j / task_jobs % fold_jobs, steps.folds, n_folds),
+                    piece(j / task_jobs / fold_jobs, steps.labellings, count), add);
+    if (generalizes) return job.generalize(own);
+    permutes ? job.permute(own.begin) : job.slide(own, parts);
   });
   if (averaged) results /= double(scored_folds());
   return results;

@@ -7,19 +7,30 @@
 
 namespace fisherlda {
 
-using Labellings = Eigen::Matrix<Label, -1, -1, Eigen::RowMajor>;  // one to a row
+using Labellings = MatrixOf<Label>;  // a row for each trial, and a column for each labelling
+
+// The fewest labellings that repay the work that they can share.
+constexpr Index kFewestForShortcut = 16;
 
 struct Decoding {
   Trials trials;
+  std::optional<Trials> new_trials;  // only for testing; they are numbered on from the others
   std::vector<std::pair<Indices, Indices>> folds;  // training and test trials
+  Index average = 1;                               // trials to a pseudo-trial
   Spec spec;
   bool centres = false, scales = false;  // as a StandardScaler in front of the model does
   ColumnScorer scorer;
   bool generalizes = false;  // each task's model is scored on every task
   bool pooled = false;       // the decisions of all the folds are scored together, as one fold
 
+  const Trials& tested() const { return new_trials ? *new_trials : trials; }
   Index scored_folds() const { return pooled ? 1 : Index(folds.size()); }
-  Index scores_to_a_task() const { return generalizes ? trials.tasks() : 1; }
+  Index scores_to_a_task() const { return generalizes ? tested().tasks() : 1; }
+
+  // Whether there are enough to fill the lanes of tuned_fits.
+  bool has_many_fits(Index labellings) const {
+    return trials.tasks() >= 4 || (average == 1 && labellings >= kFewestForShortcut);
+  }
 
   // A row for each labelling and scored fold, or with `averaged` for each labelling. Along it are
   // the scores of these tasks.

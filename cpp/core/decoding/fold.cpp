@@ -1,60 +1,15 @@
 #include "core/decoding/fold.hpp"
 
+#include <deque>
+
 #include "core/decoding/permutations.hpp"
+#include "core/decoding/pseudo_trials.hpp"
+#include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"
 #include "core/train/gaussian.hpp"
 
 namespace fisherlda {
-namespace {
-
-// (x - centre) / spread, as scikit-learn's StandardScaler has it.
-struct Scaler {
-  Scaler(const Matrix& x, const Decoding& d) : single(d.trials.single) {
-    if (!d.centres && !d.scales) return;
-    const double n = double(x.rows());
-    Vector mean = Vector::Zero(x.cols()), drift = mean, variance = mean;
-    for (Index i = 0; i < x.rows(); ++i) mean += x.row(i);
-    mean /= n;
-    for (Index i = 0; i < x.rows(); ++i) {
-      drift += x.row(i) - mean;
-      variance += (x.row(i) - mean).cwiseAbs2();
-    }
-    variance = (variance - drift.cwiseAbs2() / n) / n;
-    const auto varies =
-        variance.array() > n * kEpsilon * variance.array() + (n * kEpsilon * mean.array()).square();
-    centre = d.centres ? mean : Vector::Zero(x.cols());
-    spread = d.scales ? Vector(varies.select(variance.cwiseSqrt(), 1.0)) : Vector::Ones(x.cols());
-  }
-
-  Matrix operator()(Matrix x) const {
-    if (centre.size() == 0) return x;
-    for (Index i = 0; i < x.rows(); ++i) {
-      if (single) {
-        x.row(i) = (x.row(i).cast<float>() - centre.cast<float>())
-                       .cwiseQuotient(spread.cast<float>())
-                       .cast<double>();
-      } else {
-        x.row(i) = (x.row(i) - centre).cwiseQuotient(spread);
-      }
-    }
-    return x;
-  }
-
-  Vector centre, spread;
-  bool single = false;
-};
-
-Matrix chosen_rows(const Matrix& x, const Indices& chosen) {
-  Matrix rows(Index(chosen.size()), x.cols());
-  for (Index i = 0, run; i < rows.rows(); i += run) {
-    for (run = 1; i + run < rows.rows() && chosen[i + run] == chosen[i] + run;) ++run;
-    std::copy_n(x.row(chosen[i]).data(), run * x.cols(), rows.row(i).data());
-  }
-  return rows;
-}
-
-}  // namespace
 
 TypedRows::TypedRows(Matrix x, bool single) : x_(std::move(x)) {
   if (single) narrow_ = x_.cast<float>();
@@ -65,136 +20,229 @@ DenseRows TypedRows::rows() const {
   return {narrow_.data(), Scalar::f32, x_.rows(), x_.cols(), 4 * x_.cols(), 4};
 }
 
-void Fold::slide(const Matrix& x, Span labellings, Scoreboard& board) {
-  Matrix chosen = chosen_rows(x, train_);
-  const Scaler scaler(chosen, d_);
-  const TypedRows train(scaler(std::move(chosen)), d_.trials.single);
-  const DenseRows rows = train.rows();
-  const Matrix test = scaler(chosen_rows(x, test_));
-  const auto shortcut = labellings.size() >= kFewestForShortcut
-                            ? PermutationSolver::of(rows, test, d_.spec, d_.scorer.classes)
-                            : std::nullopt;
+Fold::Fold(const Decoding& d, const Labellings& labels, Index fold, Index labelling)
+    : number(fold),
+      d_(d),
+      labels_(labels),
+      train_(d.folds[fold].first),
+      test_(d.folds[fold].second) {
+  if (d.average == 1) return;
+  for (Indices* const side : {&train_, &test_})
+    *side = pseudo_trials(*side, labels_of(*side, 1, labelling), d.average);
+}
+
+void Fold::permute(const Matrix& x, Span labellings, Scoreboard& board) {
+  Training training = training_of(x);
+  const Matrix test = training.scaler(test_of(x));
+  const auto shortcut = training.centred ? std::nullopt
+                                         : PermutationSolver::of(rows_of(x, training), test,
+                                                                 d_.spec, d_.scorer.classes);
+  if (training.centred && d_.scorer.classes == 2 && labels_.cols() >= kFewestForAxes)
+    training.centred->find_axes();
   for (Index b = 0; b * kLabellingsAtOnce < labellings.size(); ++b) {
+    checkpoint();
     const Span some = piece(b, kLabellingsAtOnce, labellings.size());
-    const Index first = labellings.begin + some.begin;
+    const Span own{labellings.begin + some.begin, labellings.begin + some.end};
     Indices unsolved;
     Matrix scores;
     if (shortcut) {
-      scores = shortcut->scores(
-          labels_.middleRows(first, some.size())(Eigen::placeholders::all, train_), unsolved);
+      scores = shortcut->scores(label_columns(train_, own, own.size()), some.size(), unsolved);
     } else {
       scores.setZero(d_.scorer.planes() * test.rows(), simd::padded(some.size()));
       for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
     }
-    for (const Index p : unsolved)
-      write_scores(fit(training_sample(rows, first + p)), test, scores, p);
-    if (met_fill_values_) check_fill_values(x, first);
-    board.add(number, some.begin, scores, test_labels(first, 1, some.size()));
+    // A predictor is large, so those are made one at a time.
+    const Index count = Index(unsolved.size()), step = training.centred ? kLabellingsAtOnce : 1;
+    for (Index begin = 0; begin < count; begin += step) {
+      std::vector<Wanted> wanted;
+      for (Index u = begin; u < std::min(begin + step, count); ++u)
+        wanted.push_back({x, training, own.begin + unsolved[u]});
+      Index u = begin;
+      for (const Decider& decider : fit(wanted)) write_scores(decider, test, scores, unsolved[u++]);
+    }
+    board.add(number, some.begin, scores, label_columns(test_, own, own.size()));
   }
+}
+
+void Fold::slide(const std::vector<Matrix>& tasks, Index labelling, Scoreboard& board) {
+  const Index count = Index(tasks.size());
+  const std::vector<Decider> deciders = fit(tasks, labelling);
+  Matrix scores = Matrix::Zero(d_.scorer.planes() * test_rows(), simd::padded(count));
+  for (Index t = 0; t < count; ++t)
+    write_scores(deciders[t], deciders[t].scaler(test_of(tasks[t])), scores, t);
+  board.add(number, 0, scores, label_columns(test_, {labelling, labelling + 1}, count));
 }
 
 double Fold::slide(const TypedRows& x, const SharedShifts& shifts, Moments training,
                    Index labelling) {
   const DenseRows rows = x.rows();
-  const SelectedRows chosen(rows, train_.data(), Index(train_.size()));
-  Matrix scores = Matrix::Zero(d_.scorer.planes() * Index(test_.size()), simd::padded(1));
-  const Sample sample = training_sample(chosen, labelling);
-  write_scores(fit(sample, shifts.statistics_of(std::move(training), sample)),
-               chosen_rows(x.values(), test_), scores, 0);
-  if (met_fill_values_) check_fill_values(x.values(), labelling);
-  return d_.scorer(scores, test_labels(labelling, 1, 1))[0];
+  const SelectedRows chosen(rows, train_.data(), training_rows());
+  const std::vector<Label> labels = labels_of(train_, 1, labelling);
+  const Sample sample{chosen, labels.data(), nullptr, d_.scorer.classes, true};
+  Matrix scores = Matrix::Zero(d_.scorer.planes() * test_rows(), simd::padded(1));
+  write_scores(
+      fit(x.values(), labelling, sample, shifts.statistics_of(std::move(training), sample)),
+      test_of(x.values()), scores, 0);
+  return d_.scorer(scores, label_columns(test_, {labelling, labelling + 1}, 1))[0];
 }
 
 void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
+  const Trials& trials = d_.trials;
   const Index count = tasks.size(), lanes = simd::padded(count), planes = d_.scorer.planes(),
-              n = Index(test_.size());
-  std::vector<std::pair<Scaler, std::unique_ptr<Predictor>>> quadratic;
-  Matrix weights = Matrix::Zero(d_.trials.features, planes * lanes);
+              n = test_rows();
+  // Test rows have whole windows. These are the columns of those that model t knows.
+  const auto columns_of = [&](Index t) {
+    const Index task = tasks.begin + t;
+    return Eigen::seqN((trials.lags_of(task).begin - trials.all_lags().begin) * trials.features,
+                       trials.width_of(task));
+  };
+  const Index width = trials.window * trials.features;
+  const Index step =
+      std::clamp<Index>(kMostCellsTogether / (labels_.rows() * width), 1, kTasksTogether);
+  std::vector<Decider> quadratic;
+  Matrix weights = zeros(width, planes * lanes);
   Vector constants = Vector::Zero(planes * lanes);
-  for (Index t = 0; t < count; ++t) {
-    Matrix chosen = d_.trials.read(tasks.begin + t, &train_);
-    const Scaler scaler(chosen, d_);
-    const TypedRows train(scaler(std::move(chosen)), d_.trials.single);
-    Model m = fit(training_sample(train.rows(), labelling));
-    if (met_fill_values_) check_fill_values(d_.trials.read(tasks.begin + t), labelling);
-    if (d_.spec.quadratic()) {
-      quadratic.emplace_back(scaler, std::make_unique<Predictor>(std::move(m)));
-      continue;
-    }
-    m = with_full_weights(std::move(m));
-    LinearScores& linear = std::get<LinearScores>(m.scores);
-    if (scaler.centre.size() > 0) {
-      linear.weights.array().rowwise() /= scaler.spread.array();
-      m.centre = scaler.centre + m.centre.cwiseProduct(scaler.spread);
-    }
-    linear.common.reset();
-    const Coefficients c = coefficients(m);
-    for (Index k = 0; k < planes; ++k) {
-      weights.col(k * lanes + t) = c.weights.row(k).transpose();
-      constants[k * lanes + t] = c.intercepts[k];
+  for (Index t = 0; t < count;) {
+    const Indices some = numbers_in({tasks.begin + t, std::min(tasks.begin + t + step, tasks.end)});
+    for (Decider& decider : fit(trials.read(some), labelling)) {
+      auto& [scaler, centre, linear, predictor] = decider;
+      if (!predictor && scaler.centre.size() > 0) {
+        linear.weights.array().rowwise() /= scaler.spread.array();
+        centre = scaler.centre + centre.cwiseProduct(scaler.spread);
+      }
+      for (Index k = 0; k < linear.weights.rows(); ++k) {
+        weights(columns_of(t), k * lanes + t) = linear.weights.row(k).transpose();
+        constants[k * lanes + t] = linear.intercepts[k] - linear.weights.row(k).dot(centre);
+      }
+      if (predictor) quadratic.push_back(std::move(decider));
+      ++t;
     }
   }
 
-  const Matrix labels = test_labels(labelling, 0, count);
+  Indices tested = test_;
+  for (Index& i : tested) i -= d_.new_trials ? trials.count() : 0;
+  const Indices in_turn = numbers_in({0, Index(tested.size())});
+  const Matrix labels = label_columns(test_, {labelling, labelling + 1}, count);
   Matrix scores = Matrix::Zero(planes * n, lanes);
-  for (Index u = 0; u < d_.trials.tasks(); ++u) {
+  for (Index u = 0, end = d_.tested().tasks(); u < end;) {
     checkpoint();
-    const Matrix test = d_.trials.read(u, &test_);
-    if (quadratic.empty()) {
-      for (Index k = 0; k < planes; ++k) {
+    const Indices some = numbers_in({u, std::min(u + step, end)});
+    for (Matrix& test : d_.tested().read(some, &tested, trials.all_lags())) {
+      if (d_.average > 1) test = means_of_rows(test, in_turn, d_.average, trials.single);
+      for (Index k = 0; quadratic.empty() && k < planes; ++k) {
         scores.middleRows(k * n, n) =
             product(test, weights.middleCols(k * lanes, lanes)).rowwise() +
             constants.segment(k * lanes, lanes);
       }
+      for (Index t = 0; t < Index(quadratic.size()); ++t) {
+        const Decider& own = quadratic[t];
+        write_scores(own, own.scaler(test(Eigen::placeholders::all, columns_of(t))), scores, t);
+      }
+      board.add(number, u++ * lanes, scores, labels);
     }
-    for (std::size_t t = 0; t < quadratic.size(); ++t) {
-      const auto& [scaler, predictor] = quadratic[t];
-      write_decisions(*predictor, scaler(test), scores, Index(t));
-    }
-    board.add(number, u * lanes, scores, labels);
   }
 }
 
-Sample Fold::training_sample(const Rows& rows, Index labelling) {
-  for (std::size_t i = 0; i < own_.size(); ++i) own_[i] = labels_(labelling, train_[i]);
-  return {rows, own_.data(), nullptr, d_.scorer.classes, true};
+Fold::Training Fold::training_of(const Matrix& x) const {
+  Matrix rows = means_of_rows(x, train_, d_.average, d_.trials.single);
+  Scaler scaler(rows, d_.centres, d_.scales, d_.trials.single);
+  rows = scaler(std::move(rows));
+  if (d_.has_many_fits(labels_.cols()) &&
+      plan_tuned_batches(d_.spec, rows.rows(), rows.cols(), d_.scorer.classes))
+    return {std::move(scaler), CentredRows::of(std::move(rows)), {}};
+  return {std::move(scaler), {}, TypedRows(std::move(rows), d_.trials.single)};
 }
 
-Model Fold::fit(const Sample& sample, std::optional<Statistics> s) {
-  checkpoint();
-  GaussianFit f = s ? fit_rows(sample, std::move(*s), d_.spec) : fit_rows(sample, d_.spec);
-  require(f.statistics.present_classes() > 1, "A training fold has only one class.");
-  met_fill_values_ = f.statistics.ordinary.size() > 0;
-  return std::move(f.solution);
+DenseRows Fold::rows_of(const Matrix& x, Training& training) const {
+  const bool single = d_.trials.single;
+  if (!training.rows)
+    training.rows.emplace(training.scaler(means_of_rows(x, train_, d_.average, single)), single);
+  return training.rows->rows();
 }
 
-void Fold::check_fill_values(const Matrix& x, Index labelling) {
-  met_fill_values_ = false;
-  const TypedRows all(x, d_.trials.single);
-  fit_rows({all.rows(), labels_.row(labelling).data(), nullptr, d_.scorer.classes}, d_.spec);
+Matrix Fold::test_of(const Matrix& x) const {
+  return means_of_rows(x, test_, d_.average, d_.trials.single);
 }
 
-void Fold::write_decisions(const Predictor& predictor, const Matrix& test, Matrix& scores,
-                           Index column) const {
-  Matrix decisions(test.rows(), d_.scorer.planes());
-  predictor.evaluate(DenseRows(test), Output::decisions, decisions.data());
-  scores.col(column) = decisions.reshaped();
+std::vector<Label> Fold::labels_of(const Indices& trials, Index step, Index labelling) const {
+  std::vector<Label> labels(trials.size() / step);
+  for (std::size_t i = 0; i < labels.size(); ++i) labels[i] = labels_(trials[i * step], labelling);
+  return labels;
+}
+
+std::vector<Fold::Decider> Fold::fit(const std::vector<Wanted>& wanted) const {
+  std::vector<TunedProblem> problems;
+  for (const auto& [x, training, labelling] : wanted) {
+    problems.push_back({training.centred ? &*training.centred : nullptr,
+                        labels_of(train_, d_.average, labelling)});
+  }
+  auto tuned = tuned_fits(problems, d_.spec, d_.scorer.classes);
+  std::vector<Decider> deciders;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto& [x, training, labelling] = wanted[i];
+    if (tuned[i]) {
+      deciders.push_back({{}, training.centred->mean, std::move(*tuned[i]), nullptr});
+    } else {
+      const DenseRows rows = rows_of(x, training);
+      deciders.push_back(
+          fit(x, labelling, {rows, problems[i].labels.data(), nullptr, d_.scorer.classes, true}));
+    }
+    deciders.back().scaler = training.scaler;
+  }
+  return deciders;
+}
+
+std::vector<Fold::Decider> Fold::fit(const std::vector<Matrix>& tasks, Index labelling) const {
+  std::deque<Training> trainings;
+  std::vector<Wanted> wanted;
+  for (const Matrix& x : tasks)
+    wanted.push_back({x, trainings.emplace_back(training_of(x)), labelling});
+  return fit(wanted);
 }
 
 // A linear model is too small to be worth laying out as a Predictor.
-void Fold::write_scores(Model m, const Matrix& test, Matrix& scores, Index column) const {
-  if (d_.spec.quadratic()) return write_decisions(Predictor(std::move(m)), test, scores, column);
-  const Coefficients c = centred_coefficients(m);
-  for (Index k = 0, r = 0; k < d_.scorer.planes(); ++k) {
-    for (Index i = 0; i < test.rows(); ++i)
-      scores(r++, column) = (test.row(i) - m.centre).dot(c.weights.row(k)) + c.intercepts[k];
+Fold::Decider Fold::fit(const Matrix& x, Index labelling, const Sample& sample,
+                        std::optional<Statistics> s) const {
+  checkpoint();
+  GaussianFit f = s ? fit_rows(sample, std::move(*s), d_.spec) : fit_rows(sample, d_.spec);
+  require(f.statistics.present_classes() > 1, "A training fold has only one class.");
+  if (f.statistics.ordinary.size() > 0) {  // fill values: refused if a fit to all the trials is
+    const TypedRows all(x, d_.trials.single);
+    const VectorOf<Label> labels = labels_.col(labelling).transpose();
+    fit_rows({all.rows(), labels.data(), nullptr, d_.scorer.classes}, d_.spec);
   }
+  if (d_.spec.quadratic()) return {{}, {}, {}, std::make_unique<Predictor>(std::move(f.solution))};
+  return {{}, f.solution.centre, centred_coefficients(f.solution), nullptr};
 }
 
-Matrix Fold::test_labels(Index first, Index step, Index count) const {
-  Matrix labels = Matrix::Zero(Index(test_.size()), simd::padded(count));
-  for (Index p = 0; p < count; ++p) {
-    for (Index i = 0; i < labels.rows(); ++i) labels(i, p) = labels_(first + p * step, test_[i]);
+void Fold::write_scores(const Decider& decider, const Matrix& test, Matrix& scores,
+                        Index column) const {
+  Matrix decisions(d_.scorer.planes(), test.rows());
+  if (decider.predictor) {
+    Matrix by_row(test.rows(), d_.scorer.planes());
+    decider.predictor->evaluate(DenseRows(test), Output::decisions, by_row.data());
+    decisions = by_row.transpose();
+  } else {
+    for (Index k = 0; k < decisions.rows(); ++k) {
+      for (Index i = 0; i < test.rows(); ++i) {
+        decisions(k, i) = (test.row(i) - decider.centre).dot(decider.linear.weights.row(k)) +
+                          decider.linear.intercepts[k];
+      }
+    }
+  }
+  scores.col(column) = decisions.reshaped<Eigen::RowMajor>();
+}
+
+Matrix Fold::label_columns(const Indices& trials, Span labellings, Index columns) const {
+  Matrix labels = Matrix::Zero(Index(trials.size()) / d_.average, simd::padded(columns));
+  for (Index i = 0; i < labels.rows(); ++i) {
+    const auto own =
+        labels_.row(trials[i * d_.average]).segment(labellings.begin, labellings.size());
+    if (own.size() == 1) {
+      labels.row(i).setConstant(own[0]);
+    } else {
+      labels.row(i).head(columns) = own.cast<double>();
+    }
   }
   return labels;
 }

@@ -1,14 +1,20 @@
 // One fold of a decoding: its fits, and their scores.
 #pragma once
 
+#include "core/decoding/scaler.hpp"
 #include "core/decoding/scoreboard.hpp"
+#include "core/decoding/tuned_fits.hpp"
 #include "core/predict/predictor.hpp"
 #include "core/statistics/accumulate.hpp"
 
 namespace fisherlda {
 
-// Labellings that share a product, and the fewest that repay a decomposition.
-constexpr Index kLabellingsAtOnce = 96, kFewestForShortcut = 16;
+// Labellings that share a product.
+constexpr Index kLabellingsAtOnce = 96;
+// The fewest whose tuned fits repay finding the principal axes of their rows.
+constexpr Index kFewestForAxes = 40;
+// Tasks that are read and fitted together, and the most numbers that their trials may have.
+constexpr Index kTasksTogether = 8, kMostCellsTogether = 1 << 22;
 
 // Some trials in their own type. The rank rule allows for float32's rounding only in such rows.
 class TypedRows {
@@ -22,20 +28,21 @@ class TypedRows {
   MatrixOf<float> narrow_;
 };
 
+// Its rows are trials, or pseudo-trials. Those depend on the labels, and then serve one labelling.
 class Fold {
  public:
-  Fold(const Decoding& d, const Labellings& labels, Index fold)
-      : number(fold),
-        d_(d),
-        labels_(labels),
-        train_(d.folds[fold].first),
-        test_(d.folds[fold].second),
-        own_(train_.size()) {}
+  Fold(const Decoding& d, const Labellings& labels, Index fold, Index labelling);
+
+  Index training_rows() const { return Index(train_.size()) / d_.average; }
+  Index test_rows() const { return Index(test_.size()) / d_.average; }
 
   // Scores one task, whose trials are x. The board has a column for each of these labellings.
-  void slide(const Matrix& x, Span labellings, Scoreboard& board);
+  void permute(const Matrix& x, Span labellings, Scoreboard& board);
 
-  // The score of one labelling, given the moments of the training trials.
+  // Scores several tasks under one labelling. The board has a column for each.
+  void slide(const std::vector<Matrix>& tasks, Index labelling, Scoreboard& board);
+
+  // The score of one task and labelling, given the moments of the training trials.
   double slide(const TypedRows& x, const SharedShifts& shifts, Moments training, Index labelling);
 
   // Scores these tasks' models on every task. For each tested task in turn, the board has a column
@@ -45,23 +52,47 @@ class Fold {
   const Index number;
 
  private:
-  Sample training_sample(const Rows& rows, Index labelling);
-  Model fit(const Sample& sample, std::optional<Statistics> s = std::nullopt);
+  // A task's training rows: centred if its fits may be among tuned_fits, and else as a model gets
+  // them. Those are made again if a real fit is needed after all.
+  struct Training {
+    Scaler scaler;
+    std::optional<CentredRows> centred;
+    std::optional<TypedRows> rows;
+  };
+  // A fit's decisions for scaled rows: of a row less `centre` if it is linear, and else by the
+  // predictor.
+  struct Decider {
+    Scaler scaler;
+    Vector centre;
+    Coefficients linear;
+    std::unique_ptr<Predictor> predictor;
+  };
 
-  // After a fit that met fill values: refuses them if a fit to all the trials, x, would.
-  void check_fill_values(const Matrix& x, Index labelling);
-  void write_decisions(const Predictor& predictor, const Matrix& test, Matrix& scores,
-                       Index column) const;
-  void write_scores(Model m, const Matrix& test, Matrix& scores, Index column) const;
+  Training training_of(const Matrix& x) const;
+  DenseRows rows_of(const Matrix& x, Training& training) const;
+  Matrix test_of(const Matrix& x) const;
+  std::vector<Label> labels_of(const Indices& trials, Index step, Index labelling) const;
 
-  // A column for each of `count` labellings, `step` apart.
-  Matrix test_labels(Index first, Index step, Index count) const;
+  // For each of some tasks and labellings. `x` has all the task's trials.
+  struct Wanted {
+    const Matrix& x;
+    Training& training;
+    Index labelling;
+  };
+  std::vector<Decider> fit(const std::vector<Wanted>& wanted) const;
+  std::vector<Decider> fit(const std::vector<Matrix>& tasks, Index labelling) const;
+  Decider fit(const Matrix& x, Index labelling, const Sample& sample,
+              std::optional<Statistics> s = std::nullopt) const;
+
+  // `test` has been scaled.
+  void write_scores(const Decider& decider, const Matrix& test, Matrix& scores, Index column) const;
+
+  // Of the training or test rows: a column for each labelling, or one labelling in them all.
+  Matrix label_columns(const Indices& trials, Span labellings, Index columns) const;
 
   const Decoding& d_;
   const Labellings& labels_;
-  const Indices &train_, &test_;
-  std::vector<Label> own_;
-  bool met_fill_values_ = false;
+  Indices train_, test_;  // as pseudo_trials gives them
 };
 
 }  // namespace fisherlda

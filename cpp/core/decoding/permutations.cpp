@@ -24,6 +24,55 @@ bool plan_shared_decomposition(const Spec& spec, Index n, Index d, Index classes
          chosen(Path::shared_decomposition);
 }
 
+// These two give the size and the sum of x's rows for each class but the first, and each labelling.
+// A class's columns follow those of the one before. Among few classes a product is the quicker.
+constexpr Index kMostForProduct = 4;
+
+void sums_by_product(const Matrix& x, const Matrix& labels, Vector& sizes, Matrix& sums) {
+  using namespace simd;
+  Matrix members(labels.rows(), sizes.size());
+  for (Index c = 0; c < members.cols(); c += kW) {
+    const Index column = c % labels.cols();
+    const double k = double(1 + c / labels.cols());
+    Vec<double> size{};
+    for (Index i = 0; i < labels.rows(); ++i) {
+      const auto is_member =
+          load(&labels.coeffRef(i, column)) == k ? broadcast(1.0) : Vec<double>{};
+      store(&members(i, c), is_member);
+      size += is_member;
+    }
+    store(&sizes[c], size);
+  }
+  add_product_tn(sums, x, members);
+}
+
+void sums_by_adding(const Matrix& x, const Matrix& labels, Vector& sizes, Matrix& sums) {
+  using namespace simd;
+  const Index classes = 1 + sizes.size() / labels.cols(), d = x.cols(), width = padded(d + 1);
+  Matrix rows = Matrix::Ones(x.rows(), width), own(kW * classes, width);  // the ones count
+  rows.leftCols(d) = x;
+  for (Index column = 0; column < labels.cols(); column += kW) {
+    own.setZero();
+    for (Index i = 0; i < rows.rows(); ++i) {
+      double* totals[kW];
+      for (Index p = 0; p < kW; ++p)
+        totals[p] = &own(p * classes + Index(labels(i, column + p)), 0);
+      const double* const row = &rows(i, 0);
+      for (Index j = 0; j < width; j += kW) {
+        const Vec<double> part = load(row + j);
+        FISHERLDA_UNROLL
+        for (double* const total : totals) store(total + j, load(total + j) + part);
+      }
+    }
+    for (Index c = 0; c < kW * classes; ++c) {
+      if (c % classes == 0) continue;
+      const Index place = (c % classes - 1) * labels.cols() + column + c / classes;
+      sizes[place] = own(c, d);
+      sums.col(place) = own.row(c).head(d).transpose();
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const Matrix& test,
@@ -57,97 +106,142 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
     return r;
   }
   // Wide rows take the basis of their own span, where the class means lie.
-  const Spectrum spectrum = eigenpairs(n < d ? gram(r.train_) : cross_product(r.train_));
-  const Index rank =
-      (spectrum.values.array() > (n < d ? rounding_variance(n) * spectrum.values[0] : -kInfinity))
-          .count();
-  r.values_ = spectrum.values.head(rank).cwiseMax(0.0);
-  Matrix basis = spectrum.vectors.topRows(rank);
-  if (n < d) basis = r.values_.cwiseSqrt().cwiseInverse().asDiagonal() * product(basis, r.train_);
-  r.train_ = product_nt(r.train_, basis);
-  r.test_ = product_nt(r.test_, basis);
+  const Spectrum axes = principal_axes(r.train_, rounding_variance(n));
+  r.values_ = axes.values;
+  r.train_ = product_nt(r.train_, axes.vectors);
+  r.test_ = product_nt(r.test_, axes.vectors);
   return r;
 }
 
-// Turns the class means into the weights.
-bool PermutationSolver::solve(const Vector& counts, Matrix& means, Vector& bias) const {
-  const CovarianceRule& rule = spec_->covariance;
-  const double n = double(train_.rows()), scale = (1 - rule.ridge) / rule.divisor(n, n, classes_);
-  double trace = values_.sum();
-  for (Index k = 0; k < classes_; ++k) trace -= counts[k] * means.row(k).squaredNorm();
-  const double keep = scale * (1 - rule.intensity),
-               shift = scale * rule.intensity * trace / double(features_) + rule.ridge;
-  if (rule.ridged() && !(shift > kLeastRidgeOfTrace * scale * values_.sum())) return false;
-  note_taken(Path::shared_decomposition);
-  const Vector inverses = (keep * values_.array() + shift).inverse();
-  Matrix weights = means * inverses.asDiagonal(), system(classes_, classes_);
-  for (Index i = 0; i < classes_; ++i) {
-    for (Index j = 0; j < classes_; ++j)
-      system(i, j) = (i == j) - keep * weights.row(i).dot(means.row(j)) * counts[j];
+// The models of one vector of labellings, a lane each.
+struct PermutationSolver::Solutions {
+  using V = simd::Vec<double>;
+
+  explicit Solutions(const PermutationSolver& of)
+      : solver(of),
+        classes(of.classes_),
+        rank(of.values_.size()),
+        means(classes, rank * simd::kW),
+        weights(means.rows(), means.cols()),
+        system(classes, classes * simd::kW),
+        counts(classes, simd::kW) {}
+
+  static V at(const Matrix& m, Index i, Index j = 0) {
+    return simd::load(&m.coeffRef(i, j * simd::kW));
   }
-  // Gauss and Jordan's elimination needs no pivoting: the system is similar to a definite one.
-  double determinant = 1;
-  for (Index k = 0; k < classes_; ++k) {
-    determinant *= system(k, k);
-    if (!(determinant > kLeastDeterminant)) return false;
-    const double inverse = 1 / system(k, k);
-    weights.row(k) *= inverse;
-    system.row(k) *= inverse;
-    for (Index i = 0; i < classes_; ++i) {
-      const double factor = system(i, k);
-      if (i != k) {
-        weights.row(i) -= factor * weights.row(k);
-        system.row(i) -= factor * system.row(k);
+  static void put(Matrix& m, Index i, Index j, V value) { simd::store(&m(i, j * simd::kW), value); }
+
+  V dot(Index i, const Matrix& left, Index k) const {
+    V sum{};
+    for (Index j = 0; j < rank; ++j) sum += at(left, i, j) * at(means, k, j);
+    return sum;
+  }
+
+  // From the counts and sums of all but the first class, whose columns are `step` apart. The rows
+  // are centred, so the first has what the others leave.
+  void take_means(const Vector& sizes, const Matrix& sums, Index column, Index step) {
+    V left = simd::broadcast(double(solver.train_.rows()));
+    means.row(0).setZero();
+    for (Index k = 1; k < classes; ++k) {
+      const V size = simd::load(&sizes.coeffRef((k - 1) * step + column)), inverse = 1 / size;
+      put(counts, k, 0, size);
+      left -= size;
+      for (Index j = 0; j < rank; ++j) {
+        const V sum = simd::load(&sums.coeffRef(j, (k - 1) * step + column));
+        put(means, k, j, sum * inverse);
+        put(means, 0, j, at(means, 0, j) - sum);
       }
     }
+    put(counts, 0, 0, left);
+    for (Index j = 0; j < rank; ++j) put(means, 0, j, at(means, 0, j) * (1 / left));
   }
-  for (Index k = 0; k < classes_; ++k) {
-    bias[k] = std::log(spec_->decision.priors.size() ? spec_->decision.priors[k] : counts[k] / n) -
-              0.5 * weights.row(k).dot(means.row(k));
-  }
-  means.swap(weights);
-  return true;
-}
 
-Matrix PermutationSolver::scores(const Eigen::Matrix<Label, -1, -1, Eigen::RowMajor>& labels,
-                                 Indices& unsolved) const {
-  const Index count = labels.rows(), lanes = simd::padded(count), others = classes_ - 1,
-              planes = classes_ == 2 ? 1 : classes_;
-  Matrix members(count * others, train_.rows());
-  for (Index r = 0; r < members.rows(); ++r)
-    members.row(r) = (labels.row(r / others).array() == Label(1 + r % others)).cast<double>();
-  const Matrix sums = product(members, train_);
-
-  Matrix weights = Matrix::Zero(planes * lanes, train_.cols()),
-         constants = Matrix::Zero(planes, lanes), means(classes_, train_.cols());
-  Vector counts(classes_), bias(classes_);
-  for (Index p = 0; p < count; ++p) {
-    // The rows are centred, so the first class has what the others leave.
-    counts[0] = double(train_.rows());
-    means.row(0).setZero();
-    for (Index k = 1; k < classes_; ++k) {
-      counts[k] = members.row(p * others + k - 1).sum();
-      means.row(k) = sums.row(p * others + k - 1);
-      counts[0] -= counts[k];
-      means.row(0) -= means.row(k);
+  // Returns ones in the lanes that it has solved. An empty class gives NaN, and so a zero.
+  V solve() {
+    const CovarianceRule& rule = solver.spec_->covariance;
+    const double n = double(solver.train_.rows()), total = solver.values_.sum();
+    const double scale = (1 - rule.ridge) / rule.divisor(n, n, classes);
+    V trace = simd::broadcast(total), solved = simd::broadcast(1.0);
+    for (Index k = 0; k < classes; ++k) trace -= at(counts, k) * dot(k, means, k);
+    const double keep = scale * (1 - rule.intensity);
+    const V shift = scale * rule.intensity / double(solver.features_) * trace + rule.ridge;
+    if (rule.ridged()) solved = shift > kLeastRidgeOfTrace * scale * total ? solved : V{};
+    for (Index j = 0; j < rank; ++j) {
+      const V inverse = 1 / (keep * solver.values_[j] + shift);
+      for (Index k = 0; k < classes; ++k) put(weights, k, j, at(means, k, j) * inverse);
     }
-    for (Index k = 0; k < classes_; ++k) means.row(k) *= 1 / counts[k];
-    if (!counts.all() || !solve(counts, means, bias)) {
-      unsolved.push_back(p);
-    } else if (classes_ == 2) {
-      weights.row(p) = means.row(1) - means.row(0);
-      constants(0, p) = bias[1] - bias[0];
-    } else {
-      for (Index k = 0; k < classes_; ++k) {
-        weights.row(k * lanes + p) = means.row(k);
-        constants(k, p) = bias[k];
+    for (Index i = 0; i < classes; ++i) {
+      for (Index k = 0; k <= i; ++k) {
+        const V form = keep * dot(i, weights, k);
+        put(system, k, i, -form * at(counts, i));
+        put(system, i, k, double(i == k) - form * at(counts, k));
+      }
+    }
+    // Gauss and Jordan's elimination needs no pivoting: the system is similar to a definite one.
+    V determinant = simd::broadcast(1.0);
+    for (Index k = 0; k < classes; ++k) {
+      determinant *= at(system, k, k);
+      solved = determinant > kLeastDeterminant ? solved : V{};
+      const V inverse = 1 / at(system, k, k);
+      for (Index j = 0; j < rank; ++j) put(weights, k, j, at(weights, k, j) * inverse);
+      for (Index j = k; j < classes; ++j) put(system, k, j, at(system, k, j) * inverse);
+      for (Index i = 0; i < classes; ++i) {
+        if (i == k) continue;
+        const V factor = at(system, i, k);
+        for (Index j = 0; j < rank; ++j)
+          put(weights, i, j, at(weights, i, j) - factor * at(weights, k, j));
+        for (Index j = k; j < classes; ++j)
+          put(system, i, j, at(system, i, j) - factor * at(system, k, j));
+      }
+    }
+    return solved;
+  }
+
+  V bias(Index k) const {
+    const Vector& priors = solver.spec_->decision.priors;
+    const V prior = priors.size() > 0 ? simd::broadcast(priors[k])
+                                      : at(counts, k) / double(solver.train_.rows());
+    return simd::log(prior) - 0.5 * dot(k, weights, k);
+  }
+
+  const PermutationSolver& solver;
+  const Index classes, rank;
+  Matrix means, weights, system, counts;  // each cell is a vector
+};
+
+Matrix PermutationSolver::scores(const Matrix& labels, Index count, Indices& unsolved) const {
+  using namespace simd;
+  using V = Vec<double>;
+  const Index lanes = labels.cols(), planes = classes_ == 2 ? 1 : classes_, rank = values_.size();
+  Vector sizes((classes_ - 1) * lanes);
+  Matrix sums = Matrix::Zero(rank, sizes.size());
+  (classes_ <= kMostForProduct ? sums_by_product : sums_by_adding)(train_, labels, sizes, sums);
+
+  Matrix weights(rank, planes * lanes);
+  Vector constants(planes * lanes);
+  Solutions s(*this);
+  for (Index column = 0; column < lanes; column += kW) {
+    s.take_means(sizes, sums, column, lanes);
+    const V solved = s.solve();
+    for (Index p = column; p < std::min(column + kW, count); ++p)
+      solved[p - column] > 0 ? note_taken(Path::shared_decomposition) : unsolved.push_back(p);
+    for (Index k = 0; k < planes; ++k) {
+      const auto decision = [&](const auto& of_class) {
+        const V own = classes_ == 2 ? of_class(1) - of_class(0) : of_class(k);
+        return solved > 0 ? own : V{};
+      };
+      store(&constants[k * lanes + column], decision([&](Index c) { return s.bias(c); }));
+      for (Index j = 0; j < rank; ++j) {
+        store(&weights(j, k * lanes + column),
+              decision([&](Index c) { return Solutions::at(s.weights, c, j); }));
       }
     }
   }
   Matrix scores(planes * test_.rows(), lanes);
   for (Index k = 0; k < planes; ++k) {
     scores.middleRows(k * test_.rows(), test_.rows()) =
-        product_nt(test_, weights.middleRows(k * lanes, lanes)).rowwise() + constants.row(k);
+        product(test_, weights.middleCols(k * lanes, lanes)).rowwise() +
+        constants.segment(k * lanes, lanes);
   }
   return scores;
 }

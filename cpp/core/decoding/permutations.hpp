@@ -17,13 +17,13 @@ class PermutationSolver {
   static std::optional<PermutationSolver> of(const Rows& train, const Matrix& test,
                                              const Spec& spec, Index classes);
 
-  // `labels` has the training rows' labels, one labelling to a row. The scores are as a
-  // ColumnScorer takes them. A labelling that needs a real fit is added to `unsolved`.
-  Matrix scores(const Eigen::Matrix<Label, -1, -1, Eigen::RowMajor>& labels,
-                Indices& unsolved) const;
+  // `labels` has the training rows' labels, in a column for each of `count` labellings. Both they
+  // and the scores are as a ColumnScorer takes them. A labelling that needs a real fit is added to
+  // `unsolved`.
+  Matrix scores(const Matrix& labels, Index count, Indices& unsolved) const;
 
  private:
-  bool solve(const Vector& counts, Matrix& means, Vector& bias) const;
+  struct Solutions;
 
   const Spec* spec_;
   Index classes_, features_;

@@ -5,16 +5,16 @@
 
 namespace fisherlda {
 
-Scoreboard::Scoreboard(const Decoding& d, Index columns, Report report)
+Scoreboard::Scoreboard(const Decoding& d, const Indices& tested, Index columns, Report report)
     : d_(d), report_(std::move(report)) {
   if (!d.pooled) return;
   starts_ = {0};
-  for (const auto& fold : d.folds) starts_.push_back(starts_.back() + Index(fold.second.size()));
+  for (const Index rows : tested) starts_.push_back(starts_.back() + rows);
   labels_ = zeros(starts_.back(), simd::padded(columns));
   decisions_ = zeros(d.scorer.planes() * labels_.rows(), labels_.cols());
 }
 
-void Scoreboard::add(Index fold, Index first, Matrix& decisions, const Matrix& labels) {
+void Scoreboard::add(Index fold, Index first, const Matrix& decisions, const Matrix& labels) {
   if (!d_.pooled) return report_(fold, first, d_.scorer(decisions, labels));
   const Index n = labels.rows(), width = labels.cols();
   labels_.block(starts_[fold], first, n, width) = labels;

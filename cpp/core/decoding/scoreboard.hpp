@@ -14,10 +14,11 @@ class Scoreboard {
   // Takes a fold's number, a first column, and the scores from that column on.
   using Report = std::function<void(Index, Index, const Vector&)>;
 
-  Scoreboard(const Decoding& d, Index columns, Report report);
+  // `tested` is how many rows each fold tests.
+  Scoreboard(const Decoding& d, const Indices& tested, Index columns, Report report);
 
   // `decisions` and `labels` are as a ColumnScorer takes them, for the columns from `first` on.
-  void add(Index fold, Index first, Matrix& decisions, const Matrix& labels);
+  void add(Index fold, Index first, const Matrix& decisions, const Matrix& labels);
 
   // Once every fold has been added.
   void finish();

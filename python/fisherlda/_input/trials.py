@@ -48,7 +48,7 @@ def read_trials(X: Any, allow_triggers: bool = False) -> Array:
     return trials if trials.dtype in (np.float32, np.float64) else trials.astype(np.float64)
 
 
-def not_finite(trials: Array, used: Array | None = None) -> ValueError:
+def not_finite(trials: Array, used: Array | None = None, name: str = "X") -> ValueError:
     """Names the first bad value among the channels that are `used`."""
     for i, trial in enumerate(trials):
         bad = np.argwhere(~np.isfinite(trial if used is None else trial[used]))
@@ -57,39 +57,42 @@ def not_finite(trials: Array, used: Array | None = None) -> ValueError:
             channel = channel if used is None else int(used[channel])
             value = "NaN" if np.isnan(trial[(channel, *task)]) else "infinity"
             time = f", time {task[0] if len(task) == 1 else tuple(task)}" if task else ""
-            return ValueError(f"X contains {value} at trial {i}, channel {channel}{time}.")
+            return ValueError(f"{name} contains {value} at trial {i}, channel {channel}{time}.")
     return ValueError("X holds values too large to square.")
 
 
 def read_neighbours(neighbours: Any, features: int) -> Neighbours:
-    is_sparse = hasattr(neighbours, "tocsr")
-    if is_sparse or getattr(neighbours, "dtype", None) == np.dtype(bool):
-        if neighbours.shape[1:] != (features,):
-            raise ValueError(
-                f"neighbours must be (centres, {features}); got shape {neighbours.shape}."
-            )
-        # A sparse matrix may hold its cells out of order, or twice.
-        cells = np.sort(np.ravel_multi_index(neighbours.nonzero(), neighbours.shape))
-        centres, columns = np.divmod(cells[np.diff(cells, prepend=-1) > 0], features)
-        starts = np.searchsorted(centres, np.arange(neighbours.shape[0] + 1))
-    else:
-        lists = [np.asarray(own) for own in neighbours]
-        if not lists or any(
-            own.ndim != 1 or (own.size and own.dtype.kind not in "iu") for own in lists
-        ):
-            raise ValueError(
-                "neighbours must be a sparse matrix, or a list of column numbers for each centre."
-            )
-        if any(len(set(own.tolist())) < len(own) for own in lists):
-            raise ValueError(
-                "A centre lists a column twice. Pass a mask as bool or as a sparse matrix."
-            )
-        starts, columns = np.cumsum([0, *map(len, lists)]), np.concatenate(lists)
+    starts, columns = read_lists("neighbours", neighbours, features)
     if not (sizes := np.diff(starts)).all():
         raise ValueError(f"Centre {sizes.argmin()} has no neighbours.")
-    if not len(columns) or columns.min() < 0 or columns.max() >= features:
-        raise ValueError(f"neighbours must hold column numbers from 0 to {features - 1}.")
     return starts, columns
+
+
+def read_lists(name: str, given: Any, width: int) -> Neighbours:
+    """Some of `width` columns for each centre, from a sparse or boolean matrix or from lists."""
+    if hasattr(given, "tocsr") or getattr(given, "dtype", None) == np.dtype(bool):
+        if given.shape[1:] != (width,) or not given.shape[0]:
+            raise ValueError(f"{name} must be (centres, {width}); got shape {given.shape}.")
+        # A sparse matrix may hold its cells out of order, or twice.
+        cells = np.sort(np.ravel_multi_index(given.nonzero(), given.shape))
+        centres, columns = np.divmod(cells[np.diff(cells, prepend=-1) > 0], width)
+        return np.searchsorted(centres, np.arange(given.shape[0] + 1)), columns
+    lists = [np.asarray(own) for own in given] if np.iterable(given) else []
+    if not lists or any(
+        own.ndim != 1 or (own.size and own.dtype.kind not in "iu") for own in lists
+    ):
+        raise ValueError(
+            f"{name} must be a sparse matrix, or a list of column numbers for each centre."
+        )
+    sizes = np.array([len(own) for own in lists])
+    columns = np.concatenate(lists, dtype=np.intp, casting="unsafe")
+    if ((columns < 0) | (columns >= width)).any():
+        raise ValueError(f"{name} must hold column numbers from 0 to {width - 1}.")
+    if not np.diff(np.sort(width * np.arange(len(lists)).repeat(sizes) + columns)).all():
+        raise ValueError(
+            "A centre lists a column twice. Pass a mask as bool or as a sparse matrix."
+        )
+    return np.append(0, sizes.cumsum()), columns
 
 
 def number_values(name: str, values: Any, n: int) -> Array:

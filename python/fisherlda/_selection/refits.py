@@ -31,9 +31,9 @@ def takes_groups(m: Any) -> bool:
     return uses_groups(getattr(_last_step(m)[1], "cv", None))
 
 
-def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any = None) -> Any:
-    """A clone, fitted to these rows. Our parameters that go by class lose the classes it lacks."""
-    m, present = clone(m), np.bincount(codes[rows], minlength=len(classes)) > 0
+def clone_for(m: Any, classes: Array, present: Array) -> Any:
+    """A clone, in which our parameters that go by class have only the classes that are present."""
+    m = clone(m)
     steps = [] if present.all() else [m, *m.get_params().values()]
     for step in steps:
         if not isinstance(step, Discriminant):
@@ -47,6 +47,12 @@ def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any
         if "costs" in parameters:
             parameters["costs"] = costs_by_label(read_costs(parameters["costs"]), classes, labels)
         limit_components(parameters, int(present.sum()))
+    return m
+
+
+def refit(m: Any, X: Any, classes: Array, codes: Array, rows: Array, groups: Any = None) -> Any:
+    """A clone, fitted to these rows."""
+    m = clone_for(m, classes, np.bincount(codes[rows], minlength=len(classes)) > 0)
     routed = {}
     if groups is not None and takes_groups(m):
         routed[("" if routes_metadata() else _last_step(m)[0]) + "groups"] = np.asarray(groups)[

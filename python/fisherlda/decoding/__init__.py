@@ -4,17 +4,24 @@
 float64.
 """
 
-from ._analyses import generalizing, searchlight, sliding
+from ._analyses import generalizing, pairwise, searchlight, sliding
+from ._clusters import Cluster
 from ._crossnobis import crossnobis
 from ._estimators import GeneralizingEstimator, SlidingEstimator
+from ._group import group
+from ._neighbours import neighbours
 from ._result import DecodingResult
 
 __all__ = [
+    "Cluster",
     "DecodingResult",
     "GeneralizingEstimator",
     "SlidingEstimator",
     "crossnobis",
     "generalizing",
+    "group",
+    "neighbours",
+    "pairwise",
     "searchlight",
     "sliding",
 ]

@@ -1,20 +1,13 @@
 """Cross-validated scores at every time or place, with permutations."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from .._input.data import check_classes
-from .._input.labels import encode_labels
-from .._input.splits import is_listed, read_splits, training_rows
-from .._input.trials import Neighbours, read_neighbours, read_trials
-from .._runtime.progress import progress
-from .._runtime.util import Array
-from .._selection.scoring import CannotPool, is_mean_over_rows, lacks_class, refuse_metric
+from .._input.splits import fold_count, is_stratified
 from ._job import Job
+from ._pairs import PairsJob
 from ._result import DecodingResult
-from ._shuffles import Folds, Shuffles, moved_folds, read_shuffles
+from ._run import run
+from ._study import Options, check_folds, read_study
 
 
 def sliding(
@@ -28,6 +21,9 @@ def sliding(
     permutations: Any = 0,
     random_state: Any = 0,
     blocks: Any = None,
+    window: int = 1,
+    average: int = 1,
+    test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
     """Cross-validates a model at each task, such as each time. The scores are (folds, tasks...).
 
@@ -41,9 +37,9 @@ def sliding(
     groups : array-like (n,), optional
         Runs or subjects. They go to the splitter, and permutations stay within them.
     scoring : str or scorer, default "accuracy"
-        "accuracy", "balanced_accuracy", "roc_auc" and "neg_log_loss" run in the core. Where a test
-        fold lacks a class, any score but accuracy and log loss is of all the folds' predictions
-        together, as one fold.
+        "accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc" and its forms for more classes,
+        such as "roc_auc_ovr", run in the core. Where a test fold lacks a class, any score but
+        accuracy and log loss is of all the folds' predictions together, as one fold.
     permutations : int or array (P, n), default 0
         How many to draw; the result's `shuffled` says what they moved. An array gives the row
         orders of the labels instead, and the folds then stay fixed.
@@ -53,6 +49,15 @@ def sliding(
         the blocks are the groups, where each has one label; else the runs of equal labels, where
         those are far longer than chance makes them and the classes have several; else single
         trials, which False asks for.
+    window : int, default 1
+        Each task stacks this many neighbouring times of the last axis, centred and cut short at
+        the ends. An even number has one more before than after.
+    average : int, default 1
+        Makes pseudo-trials: in each fold's training trials, and apart from them in its test trials,
+        a class's trials are averaged this many at a time, in order. Those left over are dropped.
+    test : (X, y), optional
+        Trains on all the trials and scores these others, as one fold. `cv` is then not used, and
+        permutations shuffle the training labels.
 
     Examples
     --------
@@ -64,7 +69,10 @@ def sliding(
     >>> (r.corrected_pvalues <= 0.01).tolist()
     [False, False, True]
     """
-    return _decode(m, read_trials(X), y, cv, groups, scoring, permutations, random_state, blocks)
+    options = Options(
+        cv, groups, scoring, permutations, random_state, blocks, window, average, test
+    )
+    return _decode(m, X, y, options)
 
 
 def generalizing(
@@ -78,16 +86,20 @@ def generalizing(
     permutations: Any = 0,
     random_state: Any = 0,
     blocks: Any = None,
+    window: int = 1,
+    average: int = 1,
+    test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
     """Tests each time's model at every time. The scores are (folds, train time, test time).
 
-    `X` is (n, features, times). The other arguments are those of `sliding`.
+    `X` is (n, features, times), and that of `test` may have other times. Where a model's `window`
+    reaches past the end of the test times, the nearest one stands in. The other arguments are those
+    of `sliding`.
     """
-    if (trials := read_trials(X)).ndim != 3:
-        raise ValueError(f"X must be (trials, features, times); got shape {trials.shape}.")
-    return _decode(
-        m, trials, y, cv, groups, scoring, permutations, random_state, blocks, generalizes=True
+    options = Options(
+        cv, groups, scoring, permutations, random_state, blocks, window, average, test
     )
+    return _decode(m, X, y, options, generalizes=True)
 
 
 def searchlight(
@@ -102,130 +114,66 @@ def searchlight(
     permutations: Any = 0,
     random_state: Any = 0,
     blocks: Any = None,
+    window: int = 1,
+    average: int = 1,
+    test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
     """Cross-validates a model on each centre's features. The scores are (folds, centres, tasks...).
 
-    `neighbours` is a sparse (centres, features) matrix, or a list of columns for each centre. The
-    other arguments are those of `sliding`.
+    `neighbours` is a list of columns for each centre, as `decoding.neighbours` gives, or a sparse
+    (centres, features) matrix. The other arguments are those of `sliding`.
     """
-    trials = read_trials(X)
-    return _decode(
-        m,
-        trials,
-        y,
-        cv,
-        groups,
-        scoring,
-        permutations,
-        random_state,
-        blocks,
-        read_neighbours(neighbours, trials.shape[1]),
+    if neighbours is None:
+        raise ValueError("A searchlight needs neighbours; decoding.neighbours makes them.")
+    options = Options(
+        cv, groups, scoring, permutations, random_state, blocks, window, average, test
     )
+    return _decode(m, X, y, options, neighbours)
+
+
+def pairwise(
+    m: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = "accuracy",
+    permutations: Any = 0,
+    random_state: Any = 0,
+    blocks: Any = None,
+    window: int = 1,
+    average: int = 1,
+    test: tuple[Any, Any] | None = None,
+) -> DecodingResult:
+    """Decodes each pair of classes from its own trials. The scores are (folds, K, K, tasks...).
+
+    They are symmetric, with NaN on the diagonal, and in the order of the result's `classes`. The
+    arguments are those of `sliding`. An integer `cv` gives each pair its own stratified folds. Any
+    other splits all the trials once, and a pair keeps its part. Where a test fold lacks a class,
+    the folds are scored together, as one. A permutation shuffles the labels of all the classes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fisherlda import LinearDiscriminantAnalysis, decoding
+    >>> X, y = np.random.default_rng(0).normal(size=(60, 4)), np.arange(60) % 3
+    >>> X[y == 2] += 9
+    >>> decoding.pairwise(LinearDiscriminantAnalysis(), X, y).mean[2].tolist()
+    [1.0, 1.0, nan]
+    """
+    options = Options(
+        cv, groups, scoring, permutations, random_state, blocks, window, average, test
+    )
+    study, codes = read_study(m, X, y, options)
+    job = PairsJob(study, stratified=fold_count(cv) if is_stratified(cv) and test is None else 0)
+    job.check(codes)
+    return run(job, codes, options)
 
 
 def _decode(
-    m: Any,
-    trials: Array,
-    y: Any,
-    cv: Any,
-    groups: Any,
-    scoring: Any,
-    permutations: Any,
-    random_state: Any,
-    blocks: Any,
-    neighbours: Neighbours | None = None,
-    generalizes: bool = False,
+    m: Any, X: Any, y: Any, options: Options, neighbours: Any = None, generalizes: bool = False
 ) -> DecodingResult:
-    if not hasattr(m, "fit"):
-        raise TypeError(f"m must be an estimator; got {type(m).__name__}.")
-    refuse_metric(scoring)
-    classes, codes = encode_labels(y, len(trials))
-    check_classes(classes, len(codes))
-    # Beside a list of folds, groups are only for shuffling.
-    splits = read_splits(cv, trials, classes, codes, None if is_listed(cv) else groups)
-    folds = [(training_rows(split, len(codes)), split[1]) for split in splits]
-    check_folds(folds, classes, codes, scoring)
-    shuffles = read_shuffles(permutations, codes, folds, groups, blocks, random_state)
-    job = Job(m, trials, classes, folds, scoring, groups, neighbours, generalizes)
-    try:
-        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
-    except CannotPool:
-        job.may_pool = False
-        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
-    name = "score" if callable(scoring) else scoring or "accuracy"
-    chance = float(null.mean()) if len(null) else _chance(name, np.bincount(codes) / len(codes))
-    return DecodingResult(scores, null, name, chance, generalizes, shuffles.words)
-
-
-def _needs_pooling(job: Job, labels: Array) -> Array:
-    """For each labelling, whether its folds cannot be scored one by one."""
-    if is_mean_over_rows(job.scoring) or not job.may_pool:
-        return np.zeros(len(labels), bool)
-    return lacks_class(labels, (test for _, test in job.folds), len(job.classes))
-
-
-def _true_scores(job: Job, codes: Array) -> Array:
-    pooled = bool(_needs_pooling(job, codes[None])[0])
-    return np.asarray(replace(job, pooled=pooled).scores(codes[None], averaged=False)[0])
-
-
-def _mean_scores(job: Job, labels: Array) -> Array:
-    pooled = _needs_pooling(job, labels)
-    if pooled.all() or not pooled.any():
-        return replace(job, pooled=bool(pooled[0])).scores(labels, averaged=True)
-    means = job.empty_scores(len(labels))
-    for some in (pooled, ~pooled):
-        means[some] = _mean_scores(job, labels[some])
-    return means
-
-
-def _null_scores(job: Job, shuffles: Shuffles) -> Array:
-    labels, sources, _ = shuffles
-    if sources is None:
-        null = _mean_scores(job, labels) if len(labels) else job.empty_scores(0)
-    else:
-        null = job.empty_scores(len(labels))
-        for p in progress(range(len(labels))):
-            own = replace(job, folds=moved_folds(job.folds, sources[p]), has_bar=False)
-            null[p] = _mean_scores(own, labels[[p]])[0]
-    if job.scoring == "roc_auc" and np.isnan(null).any():
-        raise ValueError("Under some permutation no test trial has a class. Test more trials.")
-    return null
-
-
-def check_folds(
-    folds: Folds, classes: Array, codes: Array, scoring: Any, pools: bool = True
-) -> None:
-    """With `pools`, a class that one test fold lacks may be in another."""
-    if scoring == "roc_auc" and len(classes) > 2:
-        raise ValueError(
-            f"'roc_auc' is for two classes, and y has {len(classes)}. Use 'roc_auc_ovr'."
-        )
-
-    def require_classes(rows: Array, which: str, least: int) -> None:
-        counts = np.bincount(codes[rows], minlength=len(classes))
-        if np.count_nonzero(counts) < least:
-            raise ValueError(
-                f"The {which} lack the class {classes.tolist()[counts.argmin()]!r}, so they cannot "
-                "be scored. Use stratified folds, or fewer."
-            )
-
-    for f, (train, test) in enumerate(folds):
-        if not len(test):
-            raise ValueError(f"Fold {f} has no test trials.")
-        least = len(classes) if scoring == "neg_log_loss" else 2
-        require_classes(train, f"training trials of fold {f}", least)
-        if scoring == "roc_auc" and not pools:
-            require_classes(test, f"test trials of fold {f}", 2)
-    if scoring == "roc_auc":
-        require_classes(np.concatenate([test for _, test in folds]), "test trials of all folds", 2)
-
-
-def _chance(scoring: str, shares: Array) -> float:
-    levels = {
-        "accuracy": shares.max(),
-        "balanced_accuracy": 1 / len(shares),
-        "roc_auc": 0.5,
-        "neg_log_loss": shares @ np.log(shares),
-    }
-    return float(levels.get(scoring, np.nan))
+    study, codes = read_study(m, X, y, options, neighbours, generalizes)
+    check_folds(study.folds, study.classes, codes, study.scoring)
+    return run(Job(study), codes, options)

@@ -1,5 +1,6 @@
 """Cross-validated Mahalanobis distances between conditions."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,15 @@ import numpy as np
 from .._input.arrays import to_numbers
 from .._input.data import check_classes
 from .._input.labels import encode_labels
-from .._input.trials import not_finite, number_values, read_trials
+from .._input.trials import number_values
 from .._runtime.native import core
 from .._runtime.util import Array
+from ._recording import read_recording
 
 
-def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Array:
+def crossnobis(
+    X: Any, y: Any, partitions: Any, neighbours: Any = None, *, precision: Any = None
+) -> Array:
     """The unbiased squared distance between each pair of classes, per feature, (K, K, tasks...).
 
     It is the mean, over pairs of different partitions, of the product of the two gaps between the
@@ -23,11 +27,15 @@ def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Arr
     X, y : trials (n, features, tasks...) and labels (n,)
     partitions : array-like (n,)
         Independent parts of the recording, such as runs.
+    neighbours : a list of columns for each centre, or a sparse matrix, optional
+        Makes it a searchlight, whose distances are (K, K, centres, tasks...). Each centre has its
+        own precision; one that is given must be diagonal.
     precision : array-like (features, features), optional
         By default the inverse of the "oas" covariance of the residuals within each class and
         partition; where those are few, about each class's mean.
     """
-    trials = read_trials(X)
+    recording = read_recording(X, None, 1, neighbours)
+    trials = recording.trials
     n, d = trials.shape[:2]
     classes, codes = encode_labels(y, n)
     check_classes(classes, n)
@@ -35,7 +43,7 @@ def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Arr
     runs = int(parts.max()) + 1
     count = len(classes)
     core.require_memory(
-        1, count * count, trials[0, 0].size, "The distances", "Use fewer classes or tasks."
+        1, count * count, prod(recording.shape), "The distances", "Use fewer classes or tasks."
     )
     cells = (codes * runs + parts).astype(np.int32)
     present = (np.bincount(cells, minlength=count * runs) > 0).reshape(count, -1).astype(float)
@@ -51,8 +59,15 @@ def crossnobis(X: Any, y: Any, partitions: Any, *, precision: Any = None) -> Arr
             raise ValueError(
                 f"precision must be ({d}, {d}) and finite; got shape {precision.shape}."
             )
+        if neighbours is not None:
+            if np.count_nonzero(precision) > np.count_nonzero(precision.diagonal()):
+                raise ValueError(
+                    "With neighbours, precision must be diagonal: a block of any other is not the "
+                    "precision of those features. Leave it out, and each centre estimates its own."
+                )
+            precision = precision.diagonal()
     try:
-        distances = core.crossnobis(trials, cells, count, runs, precision)
+        distances = core.crossnobis(trials, recording.neighbours, cells, count, runs, precision)
     except core.NotFinite:
-        raise not_finite(trials) from None
-    return distances.reshape(count, count, *trials.shape[2:])
+        raise recording.not_finite() from None
+    return distances.reshape(count, count, *recording.shape)

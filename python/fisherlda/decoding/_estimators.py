@@ -9,7 +9,6 @@ from .._estimator.base import is_ours
 from .._estimator.gaussian import GaussianMixin
 from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._input.class_sets import positions_of
-from .._input.containers import column_names
 from .._input.labels import encode_labels
 from .._input.rows import check_columns
 from .._input.trials import not_finite, read_trials
@@ -17,6 +16,7 @@ from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole
 from .._selection.scoring import native_scoring, scorer_or_metric
 from ._job import native_parts
+from ._recording import channel_names
 
 _Self = TypeVar("_Self", bound="SlidingEstimator")
 
@@ -77,7 +77,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         blank = clone(self.base_estimator)
         duplicate = copy.copy if is_ours(blank) else clone
         fitted = [duplicate(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
-        self.estimators_, self._channels = np.fromiter(fitted, object), _channel_names(X)
+        self.estimators_, self._channels = np.fromiter(fitted, object), channel_names(X)
         return self
 
     def _models(self) -> Array:
@@ -87,7 +87,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
 
     def _check_channels(self, X: Any) -> None:
         """By name, if these epochs and those of the fit have names. The models check widths."""
-        check_columns(_channel_names(X), 0, vars(self).get("_channels"), 0, type(self).__name__)
+        check_columns(channel_names(X), 0, vars(self).get("_channels"), 0, type(self).__name__)
 
     def _pairs(self, tasks: Array) -> Any:
         if len(tasks) != len(self._models()):
@@ -177,10 +177,6 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _channel_names(X: Any) -> Array | None:
-    return column_names(getattr(X, "ch_names", ()))
-
-
 def _without_scatter(m: Any) -> Any:
     """The model for a pickle. Nothing here goes on learning, so it needs only its patterns."""
     if hasattr(m, "steps"):
@@ -191,20 +187,16 @@ def _without_scatter(m: Any) -> Any:
         and (fit := m._gaussian()).has_scatter
         and not fit.settings.store_covariance
     ):
-        patterns = _patterns(m) if hasattr(m, "coef_") else None
+        patterns = getattr(m, "patterns_", None)
         m = copy.copy(m)
         m._fit = fit.changed(solved=fit.model, has_scatter=False, patterns=patterns)
     return m
 
 
 def _patterns(m: Any) -> Array:
-    if not isinstance(m, GaussianMixin):
-        return np.asarray(m.patterns_)
-    if (stored := m._gaussian().patterns) is not None:
-        return stored
-    s, filters = m._gaussian().statistics, m.coef_  # type: ignore[attr-defined]
-    patterns: Array = s.times_total_scatter(filters) / (s.counts.sum() * (1 - 1 / s.size))
-    return patterns[0] if len(patterns) == 1 else patterns
+    """With one axis for two classes, as MNE's LinearModel has them."""
+    patterns = np.asarray(m.patterns_)
+    return patterns[0] if patterns.shape[:-1] == (1,) else patterns
 
 
 class GeneralizingEstimator(SlidingEstimator):

@@ -1,22 +1,23 @@
 """The scores of an analysis, and their p-values."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from .._input import parameters as check
+from .._input.trials import Neighbours
 from .._runtime.util import Array
-
-# Equal means of folds can differ by the order in which they were summed.
-_TIE = 1e-12
+from ._clusters import TIE, Cluster, find_clusters, find_pair_clusters, own_adjacency
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DecodingResult:
-    """What `sliding`, `generalizing` and `searchlight` return."""
+    """What `sliding`, `generalizing`, `searchlight`, `pairwise` and `group` return."""
 
     scores: Array
-    """(folds, tasks...); (folds, train time, test time); or (folds, centres, tasks...). Pooled
-    predictions make one fold."""
+    """(folds, tasks...); (folds, train time, test time); (folds, centres, tasks...); or
+    (folds, K, K, tasks...). Pooled predictions make one fold. A group has subjects for folds."""
     null_scores: Array
     """The mean over folds under each permutation, (permutations, ...)."""
     scoring: str
@@ -27,10 +28,16 @@ class DecodingResult:
     """Whether the two axes of tasks are training and test times."""
     shuffled: str = "not recorded"
     """In words, what the permutations moved."""
+    first_axis: str = "folds"
+    """What the rows of `scores` are: "folds" or "subjects"."""
+    neighbours: Neighbours | None = None
+    """Of a searchlight, (starts, columns): centre i has ``columns[starts[i]:starts[i + 1]]``."""
+    classes: Array | None = None
+    """Of `pairwise`: the labels along the two axes of classes, (K,)."""
 
     @property
     def mean(self) -> Array:
-        """The mean of `scores` over the folds."""
+        """The mean of `scores` over the folds or subjects, (tasks...)."""
         return np.asarray(self.scores.mean(axis=0))
 
     @property
@@ -44,19 +51,48 @@ class DecodingResult:
     def corrected_pvalues(self) -> Array:
         """The same against each permutation's best task, which guards all the tasks at once."""
         observed, count = self._observed(), len(self.null_scores)
-        best = np.sort(self.null_scores.reshape(count, -1).max(axis=1))
+        null, has_score = self.null_scores.reshape(count, -1), ~np.isnan(observed).ravel()
+        best = np.sort(null.max(axis=1, where=has_score, initial=-np.inf))
         lower = np.where(np.isnan(observed), 0, np.searchsorted(best, observed))
         return np.asarray((1 + count - lower) / (1 + count))
+
+    def clusters(self, threshold: float = 0.05, adjacency: Any = None) -> list[Cluster]:
+        """The runs or patches of tasks with high scores, each with a p-value, least first.
+
+        The test guards all the tasks at once, and finds weak, broad effects that
+        `corrected_pvalues` misses. It shows that there is an effect, and not where it starts.
+
+        Parameters
+        ----------
+        threshold : float, default 0.05
+            A task passes where its score is above the 1 - `threshold` quantile of its own scores
+            under the permutations and the true labels.
+        adjacency : a sparse square matrix or lists, as `decoding.neighbours` gives, optional
+            Which places of the first axis touch, or of the first few flattened. Along other axes
+            neighbours touch. By default a searchlight's centres touch those in their own spheres.
+        """
+        if not len(self.null_scores):
+            raise ValueError("There are no clusters without permutations. Pass permutations=1000.")
+        level = 1 - check.number("threshold", threshold, 0, 1)
+        if self.classes is not None:
+            if adjacency is not None:
+                raise ValueError("Each pair of classes has its own clusters, so pass no adjacency.")
+            return find_pair_clusters(self.mean, self.null_scores, level)
+        if adjacency is None and self.neighbours is not None:
+            adjacency = own_adjacency(self.neighbours)
+        return find_clusters(self.mean, self.null_scores, level, adjacency)
 
     def _observed(self) -> Array:
         if not len(self.null_scores):
             raise AttributeError(
                 "There are no p-values without permutations. Pass permutations=1000."
             )
-        return np.asarray(self.mean - _TIE)
+        return np.asarray(self.mean - TIE)
 
     def __repr__(self) -> str:
         folds, *tasks = self.scores.shape
-        size = f"{folds} folds, tasks {tuple(tasks)}, {len(self.null_scores)} permutations"
+        size = (
+            f"{folds} {self.first_axis}, tasks {tuple(tasks)}, {len(self.null_scores)} permutations"
+        )
         size += f" of {self.shuffled}" if len(self.null_scores) else ""
         return f"<DecodingResult: {self.scoring}, {size}>"

@@ -48,16 +48,19 @@ def read_shuffles(
     if not (count := check.integer("permutations", permutations, 0)):
         return Shuffles(np.empty((0, n), codes.dtype), None, "nothing")
     core.require_memory(4, count, n, "The permuted labels", "Use fewer permutations.")
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
     found = find_blocks(blocks, codes, groups)
     members = class_members(found.of_trial, len(found.groups))
     cells, moves_folds, words = _exchangeable(found, members, codes, folds)
-    sources = _sources(found.of_trial, codes, cells, count, np.random.default_rng(random_state))
+    sources = _sources(found.of_trial, codes, cells, count, generator(random_state))
     labels = np.ascontiguousarray(codes[sources])
     if moves_folds and _cuts_blocks(_places(folds, n), found.of_trial):
         sources = np.array([_spread_evenly(own, codes) for own in sources])
     return Shuffles(labels, sources if moves_folds else None, words)
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    is_old = isinstance(random_state, np.random.RandomState)
+    return np.random.default_rng(random_state.randint(2**31) if is_old else random_state)
 
 
 def moved_folds(folds: Folds, sources: Array) -> Folds:
@@ -88,7 +91,7 @@ def _given(orders: Array, codes: Array, folds: Folds) -> Shuffles:
         warnings.warn(
             "These row orders unbalance folds that are balanced for the true labels, which makes "
             "p-values too small. Keep trials within their test folds, or pass a number.",
-            stacklevel=5,
+            stacklevel=7,
         )
     return Shuffles(labels, None, "the labels, by the given row orders, with the folds fixed")
 
@@ -114,7 +117,7 @@ def _exchangeable(
         warnings.warn(
             f"Shuffling {blocks.words} changes few labels, so p-values cannot be small. Check the "
             "labels of groups that should hold one class, or pass other groups or blocks.",
-            stacklevel=6,
+            stacklevel=8,
         )
     if _leaves_one_out(folds, blocks.of_trial):
         return cells, False, blocks.words

@@ -1,0 +1,89 @@
+"""The cluster test: its input, and the names of its results."""
+
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._input.trials import Neighbours, read_lists
+from .._runtime.native import core
+from .._runtime.util import Array
+
+# Equal means of folds can differ by the order in which they were summed.
+TIE = 1e-12
+
+
+class Cluster(NamedTuple):
+    """Tasks that pass a threshold and touch each other."""
+
+    mask: Array
+    """Which tasks are in it, shaped as the result's `mean`."""
+    mass: float
+    """The sum of their scores' excess over the threshold."""
+    pvalue: float
+    """(1 + the permutations whose largest mass is at least as high) / (1 + all)."""
+
+    def __repr__(self) -> str:
+        return f"<Cluster: {self.mask.sum()} tasks, mass {self.mass:.3g}, p = {self.pvalue:.3g}>"
+
+
+def find_clusters(observed: Array, null: Array, level: float, adjacency: Any) -> list[Cluster]:
+    shape = observed.shape
+    if adjacency is not None:
+        observed, adjacency = _read_adjacency(observed, adjacency)
+    masks, masses, pvalues = _test(observed, null, level, adjacency)
+    return list(map(Cluster, masks.reshape(len(masks), *shape), masses, pvalues))
+
+
+def find_pair_clusters(observed: Array, null: Array, level: float) -> list[Cluster]:
+    """No two pairs touch. A mask has its pair on both sides of the diagonal."""
+    first, second = np.triu_indices(len(observed), 1)
+    apart = np.zeros(len(first) + 1, np.intp), np.empty(0, np.intp)
+    of_pairs, masses, pvalues = _test(observed[first, second], null[:, first, second], level, apart)
+    masks = np.zeros((len(masses), *observed.shape), bool)
+    cluster, pair, *task = np.nonzero(of_pairs)
+    masks[(cluster, first[pair], second[pair], *task)] = True
+    masks[(cluster, second[pair], first[pair], *task)] = True
+    return list(map(Cluster, masks, masses, pvalues))
+
+
+def own_adjacency(neighbours: Neighbours) -> list[Array]:
+    """A searchlight's spheres, if its centres are its features."""
+    starts, columns = neighbours
+    count = len(starts) - 1
+    is_own = columns == np.arange(count).repeat(np.diff(starts))
+    if columns.max() >= count or is_own.sum() < count:
+        raise ValueError(
+            "The centres of this searchlight are not its features, so it is not known which touch. "
+            "Pass adjacency, such as decoding.neighbours of the centres' mask."
+        )
+    return np.split(columns, starts[1:-1])
+
+
+def _read_adjacency(observed: Array, adjacency: Any) -> tuple[Array, Neighbours]:
+    """With the scores reshaped, so that it describes their first axis."""
+    shape = observed.shape
+    count = adjacency.shape[0] if hasattr(adjacency, "tocsr") else len(adjacency)
+    for axes in range(1, len(shape) + 1):
+        if prod(shape[:axes]) == count:
+            return observed.reshape(count, *shape[axes:]), read_lists("adjacency", adjacency, count)
+    raise ValueError(f"adjacency is for {count} places, and the scores have shape {shape}.")
+
+
+def _test(
+    observed: Array, null: Array, level: float, adjacency: Neighbours | None
+) -> tuple[Array, list[float], list[float]]:
+    observed, null = (np.asarray(x, np.float64, order="C") for x in (observed, null))
+    of_task, masses, largest = core.clusters(observed, null, level, TIE, adjacency)
+    lower = np.searchsorted(np.sort(largest), masses - TIE * (1 + masses))
+    order, passing = np.argsort(-masses, kind="stable"), np.flatnonzero(of_task >= 0)
+    remedy = "Use a smaller threshold."
+    core.require_memory(1 / 8, len(masses), observed.size, "The clusters' masks", remedy)
+    masks = np.zeros((len(masses), observed.size), bool)
+    masks[np.argsort(order)[of_task[passing]], passing] = True
+    pvalues = (1 + len(null) - lower) / (1 + len(null))
+    return (
+        masks.reshape(len(masks), *observed.shape),
+        masses[order].tolist(),
+        pvalues[order].tolist(),
+    )

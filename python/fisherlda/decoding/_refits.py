@@ -1,0 +1,61 @@
+"""One task's scores by real fits, for estimators and scorers that the core does not know."""
+
+from typing import Any
+
+import numpy as np
+
+from .._input.by_class import class_numbers
+from .._runtime.native import core
+from .._runtime.util import Array
+from .._selection.refits import refit
+from .._selection.scoring import PooledPredictions, scorer_of
+from ._recording import Task
+from ._study import Study
+
+
+def refitted_scores(study: Study, codes: Array, task: Task) -> Array:
+    """(scored folds, tested tasks)"""
+    rows, tested = study.recording.rows(task), study.recording.test_rows(task)
+    first_tested = 0 if study.recording.new is None else len(rows)
+    scorer = _log_likelihood if study.scoring == "neg_log_loss" else scorer_of(study.scoring)
+    pools, parts, figures = [PooledPredictions() for _ in tested], [], []
+    for fold in study.folds:
+        train, test = (
+            core.pseudo_trials(side, codes[side], len(study.classes), study.average)
+            if study.average > 1
+            else side[:, None]
+            for side in fold
+        )
+        groups = None if study.groups is None else np.asarray(study.groups)[train[:, 0]]
+        m = refit(
+            study.m,
+            _means(rows, train),
+            study.classes,
+            codes[train[:, 0]],
+            np.arange(len(train)),
+            groups,
+        )
+        truth = study.classes[codes[test[:, 0]]]
+        own = [_means(x, test - first_tested) for x in tested]
+        if study.pooled:
+            parts.append((truth, *own))
+            for pool, x in zip(pools, own, strict=True):
+                pool.add(m, x)
+        else:
+            figures.append([scorer(m, x, truth) for x in own])
+    if study.pooled:
+        truth, *own = map(np.concatenate, zip(*parts, strict=True))
+        figures = [[pool.scored_by(scorer, x, truth) for pool, x in zip(pools, own, strict=True)]]
+    return np.array(figures)
+
+
+def _means(rows: Array, together: Array) -> Array:
+    return np.asarray(rows[together].mean(axis=1, dtype=np.float64), rows.dtype)
+
+
+def _log_likelihood(m: Any, X: Array, y: Array) -> float:
+    """scikit-learn's "neg_log_loss", which itself refuses test trials that lack a class."""
+    probabilities = m.predict_proba(X)
+    least = np.finfo(probabilities.dtype).eps
+    own = probabilities[np.arange(len(y)), class_numbers(y, m.classes_, len(y))]
+    return float(np.log(own.clip(least, 1 - least), dtype=np.float64).mean())
