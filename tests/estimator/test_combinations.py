@@ -226,8 +226,8 @@ def test_leaving_one_out_equals_refits(case):
 def test_decoding_equals_refits(case):
     random = np.random.default_rng(len(case.X))
     X, y = np.dstack([case.X, case.X + random.normal(size=case.X.shape)]), case.y
-    names = ["accuracy", "balanced_accuracy", "neg_log_loss", "roc_auc"]
-    scoring = random.choice(names[: 4 if len(set(y)) == 2 else 3]).item()
+    auc = "roc_auc" if len(set(y)) == 2 else "roc_auc_ovr"
+    scoring = random.choice(["accuracy", "balanced_accuracy", "neg_log_loss", auc]).item()
     folds = list(selection.StratifiedKFold(3).split(X, y))
     orders = np.tile(np.arange(len(y)), (16, 1))
     for _, test in folds:
@@ -252,6 +252,21 @@ def test_decoding_equals_refits(case):
     r = decoding.sliding(case.blank, X, y, cv=3, scoring=scoring, permutations=orders)
     close(r.scores, expected.diagonal(axis1=1, axis2=2), TOL)
     close(r.null_scores[5], refits(y[orders[5]]).mean(axis=0).diagonal(), TOL)
+
+
+@cases(lambda case: hasattr(case.blank, "partial_fit"), every=2)
+def test_decoding_s_options_equal_refits(case):
+    """A scorer of our own is refitted from Python."""
+    random, y = np.random.default_rng(len(case.X)), case.y
+    X, new = case.X[..., None] + 0.3 * random.normal(size=(2, *case.X.shape, 4))
+    options = {"cv": 2, "window": random.integers(1, 3), "average": random.integers(1, 3)}
+    options["test"] = (new, y) if random.random() < 0.5 else None
+    for analysis in (decoding.sliding, decoding.pairwise):
+        native, refitted = (
+            analysis(case.blank, X, y, scoring=scoring, **options).scores
+            for scoring in ("neg_log_loss", log_likelihood)
+        )
+        np.testing.assert_allclose(native, refitted, TOL, TOL)
 
 
 @cases(lambda case: hasattr(case.blank, "shrinkages") and not case.blank.calibrate)
