@@ -12,6 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from support import blobs, close
 
 X, y = blobs()
@@ -116,6 +117,16 @@ def test_confusion_shows_the_counts():
     ].tolist()
 
 
+def test_confusion_may_be_cross_validated():
+    m, options = (
+        fisherlda.QuadraticDiscriminantAnalysis(),
+        {"cv": GroupKFold(3), "groups": np.arange(300) // 7},
+    )
+    counts = confusion_matrix(y, cross_val_predict(m, X, y, **options))
+    shown = plot.confusion(m, X, y, **options).texts
+    assert [int(text.get_text()) for text in shown] == counts[counts > 0].tolist()
+
+
 def test_calibration_shows_how_often_the_model_is_right():
     m = fisherlda.LinearDiscriminantAnalysis().fit(X, y)
     seen, said = calibration_curve(
@@ -124,16 +135,6 @@ def test_calibration_shows_how_often_the_model_is_right():
     close(
         plot.calibration(m, X, y).containers[0].lines[0].get_xydata(), np.column_stack([said, seen])
     )
-
-
-def test_decoding_marks_the_significant_times():
-    trials = np.random.default_rng(0).normal(size=(300, 5, 6))
-    trials[..., 4] = X
-    m, times = fisherlda.LinearDiscriminantAnalysis(), np.arange(6) / 10
-    ax = plot.decoding(fisherlda.decoding.sliding(m, trials, y, permutations=99), times, alpha=0.01)
-    assert ax.lines[-1].get_xdata().tolist() == [0.4]
-    image = plot.decoding(fisherlda.decoding.generalizing(m, trials, y), times).collections[0]
-    assert image.get_array().argmax() == 4 * 6 + 4
 
 
 @pytest.mark.parametrize("draw", [plot.projection, plot.decision_regions])

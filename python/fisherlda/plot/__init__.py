@@ -12,6 +12,7 @@ with needs_extra("plot"):
 
 from ._decoding import decoding
 from ._distributions import feature_histograms, qq
+from ._maps import distances
 from ._performance import calibration, confusion
 from ._projection import explained_variance, projection
 from ._regions import decision_regions, direction
@@ -22,6 +23,7 @@ __all__ = [
     "decision_regions",
     "decoding",
     "direction",
+    "distances",
     "explained_variance",
     "feature_histograms",
     "projection",

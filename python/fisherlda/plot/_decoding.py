@@ -1,72 +1,91 @@
-"""Plots of decoding over time."""
+"""The picture that suits a decoding result."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import CenteredNorm
 
 from .._input import parameters as check
-from ..decoding import DecodingResult
-from . import _style as style
+from ..decoding import Cluster, DecodingResult
+from . import _courses, _maps
+from ._scores import Marks
 
 
 def decoding(
-    r: DecodingResult, times: Any = None, *, alpha: float = 0.05, ax: Axes | None = None
+    r: DecodingResult | Mapping[Any, DecodingResult],
+    times: Any = None,
+    *,
+    alpha: float = 0.05,
+    clusters: bool | Sequence[Cluster] = True,
+    mask: Any = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """A time course with its spread over folds, or the time-by-time image.
+    """Time courses, the time-by-time image or a searchlight's map, with what is significant.
+
+    A course has a band of one standard error over its folds or subjects. That of `pairwise` is the
+    mean of the pairs.
 
     Parameters
     ----------
-    r : the result of `decoding.sliding` over one axis, or of `decoding.generalizing`
+    r : a result of `fisherlda.decoding`, or a dict of time courses by name
     times : array-like, optional
-        Such as ``epochs.times``. By default the samples are counted.
+        Such as ``epochs.times``. By default the samples are counted. For a time-by-time image it
+        may be a pair, the training and the test times.
     alpha : float, default 0.05
-        Times whose corrected p-value is at most this are marked, if there were permutations.
+        Clusters, and tasks by their corrected p-values, are marked where p is at most this.
+    clusters : bool or a list from ``r.clusters(...)``, default True
+        True finds them with the default threshold, if there were permutations.
+    mask : an array or a NIfTI image, optional
+        Whose voxels are a searchlight's centres. The map is then drawn slice by slice.
     ax : Axes, optional
+        A course that is added to others there gets a colour of its own.
     """
-    if not isinstance(r, DecodingResult) or r.scores.ndim != 2 + r.generalizes:
-        raise ValueError("r must come from sliding over one axis of times, or from generalizing.")
-    mean, unit = r.mean, "sample" if times is None else "time"
-    times = np.arange(len(mean)) if times is None else np.asarray(times, dtype=float)
-    if times.shape != (len(mean),):
-        raise ValueError(f"times must have {len(mean)} values; got shape {times.shape}.")
-    alpha = check.number("alpha", alpha, 0, 1)
-    marked = r.corrected_pvalues <= alpha if len(r.null_scores) else np.zeros(mean.shape, bool)
-    ax, mark = style.axes_or_new(ax), f"corrected p ≤ {alpha:g}"
-    if r.generalizes:
-        norm = CenteredNorm(r.chance) if np.isfinite(r.chance) else None
-        image = ax.pcolormesh(times, times, mean, cmap="RdBu_r", norm=norm, rasterized=True)
-        ax.figure.colorbar(image, ax=ax, label=r.scoring)
-        if len(mean) > 1 and marked.any() and not marked.all():
-            ax.contour(times, times, marked, [0.5], colors="black", linewidths=0.8)
-            ax.set_title(f"outlined: {mark}", fontsize="small")
-        ax.set_aspect("equal")
-        style.name_axes(ax, f"test {unit}", f"training {unit}")
-        return ax
-    spread, colour = r.scores.std(axis=0), style.colour(0)
-    ax.plot(times, mean, color=colour, label="mean of the folds")
-    ax.fill_between(
-        times,
-        mean - spread,
-        mean + spread,
-        color=colour,
-        alpha=0.2,
-        linewidth=0,
-        label="± 1 standard deviation",
-    )
-    if np.isfinite(r.chance):
-        ax.axhline(r.chance, color="black", linestyle="--", linewidth=1, label="chance")
-    if marked.any():
-        ax.plot(
-            times[marked],
-            np.full(marked.sum(), 0.02),
-            "s",
-            markersize=3,
-            color=style.colour(5),
-            transform=ax.get_xaxis_transform(),
-            label=mark,
+    named = dict(r) if isinstance(r, Mapping) else {None: r}
+    if not named or not all(isinstance(own, DecodingResult) for own in named.values()):
+        raise ValueError("r must be a result of fisherlda.decoding, or a dict of them.")
+    named = {name: _mean_of_pairs(own) for name, own in named.items()}
+    first, alpha = next(iter(named.values())), check.number("alpha", alpha, 0, 1)
+    are_courses = all(own.scores.ndim == 2 and own.neighbours is None for own in named.values())
+    if len(named) > 1 and not (are_courses and isinstance(clusters, bool)):
+        raise ValueError("Only time courses share a panel, and each finds its own clusters.")
+    if len({own.scoring for own in named.values()}) > 1:
+        raise ValueError("Results that share a panel must have the same score.")
+    if first.scores.ndim not in (2, 3) or (mask is not None and first.scores.ndim != 2):
+        raise ValueError(
+            f"Scores for tasks of shape {first.scores.shape[1:]} cannot be drawn. They need one or "
+            "two axes, or one with a mask. For a matrix of pairs, use plot.distances."
         )
-    style.name_axes(ax, unit, r.scoring)
-    ax.legend(frameon=False, fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
-    return ax
+    marks = {name: _marks(own, alpha, clusters) for name, own in named.items()}
+    if are_courses and mask is None:
+        return _courses.draw(named, marks, times, ax)
+    own = next(iter(marks.values()))
+    if mask is not None:
+        return _maps.slices(first, own, mask, ax)
+    if first.scores.ndim == 3:
+        return _maps.image(first, own, times, ax)
+    return _maps.centres(first, own, ax)
+
+
+def _mean_of_pairs(r: DecodingResult) -> DecodingResult:
+    if r.classes is None:
+        return r
+    first, second = np.triu_indices(len(r.classes), 1)
+    scores, null = (each[:, first, second].mean(axis=1) for each in (r.scores, r.null_scores))
+    return replace(r, scores=scores, null_scores=null, classes=None)
+
+
+def _marks(r: DecodingResult, alpha: float, clusters: bool | Sequence[Cluster]) -> Marks:
+    nothing = np.zeros(r.scores.shape[1:], bool)
+    found = [] if isinstance(clusters, bool) else clusters
+    if clusters is True:
+        with suppress(ValueError):  # there are no permutations, or it is not known what touches
+            found = r.clusters()
+    if any(cluster.mask.shape != nothing.shape for cluster in found):
+        raise ValueError(f"The clusters are not of this result, whose shape is {nothing.shape}.")
+    in_clusters = np.any([nothing, *(c.mask for c in found if c.pvalue <= alpha)], axis=0)
+    return Marks(
+        in_clusters, r.corrected_pvalues <= alpha if len(r.null_scores) else nothing, alpha
+    )

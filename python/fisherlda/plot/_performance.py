@@ -6,33 +6,34 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from .._cross_validation import cross_val_predict
 from .._input import parameters as check
 from .._input.by_class import class_numbers
+from .._input.labels import encode_labels
 from .._report.confusion import Confusion
 from . import _style as style
 
-_MOST_NAMED, _MOST_COUNTED = 60, 25
+_MOST_COUNTED = 25
 
 
-def confusion(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """The counts of true against predicted classes, shaded by their share of the true class."""
-    counts = Confusion.of(y, m.predict(X), m.classes_).table()
+def confusion(
+    m: Any, X: Any, y: Any, *, cv: Any = None, groups: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The counts of true against predicted classes, shaded by their share of the true class.
+
+    With `cv`, and perhaps `groups`, the predictions are those of `cross_val_predict`, and the model
+    need not be fitted.
+    """
+    if cv is None and groups is not None:
+        raise ValueError("groups are for a cross-validation, so pass cv too.")
+    predicted = m.predict(X) if cv is None else cross_val_predict(m, X, y, cv=cv, groups=groups)
+    classes = m.classes_ if cv is None else encode_labels(y, len(predicted))[0]
+    counts = Confusion.of(y, predicted, classes).table()
     shares, count = counts / counts.sum(axis=1, keepdims=True).clip(1), len(counts)
     ax = style.axes_or_new(ax, (7.6, 6.4))
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="nearest")
-    ax.figure.colorbar(
-        image, ax=ax, format=PercentFormatter(1), label="share of the true class", shrink=0.8
-    )
-    size = min(10, 170 / count)
-    if count <= _MOST_NAMED:
-        names = [style.short(label, 20) for label in m.classes_]
-        slant: dict[str, Any] = (
-            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-            if count * max(map(len, names)) > 45
-            else {}
-        )
-        ax.set_xticks(range(count), names, fontsize=max(size, 5), **slant, **style.PLAIN)
-        ax.set_yticks(range(count), names, fontsize=max(size, 5), **style.PLAIN)
+    style.colour_bar(ax, image, "share of the true class", format=PercentFormatter(1))
+    size = style.name_classes(ax, classes)
     if count <= _MOST_COUNTED:
         for i, j in np.argwhere(counts):
             ink = "white" if shares[i, j] > 0.55 else "black"

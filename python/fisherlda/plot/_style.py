@@ -16,7 +16,7 @@ from .._runtime.util import Array
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#666666")
 _MARKERS = "os^DvPX*"
-_MOST_POINTS, _MOST_LEGEND_ENTRIES = 4000, 56
+_MOST_POINTS, _MOST_LEGEND_ENTRIES, _MOST_NAMED = 4000, 56, 60
 
 # Names are text, whatever dollar signs or backslashes they hold.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -60,6 +60,63 @@ def name_axes(ax: Axes, x: Any, y: Any) -> None:
     ax.set_xlabel(short(x), **PLAIN)
     ax.set_ylabel(short(y), **PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
+
+
+def _panel_size(ax: Axes) -> Array:
+    """In points, before the figure is laid out."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return np.array([box.width, box.height]) * 72 / ax.figure.dpi
+
+
+def colour_bar(ax: Axes, shown: Any, label: str, **options: Any) -> Any:
+    """As tall as the picture itself, whatever room its panel has."""
+    bar = ax.figure.colorbar(shown, cax=ax.inset_axes((1.03, 0, 0.04, 1)), **options)
+    bar.set_label(label, fontsize="x-small" if "\n" in label else "small", **PLAIN)
+    bar.ax.tick_params(labelsize="small")
+    return bar
+
+
+def inner_legend(ax: Axes, keys: Sequence[Any], highest: float, ceiling: float) -> None:
+    """Of labelled artists, in type small enough for it to lie within the panel.
+
+    If it is too wide for a corner, it gets room above the `highest` value, as far as the `ceiling`.
+    """
+    if not keys:
+        return
+    (width, height), letters = _panel_size(ax), 5 + max(len(key.get_label()) for key in keys)
+    size = np.clip(min(width / (1.1 * letters), height / (4 * len(keys))), 4.5, 8.5)
+    if size * letters > 0.6 * width and np.isfinite(highest):
+        share = min(1.3 * size * (len(keys) + 1) / height, 0.5)
+        top = highest + share / (1 - share) * (highest - ax.dataLim.y0)
+        ax.update_datalim([(ax.dataLim.x0, min(top, ceiling))])
+        ax.autoscale_view()
+    looks: dict[str, Any] = {"handlelength": 1.3, "labelspacing": 0.25, "handletextpad": 0.5}
+    looks |= {"fontsize": size, "edgecolor": "none", "framealpha": 0.6}
+    box = ax.legend(keys, ["-"] * len(keys), loc="best", **looks)
+    _write_names(box, [key.get_label() for key in keys])
+    box.set_in_layout(False)
+
+
+def _write_names(box: Any, names: Sequence[Any], most: int = 40) -> None:
+    """Afterwards, because a legend drops names that start with an underscore."""
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=short(name, most), **PLAIN)
+
+
+def name_classes(ax: Axes, classes: Any) -> float:
+    """Along both sides of a matrix. Returns the size of type that suits its cells."""
+    count, side = len(classes), _panel_size(ax).min()
+    size = float(min(10, 0.4 * side / count))
+    if count <= _MOST_NAMED:
+        names, type_size = [short(label, 20) for label in classes], min(max(1.5 * size, 4), 10)
+        slant: dict[str, Any] = (
+            {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            if 0.75 * type_size * count * max(map(len, names)) > side
+            else {}
+        )
+        ax.set_xticks(range(count), names, fontsize=type_size, **slant, **PLAIN)
+        ax.set_yticks(range(count), names, fontsize=type_size, **PLAIN)
+    return size
 
 
 def name_places(ax: Axes, places: Array, names: Sequence[Any]) -> None:
@@ -114,9 +171,7 @@ def legend(
     box = owner.legend(
         handles, ["-"] * len(handles), frameon=False, fontsize="small", ncols=columns, **place
     )
-    # Set afterwards, because a legend drops names that start with an underscore.
-    for text, name in zip(box.get_texts(), names + [a.get_label() for a in extra], strict=True):
-        text.set(text=short(name, 40 if columns == 1 else 22), **PLAIN)
+    _write_names(box, names + [a.get_label() for a in extra], 40 if columns == 1 else 22)
 
 
 def scatter(ax: Axes, points: Array, members: list[Array]) -> Array:
