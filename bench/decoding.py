@@ -59,6 +59,7 @@ def over_time(job, channels, ours, theirs, target, part=200, permutations=0, gen
     scores, expected = analysis(ours, X, y, scoring="roc_auc").scores[:, :part], peer(-1)
     if ours.shrinkage in (None, "oas"):
         check_close(scores.mean(), expected.mean(), 0.02)
+        check_close(scores[:, :9], cross_val_multiscore(kind(ours, "roc_auc"), X[..., :9], y, cv=5))
     else:
         check_close(scores, expected)
     return row(job, run, peer, 200 // part * (1 + permutations), target)

@@ -6,6 +6,23 @@
 namespace fisherlda {
 namespace {
 
+// The value of this rank from the lowest, and the next. Few lie above it as a rule, so it is looked
+// for among those that are a standard deviation above the mean, if they are enough.
+std::pair<double, double> ranked_values(Eigen::Ref<Vector> values, Index rank, Vector& high) {
+  const double mean = values.mean(),
+               cut = mean + std::sqrt((values.array() - mean).square().mean());
+  Index count = 0;
+  for (const double value : values) {
+    high[count] = value;
+    count += value > cut;
+  }
+  const Index wanted = values.size() - rank;
+  double* const begin = count >= wanted ? high.data() : values.data();
+  double* const end = begin + (count >= wanted ? count : values.size());
+  std::nth_element(begin, end - wanted, end);
+  return {end[-wanted], *std::min_element(end - wanted + 1, end)};
+}
+
 // Of each task's scores, interpolated as NumPy's default is. NaN counts as the lowest.
 Vector task_quantiles(const Vector& observed, MatrixIn null, double level) {
   constexpr Index kTasksAtOnce = 32;
@@ -16,12 +33,11 @@ Vector task_quantiles(const Vector& observed, MatrixIn null, double level) {
     const Span tasks = piece(b, kTasksAtOnce, observed.size());
     Matrix scores = transposed(null.middleCols(tasks.begin, tasks.size()), count + 1);
     scores.col(count) = observed.segment(tasks.begin, tasks.size()).transpose();
-    scores = scores.array().isNaN().select(-kInfinity, scores);
+    if (std::isnan(scores.sum())) scores = scores.array().isNaN().select(-kInfinity, scores);
+    Vector high(count + 1);
     for (Index t = 0; t < tasks.size(); ++t) {
-      double *const own = &scores(t, 0), *const end = own + count + 1;
-      std::nth_element(own, own + low, end);
-      quantiles[tasks.begin + t] =
-          own[low] + beyond * (*std::min_element(own + low + 1, end) - own[low]);
+      const auto [below, above] = ranked_values(scores.row(t), low, high);
+      quantiles[tasks.begin + t] = below + beyond * (above - below);
     }
   });
   return quantiles;
