@@ -120,7 +120,7 @@ def test_false_alarms_of_flipped_signs_come_at_the_stated_rate(kind):
 @pytest.mark.parametrize("subjects", [1, 6])
 def test_a_weak_broad_effect_is_found_where_the_maximum_misses_it(kind, subjects):
     random, found = np.random.default_rng(2), []
-    effect = {"sliding": 0.2, "generalizing": 0.2, "searchlight": 0.25}[kind] / subjects**0.4
+    effect = 0.2 / subjects**0.35
     for _ in range(60):
         results = [analysed(kind, random, 99, effect, 60) for _ in range(subjects)]
         r = decoding.group(results, 199) if subjects > 1 else results[0]

@@ -65,7 +65,7 @@ def name_axes(ax: Axes, x: Any, y: Any) -> None:
 def _panel_size(ax: Axes) -> Array:
     """In points, before the figure is laid out."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    return np.array([box.width, box.height]) * 72 / ax.figure.dpi
+    return np.asarray(np.array(box.size) * 72 / ax.figure.dpi)
 
 
 def colour_bar(ax: Axes, shown: Any, label: str, **options: Any) -> Any:
