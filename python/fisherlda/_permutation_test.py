@@ -112,9 +112,9 @@ def permutation_test_score(
         return labels, folds_for(labels)
 
     def means(labels: list[Array], folds: list[tuple[Array, Array]]) -> Array:
-        scores = Job(Study(estimator, Recording(rows), classes, folds, scoring)).scores(
-            np.array(labels), averaged=False
-        )
+        job = Job(Study(estimator, Recording(rows), classes, folds, scoring))
+        with job.study.recording.naming_bad_values():
+            scores = job.scores(np.array(labels), averaged=False)
         return np.array([np.mean(own) for own in scores])
 
     folds = folds_for(codes)

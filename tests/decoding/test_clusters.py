@@ -10,6 +10,8 @@ from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import decoding
 from fisherlda.decoding import DecodingResult
 from scipy import ndimage, sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import LeaveOneGroupOut
 from support import close
 from threadpoolctl import threadpool_limits
 
@@ -175,6 +177,7 @@ def test_errors_name_their_cause():
         (lambda: r.clusters(2), "'threshold' parameter"),
         (lambda: r.clusters(adjacency=sparse.eye(5)), "for 5 places"),
         (lambda: r.clusters(adjacency=[[9]] * 8), "from 0 to 7"),
+        (lambda: decoding.group([light, decoding.searchlight(LDA(), X, y, [[0], [1]])]), "spheres"),
         (lambda: decoding.group([]), "empty"),
         (lambda: decoding.group(r), "list or dict"),
         (lambda: decoding.group([r, bare]), "Result 1 has no permutations"),
@@ -185,3 +188,21 @@ def test_errors_name_their_cause():
             call()
     with pytest.warns(UserWarning, match="only 9 permutations"):
         decoding.group([result(maps[:10])] * 2)
+
+
+@pytest.mark.parametrize("scoring", ["accuracy", "neg_log_loss"])
+@pytest.mark.parametrize("design", ["pairs", "pseudo-trials", "runs"])
+def test_flipped_signs_find_nothing_in_noise_with_unequal_classes(design, scoring):
+    random, options = np.random.default_rng(0), {"scoring": scoring}
+    y = np.repeat([0, 1, 2], [60, 20, 20]) if design == "pairs" else np.repeat([0, 1], [245, 55])
+    if design == "pseudo-trials":
+        options["average"] = 4
+    elif design == "runs":
+        y = np.concatenate([np.arange(200) % 4 == 0, np.arange(20) % 10 == 0])
+        options |= {"cv": LeaveOneGroupOut(), "groups": np.arange(220) // 100}
+    analysis = decoding.pairwise if design == "pairs" else decoding.sliding
+    X = random.normal(size=(10, 20, len(y), 2, 10))
+    groups = [decoding.group([analysis(LDA(), x, y, **options) for x in own], 199) for own in X]
+    assert sum(map(is_found, groups)) <= 1
+    guess = analysis(DummyClassifier(), X[0, 0, ..., :1], y, **options)
+    close(groups[0].chance, np.nanmean(guess.mean), 0.02)

@@ -199,6 +199,8 @@ def test_errors_name_their_cause():
         for analysis in (decoding.sliding, decoding.pairwise):
             with pytest.raises((ValueError, TypeError), match=message):
                 analysis(LDA(), X, y, **options)
+    with pytest.raises(ValueError, match="infinity at trial 3"):
+        decoding.pairwise(TheirLDA(), spoilt, np.arange(60) % 4)
     with pytest.raises(ValueError, match="needs an axis of times"):
         decoding.sliding(LDA(), X[..., 0], y, window=3)
     with pytest.raises(ValueError, match="same order"):

@@ -54,5 +54,10 @@ def test_errors_name_their_cause():
     ):
         with pytest.raises((ValueError, TypeError), match=message):
             decoding.neighbours(*arguments)
+    X, y, spheres = np.eye(20), np.arange(20) % 2, decoding.neighbours(np.ones(12), 1)
+    with pytest.raises(ValueError, match="12 voxels, and X has 20"):
+        decoding.searchlight(LDA(), X, y, spheres)
+    with pytest.raises(TypeError, match="X is an image"):
+        decoding.searchlight(LDA(), nibabel.Nifti1Image(np.ones((2, 2, 3, 20)), None), y, spheres)
     with pytest.raises(TooLargeError, match="smaller radius"):
         decoding.neighbours(np.ones((80, 80, 80)), 100)

@@ -117,7 +117,7 @@ def test_errors_name_their_cause():
         (lambda: plot.decoding({"a": COURSE, "b": decoding.sliding(LDA(), X, y)}), "same score"),
         (lambda: plot.decoding(COURSE, [1, 2]), "must have 12 values"),
         (lambda: plot.decoding(COURSE, mask=np.ones((3, 3))), "12 voxels"),
-        (lambda: plot.decoding(square, clusters=COURSE.clusters()), "not of this result"),
+        (lambda: plot.decoding(square, clusters=COURSE.clusters()), "not of what is drawn"),
         (lambda: plot.distances(np.zeros((3, 3, 2))), "Choose a time"),
         (lambda: plot.distances(np.zeros((3, 3)), "ab"), "2 labels for 3"),
     ):

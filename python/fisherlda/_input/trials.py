@@ -16,9 +16,15 @@ from .rows import read_inputs
 Neighbours = tuple[Array, Array]
 
 
+class Spheres(list[Array]):
+    """Those of all the voxels of a mask, which X must then have as its features."""
+
+
 def read_trials(X: Any, allow_triggers: bool = False) -> Array:
     """From an array, a frame, a column of arrays or MNE's epochs."""
-    if hasattr(X := unwrapped(X), "get_data"):
+    if hasattr(X := unwrapped(X), "dataobj"):
+        raise TypeError("X is an image. Pass its voxels by volume, as image.get_fdata()[mask].T.")
+    if hasattr(X, "get_data"):
         if not allow_triggers and "stim" in getattr(X, "get_channel_types", list)():
             raise ValueError(
                 "The epochs have a stim channel, whose triggers would give the labels away. Pass "
@@ -62,6 +68,11 @@ def not_finite(trials: Array, used: Array | None = None, name: str = "X") -> Val
 
 
 def read_neighbours(neighbours: Any, features: int) -> Neighbours:
+    if isinstance(neighbours, Spheres) and len(neighbours) != features:
+        raise ValueError(
+            f"The mask has {len(neighbours)} voxels, and X has {features} features. Pass each "
+            "volume as volume[mask]."
+        )
     starts, columns = read_lists("neighbours", neighbours, features)
     if not (sizes := np.diff(starts)).all():
         raise ValueError(f"Centre {sizes.argmin()} has no neighbours.")

@@ -47,17 +47,21 @@ def find_pair_clusters(observed: Array, null: Array, level: float) -> list[Clust
     return list(map(Cluster, masks, masses, pvalues))
 
 
-def own_adjacency(neighbours: Neighbours) -> list[Array]:
-    """A searchlight's spheres, if its centres are its features."""
+def centres_are_features(neighbours: Neighbours) -> bool:
     starts, columns = neighbours
     count = len(starts) - 1
     is_own = columns == np.arange(count).repeat(np.diff(starts))
-    if columns.max() >= count or is_own.sum() < count:
+    return bool(columns.max() < count == is_own.sum())
+
+
+def own_adjacency(neighbours: Neighbours) -> list[Array]:
+    """A searchlight's spheres."""
+    if not centres_are_features(neighbours):
         raise ValueError(
             "The centres of this searchlight are not its features, so it is not known which touch. "
             "Pass adjacency, such as decoding.neighbours of the centres' mask."
         )
-    return np.split(columns, starts[1:-1])
+    return np.split(neighbours[1], neighbours[0][1:-1])
 
 
 def _read_adjacency(observed: Array, adjacency: Any) -> tuple[Array, Neighbours]:

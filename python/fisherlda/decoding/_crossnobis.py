@@ -66,8 +66,6 @@ def crossnobis(
                     "precision of those features. Leave it out, and each centre estimates its own."
                 )
             precision = precision.diagonal()
-    try:
+    with recording.naming_bad_values():
         distances = core.crossnobis(trials, recording.neighbours, cells, count, runs, precision)
-    except core.NotFinite:
-        raise recording.not_finite() from None
     return distances.reshape(count, count, *recording.shape)

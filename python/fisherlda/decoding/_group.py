@@ -46,6 +46,7 @@ def group(
         sizes = [len(pool) for pool in pools]
         picks = generator(random_state).integers(sizes, size=(count, len(pools)))
         null = core.means_of_picks(pools, scores[0].size, picks).reshape(count, *scores.shape[1:])
+    by_pair = [r.chance_by_pair for r in subjects if r.chance_by_pair is not None]
     return replace(
         first,
         scores=scores,
@@ -53,6 +54,7 @@ def group(
         chance=float(np.mean(chances)),
         shuffled=words,
         first_axis="subjects",
+        chance_by_pair=np.mean(by_pair, axis=0) if by_pair else None,
     )
 
 
@@ -81,6 +83,11 @@ def _read_subjects(results: Any) -> list[DecodingResult]:
                     f"Result {s} has {trait} {value!r}, and result 0 {first[trait]!r}. A group "
                     "needs the same analysis of each subject."
                 )
+        if r.neighbours and not all(map(np.array_equal, r.neighbours, subjects[0].neighbours)):
+            raise ValueError(
+                f"Result {s} has other spheres than result 0. Bring the subjects into one space, "
+                "with one mask."
+            )
     return subjects
 
 
@@ -93,7 +100,7 @@ def _pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:
                 f"The chance level of {subjects[0].scoring!r} is not known. Run each subject with "
                 "permutations."
             )
-        flips = [np.array([r.mean, 2 * r.chance - r.mean]) for r in subjects]
+        flips = [np.array([r.mean, 2 * _chance_by_task(r) - r.mean]) for r in subjects]
         return flips, "the signs of the subjects' scores about chance"
     if not all(counts):
         raise ValueError(
@@ -108,3 +115,9 @@ def _pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:
         )
     pools = [np.asarray(r.null_scores, np.float64, order="C") for r in subjects]
     return pools, "each subject's labels, one permutation drawn for each"
+
+
+def _chance_by_task(r: DecodingResult) -> Any:
+    if r.chance_by_pair is None:
+        return r.chance
+    return np.expand_dims(r.chance_by_pair, tuple(range(2, r.scores.ndim - 1)))

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import prod
@@ -76,37 +75,21 @@ class Job:
         study = self.study
         scores = self.empty_scores(len(labels), *([] if averaged else [study.scored_folds]))
         if (native := self.native()) is not None:
-            with self.core_errors():
+            try:
                 return self._run(native, labels, averaged).reshape(scores.shape)
+            except core.ClassError as error:
+                raise class_error(error, study.classes) from None
         tasks = list(np.ndindex(study.recording.tasks))
         turns = range(len(labels) * len(tasks))
         for turn in progress(turns) if self.has_bar else turns:
             codes, task = labels[p := turn // len(tasks)], tasks[turn % len(tasks)]
-            try:
-                figures = refitted_scores(study, codes, task)
-            except ValueError as error:
-                # Another estimator may take missing values, so it is asked first.
-                if not all(
-                    np.isfinite(x).all() for x in (study.recording.trials, study.recording.tested)
-                ):
-                    raise study.recording.not_finite() from error
-                raise
+            figures = refitted_scores(study, codes, task)
             figures = figures if study.recording.generalizes else figures[:, 0]
             if averaged:
                 scores[(p, *task)] = figures.mean(axis=0)
             else:
                 scores[(p, slice(None), *task)] = figures
         return scores
-
-    @contextmanager
-    def core_errors(self) -> Iterator[None]:
-        """Says which value or class the core has refused."""
-        try:
-            yield
-        except core.NotFinite:
-            raise self.study.recording.not_finite() from None
-        except core.ClassError as error:
-            raise class_error(error, self.study.classes) from None
 
     def native(self) -> core.Decoding | None:
         study, recording = self.study, self.study.recording

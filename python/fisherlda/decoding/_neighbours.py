@@ -6,10 +6,11 @@ import numpy as np
 
 from .._input import parameters as check
 from .._input.arrays import to_numbers
+from .._input.trials import Spheres
 from .._runtime.native import core
 from .._runtime.util import Array
 
-# A voxel on the sphere's surface is inside, however its distance rounds.
+# A voxel on the sphere's surface is inside, though float64 may round its distance up.
 _ROUNDING = 1 + 1e-9
 
 
@@ -43,7 +44,7 @@ def neighbours(mask: Any, radius: float, affine: Any = None) -> list[Array]:
     numbers = np.pad(numbers, reach[:, None], constant_values=-1)
     jumps = steps @ (np.array(numbers.strides) // numbers.itemsize)
     spheres = numbers.ravel()[np.flatnonzero(numbers >= 0)[:, None] + jumps]
-    return np.split(spheres[spheres >= 0], (spheres >= 0).sum(axis=1).cumsum()[:-1])
+    return Spheres(np.split(spheres[spheres >= 0], (spheres >= 0).sum(axis=1).cumsum()[:-1]))
 
 
 def read_mask(mask: Any, affine: Any = None) -> tuple[Array, Array]:

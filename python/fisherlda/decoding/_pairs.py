@@ -1,5 +1,6 @@
 """A study of each pair of classes, on its own trials."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -60,12 +61,8 @@ class PairsJob(Job):
         goes_by_class = _goes_by_class(study.m)
         job = Job(replace(study, classes=study.classes[:2]))
         if not goes_by_class and (native := job.native()):
-            try:
+            with suppress(core.ClassError):  # the pairs one by one will name the class
                 return native.run_pairs(codes.tolist(), pairs, self.stratified)
-            except core.NotFinite:
-                raise study.recording.not_finite() from None
-            except core.ClassError:
-                pass  # the pairs one by one will name the class
         return np.stack([self._of_pair(codes, pair, goes_by_class) for pair in pairs], axis=1)
 
     def _of_pair(self, codes: Array, pair: tuple[int, int], goes_by_class: bool) -> Array:

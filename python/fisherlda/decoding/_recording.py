@@ -1,5 +1,7 @@
 """The trials of an analysis, and the matrix that each task makes of them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,7 @@ from .._input import parameters as check
 from .._input.containers import column_names
 from .._input.rows import check_columns
 from .._input.trials import Neighbours, not_finite, read_neighbours, read_trials
+from .._runtime.native import core
 from .._runtime.util import Array
 
 Task = tuple[int, ...]
@@ -47,11 +50,17 @@ class Recording:
     def has_nan(self) -> bool:
         return bool(np.isnan([self.trials.min(), self.tested.min()]).any())
 
-    def not_finite(self) -> ValueError:
-        used = None if self.neighbours is None else np.unique(self.neighbours[1])
-        if self.new is not None and np.isfinite([self.trials.min(), self.trials.max()]).all():
-            return not_finite(self.new, used, "The X of test")
-        return not_finite(self.trials, used)
+    @contextmanager
+    def naming_bad_values(self) -> Iterator[None]:
+        """Says where the value is that the core has refused, or perhaps another estimator."""
+        try:
+            yield
+        except (core.NotFinite, ValueError) as error:
+            used: Any = slice(None) if self.neighbours is None else np.unique(self.neighbours[1])
+            for name, x in (("X", self.trials), ("The X of test", self.tested)):
+                if not all(np.isfinite(trial[used]).all() for trial in x):
+                    raise not_finite(x, None if self.neighbours is None else used, name) from error
+            raise
 
     def of_trials(self, chosen: Array) -> "Recording":
         """`chosen` is a mask of them all."""

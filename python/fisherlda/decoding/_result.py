@@ -23,7 +23,7 @@ class DecodingResult:
     scoring: str
     """The name of the score."""
     chance: float
-    """The score of a guess: the mean of `null_scores`, or by theory, or else NaN."""
+    """The mean of `null_scores`; without those the score of the best constant guess, or NaN."""
     generalizes: bool
     """Whether the two axes of tasks are training and test times."""
     shuffled: str = "not recorded"
@@ -34,6 +34,8 @@ class DecodingResult:
     """Of a searchlight, (starts, columns): centre i has ``columns[starts[i]:starts[i + 1]]``."""
     classes: Array | None = None
     """Of `pairwise`: the labels along the two axes of classes, (K,)."""
+    chance_by_pair: Array | None = None
+    """Of `pairwise`: each pair's own chance level, (K, K). `chance` is their mean."""
 
     @property
     def mean(self) -> Array:

@@ -1,13 +1,13 @@
 """From a job to its result: the true labels' scores, then those of each permutation."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
 from .._runtime.progress import progress
 from .._runtime.util import Array
 from .._selection.scoring import CannotPool, is_roc_auc
+from ._chance import best_guess, best_guesses_by_pair, tested_counts
 from ._job import Job
 from ._pairs import PairsJob
 from ._result import DecodingResult
@@ -17,30 +17,37 @@ from ._study import Options
 
 def run(job: Job, codes: Array, options: Options) -> DecodingResult:
     shuffles = _shuffles(job, codes, options)
-    try:
-        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
-    except CannotPool:
-        job = replace(job, may_pool=False)
-        scores, null = _true_scores(job, codes), _null_scores(job, shuffles)
-    study, recording, is_pairs = job.study, job.study.recording, isinstance(job, PairsJob)
+    with job.study.recording.naming_bad_values():
+        try:
+            return _result(job, codes, shuffles)
+        except CannotPool:
+            return _result(replace(job, may_pool=False), codes, shuffles)
+
+
+def _result(job: Job, codes: Array, shuffles: Shuffles) -> DecodingResult:
+    true = job.changed(pooled=bool(job.needs_pooling(codes[None])[0]))
+    scores, null = true.scores(codes[None], averaged=False)[0], _null_scores(job, shuffles)
+    study, is_pairs = true.study, isinstance(job, PairsJob)
     name = "score" if callable(study.scoring) else study.scoring or "accuracy"
-    counts = np.bincount(codes[-len(recording.tested) :], minlength=len(study.classes))
     if len(null):
-        levels = null.mean(axis=0)
-        levels = levels[np.triu_indices(len(counts), 1)] if is_pairs else levels
-        if is_roc_auc(name) and np.isnan(levels).any():
-            raise ValueError("Under some permutation no test trial has a class. Test more trials.")
+        levels = null.mean(axis=(0, *range(3 if is_pairs else 1, null.ndim)))
     else:
-        levels = _guesses(name, np.array(list(combinations(counts, 2)) if is_pairs else [counts]))
+        levels = (best_guesses_by_pair if is_pairs else best_guess)(
+            name, tested_counts(study, codes)
+        )
+    chance = float(np.mean(levels[np.triu_indices(len(levels), 1)] if is_pairs else levels))
+    if is_roc_auc(name) and np.isnan(chance):
+        raise ValueError("Under some permutation no test trial has a class. Test more trials.")
     return DecodingResult(
         scores,
         null,
         name,
-        float(np.mean(levels)),
-        recording.generalizes,
+        chance,
+        study.recording.generalizes,
         shuffles.words,
-        neighbours=recording.neighbours,
+        neighbours=study.recording.neighbours,
         classes=study.classes if is_pairs else None,
+        chance_by_pair=levels if is_pairs else None,
     )
 
 
@@ -62,11 +69,6 @@ def _shuffles(job: Job, codes: Array, options: Options) -> Shuffles:
     return Shuffles(labels, None, f"{shuffles.words}, in the training trials")
 
 
-def _true_scores(job: Job, codes: Array) -> Array:
-    pooled = bool(job.needs_pooling(codes[None])[0])
-    return np.asarray(job.changed(pooled=pooled).scores(codes[None], averaged=False)[0])
-
-
 def _mean_scores(job: Job, labels: Array) -> Array:
     pooled = job.needs_pooling(labels)
     if pooled.all() or not pooled.any():
@@ -86,14 +88,3 @@ def _null_scores(job: Job, shuffles: Shuffles) -> Array:
         own = quiet.changed(folds=moved_folds(job.study.folds, sources[p]))
         null[p] = _mean_scores(own, labels[[p]])[0]
     return null
-
-
-def _guesses(scoring: str, counts: Array) -> Array | float:
-    """What a guess scores, for each row of the tested classes' sizes."""
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    levels: dict[str, Array] = {
-        "accuracy": shares.max(axis=1),
-        "balanced_accuracy": 1 / np.count_nonzero(counts, axis=1),
-        "neg_log_loss": (shares * np.log(np.where(counts, shares, 1))).sum(axis=1),
-    }
-    return 0.5 if is_roc_auc(scoring) else levels.get(scoring, np.nan)

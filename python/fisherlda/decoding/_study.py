@@ -121,5 +121,5 @@ def require_classes(codes: Array, classes: Array, which: str, least: int) -> Non
     if np.count_nonzero(counts) < least:
         raise ValueError(
             f"The {which} lack the class {classes.tolist()[counts.argmin()]!r}, so they cannot be "
-            "scored. Use stratified folds, or fewer."
+            "scored. Use stratified folds, or fewer; or test trials of every class."
         )

@@ -48,8 +48,9 @@ def _course(ax: Axes, r: DecodingResult, times: Array, name: Any, k: int) -> Non
         name = f"result {k + 1}"
     elif name is None:
         name = f"{count} {r.first_axis} ± s.e." if count > 1 else "score"
-    colour, dashes = style.colour(k), style.line_style(k)
-    ax.plot(times, mean, color=colour, linestyle=dashes, label=style.short(name, 24), gid="course")
+    colour = style.colour(k)
+    look = {"linestyle": style.line_style(k), "marker": "o" if len(times) == 1 else ""}
+    ax.plot(times, mean, color=colour, label=style.short(name, 24), gid="course", **look)
     if count > 1:  # it stays within the scores' own range
         ax.fill_between(times, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
     if len(r.null_scores):

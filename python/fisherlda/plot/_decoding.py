@@ -1,7 +1,6 @@
 """The picture that suits a decoding result."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from matplotlib.axes import Axes
 
 from .._input import parameters as check
 from ..decoding import Cluster, DecodingResult
+from ..decoding._clusters import centres_are_features
 from . import _courses, _maps
 from ._scores import Marks
 
@@ -32,8 +32,8 @@ def decoding(
     ----------
     r : a result of `fisherlda.decoding`, or a dict of time courses by name
     times : array-like, optional
-        Such as ``epochs.times``. By default the samples are counted. For a time-by-time image it
-        may be a pair, the training and the test times.
+        Such as ``epochs.times``. By default the samples are counted. For an image it may be a
+        pair, for its rows and its columns, such as the training and the test times.
     alpha : float, default 0.05
         Clusters, and tasks by their corrected p-values, are marked where p is at most this.
     clusters : bool or a list from ``r.clusters(...)``, default True
@@ -46,6 +46,7 @@ def decoding(
     named = dict(r) if isinstance(r, Mapping) else {None: r}
     if not named or not all(isinstance(own, DecodingResult) for own in named.values()):
         raise ValueError("r must be a result of fisherlda.decoding, or a dict of them.")
+    clusters = [clusters] if isinstance(clusters, Cluster) else clusters or False
     named = {name: _mean_of_pairs(own) for name, own in named.items()}
     first, alpha = next(iter(named.values())), check.number("alpha", alpha, 0, 1)
     are_courses = all(own.scores.ndim == 2 and own.neighbours is None for own in named.values())
@@ -80,11 +81,14 @@ def _mean_of_pairs(r: DecodingResult) -> DecodingResult:
 def _marks(r: DecodingResult, alpha: float, clusters: bool | Sequence[Cluster]) -> Marks:
     nothing = np.zeros(r.scores.shape[1:], bool)
     found = [] if isinstance(clusters, bool) else clusters
-    if clusters is True:
-        with suppress(ValueError):  # there are no permutations, or it is not known what touches
-            found = r.clusters()
+    can_find = len(r.null_scores) and (not r.neighbours or centres_are_features(r.neighbours))
+    if clusters is True and can_find:
+        found = r.clusters()
     if any(cluster.mask.shape != nothing.shape for cluster in found):
-        raise ValueError(f"The clusters are not of this result, whose shape is {nothing.shape}.")
+        raise ValueError(
+            f"The clusters are not of what is drawn, whose shape is {nothing.shape}. Pairs are "
+            "drawn as their mean."
+        )
     in_clusters = np.any([nothing, *(c.mask for c in found if c.pvalue <= alpha)], axis=0)
     return Marks(
         in_clusters, r.corrected_pvalues <= alpha if len(r.null_scores) else nothing, alpha

@@ -36,8 +36,8 @@ def distances(D: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
     matrix = to_numbers(D, "D").astype(float)
     if matrix.ndim != 2 or not 0 < len(matrix) == matrix.shape[1]:
         raise ValueError(
-            f"D must be (K, K); got shape {matrix.shape}. Choose a time, as in D[..., t], or "
-            "average over them."
+            f"D must be (K, K); got shape {matrix.shape}. Choose a time, as in D[..., t] or a "
+            "result's mean[..., t], or average over them."
         )
     labels = range(len(matrix)) if labels is None else list(labels)
     if len(labels) != len(matrix):
@@ -52,7 +52,7 @@ def distances(D: Any, labels: Any = None, *, ax: Axes | None = None) -> Axes:
 def image(r: DecodingResult, marks: Marks, times: Any, ax: Axes | None) -> Axes:
     """The last axis of the tasks runs across."""
     rows, columns = r.scores.shape[1:]
-    unit, is_pair = "sample" if times is None else "time", r.generalizes and _is_pair(times)
+    unit, is_pair = "sample" if times is None else "time", _is_pair(times)
     down, across = times if is_pair else (times if r.generalizes else None, times)
     y, x = read_times(down, rows), read_times(across, columns)
     ax = style.axes_or_new(ax)
@@ -60,7 +60,7 @@ def image(r: DecodingResult, marks: Marks, times: Any, ax: Axes | None) -> Axes:
     if has_onset(x):
         ax.axvline(0, **GUIDE)
     if not r.generalizes:
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(integer=not is_pair))
         style.name_axes(ax, unit, "task" if r.neighbours is None else "centre")
         return ax
     if has_onset(y):

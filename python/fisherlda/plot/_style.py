@@ -69,8 +69,10 @@ def _panel_size(ax: Axes) -> Array:
 
 
 def colour_bar(ax: Axes, shown: Any, label: str, **options: Any) -> Any:
-    """As tall as the picture itself, whatever room its panel has."""
-    bar = ax.figure.colorbar(shown, cax=ax.inset_axes((1.03, 0, 0.04, 1)), **options)
+    """As tall as the picture, if the figure's layout will make room. Else the panel gives it."""
+    is_laid_out = ax.figure.figure.get_layout_engine() is not None
+    place: Any = {"cax": ax.inset_axes((1.03, 0, 0.04, 1))} if is_laid_out else {"ax": ax}
+    bar = ax.figure.colorbar(shown, **place, **options)
     bar.set_label(label, fontsize="x-small" if "\n" in label else "small", **PLAIN)
     bar.ax.tick_params(labelsize="small")
     return bar
