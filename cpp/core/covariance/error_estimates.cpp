@@ -9,7 +9,8 @@ namespace {
 
 // Where Q fits more of the degrees of freedom than this, as near n = d with little shrinkage, the
 // estimate is too unsteady to go by.
-constexpr double kMostFitted = 0.9;
+// It is a little over 0.9, which one degree of freedom can reach exactly.
+constexpr double kMostFitted = 0.9 + 1e-9;
 // The pairs among this many classes stand for all.
 constexpr Index kMostClasses = 48;
 
