@@ -50,10 +50,6 @@ Labellings to_labellings(const py::array& labels, Index n, Index classes) {
       .transpose();
 }
 
-Index trials_in_all(const Decoding& d) {
-  return d.trials.count() + (d.new_trials ? d.new_trials->count() : 0);
-}
-
 Decoding make_decoding(const py::array& x, const std::optional<py::array>& new_x,
                        const Neighbours& neighbours, Index window,
                        const std::vector<std::pair<Numbers, Numbers>>& folds, Index average,
@@ -79,24 +75,24 @@ Decoding make_decoding(const py::array& x, const std::optional<py::array>& new_x
   for (const auto& [train, test] : folds) {
     require(train.size() > 0 && test.size() > 0, "A fold has no training or no test trials.");
     const Indices& tested =
-        d.folds.emplace_back(below(train, d.trials.count()), below(test, trials_in_all(d))).second;
+        d.folds.emplace_back(below(train, d.trials.count()), below(test, d.all_trials())).second;
     require(!new_x || *std::min_element(tested.begin(), tested.end()) >= d.trials.count(),
             "Only the new trials can be tested.");
   }
-  require(!folds.empty() && classes > 1 && average > 0 && !(generalizes && neighbours),
-          "There are no folds or no classes.");
+  require(!folds.empty() && classes > 1, "There are no folds or no classes.");
+  require(average > 0 && !(generalizes && neighbours), "These options do not go together.");
   return d;
 }
 
 py::array run(const Decoding& d, const py::array& labels, Index first, Index end, bool averaged) {
   require(first >= 0 && first < end && end <= d.trials.tasks(), "There is no such task.");
-  const Labellings all = to_labellings(labels, trials_in_all(d), d.scorer.classes);
+  const Labellings all = to_labellings(labels, d.all_trials(), d.scorer.classes);
   return writable_array(released([&] { return d.run(all, {first, end}, averaged); }));
 }
 
 py::array run_pairs(const Decoding& d, const std::vector<Label>& labels,
                     const std::vector<std::pair<Label, Label>>& pairs, Index stratified) {
-  require(Index(labels.size()) == trials_in_all(d) && d.scorer.classes == 2 &&
+  require(Index(labels.size()) == d.all_trials() && d.scorer.classes == 2 &&
               (stratified == 0 || !d.new_trials),
           "The pairs do not match the decoding.");
   return writable_array(released([&] { return pairwise(d, labels, pairs, stratified); }));

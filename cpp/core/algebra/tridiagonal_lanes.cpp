@@ -78,14 +78,14 @@ void TridiagonalLanes::reduce() {
     const Vec<double> minus_v = -v[k], minus_w = -w[k];
     for (Index j = 0; j <= k; ++j)
       u.set(j, simd::fma(minus_v, w[j], simd::fma(minus_w, v[j], u[j])));
-    store(&diagonal_(k, 0), u[k]);
+    set_cell(diagonal_, k, 0, u[k]);
     if (k == 0) break;
     const Vec<double> square = lane_dot(u, u, k), alpha = u[k - 1], length = simd::sqrt(square);
     const Vec<double> beta = alpha > 0 ? -length : length;
     const Vec<double> tau = square > kNegligibleRow ? 1 / (beta * (beta - alpha)) : Vec<double>{};
     u.set(k - 1, alpha - beta);
-    store(&off_diagonal_(k - 1, 0), beta);
-    store(&taus_(k, 0), tau);
+    set_cell(off_diagonal_, k - 1, 0, beta);
+    set_cell(taus_, k, 0, tau);
 
     Index i = 0;
     for (; i < k % kRows; ++i) update_lane_rows<1>(a, i, v, w, u, p);
@@ -102,7 +102,7 @@ void TridiagonalLanes::reflect_vectors(Index k) {
   const LaneArray u = LaneArray{triangles_.data()}.row(k);
   for (Index c = 0; c < vectors_.rows(); ++c) {
     const LaneArray x{&vectors_(c, 0)};
-    const Vec<double> along = -load(&taus_(k, 0)) * lane_dot(u, x, k);
+    const Vec<double> along = -cell(taus_, k) * lane_dot(u, x, k);
     for (Index j = 0; j < k; ++j) x.set(j, simd::fma(along, u[j], x[j]));
   }
 }
@@ -119,9 +119,9 @@ void TridiagonalLanes::solve(Vec<double> amounts) {
   const LaneArray inverse_pivots{&factors(0, 0)}, multipliers{&factors(1, 0)};
   Vec<double> inverse{};
   for (Index j = 0; j < n_; ++j) {
-    const Vec<double> coupling = j ? keep * load(&off_diagonal_(j - 1, 0)) : Vec<double>{};
+    const Vec<double> coupling = j ? keep * cell(off_diagonal_, j - 1) : Vec<double>{};
     multipliers.set(j, coupling * inverse);
-    inverse = 1 / (keep * load(&diagonal_(j, 0)) + amounts - coupling * multipliers[j]);
+    inverse = 1 / (keep * cell(diagonal_, j) + amounts - coupling * multipliers[j]);
     inverse_pivots.set(j, inverse);
   }
   for (Index c = 0; c < vectors_.rows(); ++c) {

@@ -44,17 +44,6 @@ std::vector<const Indices*> shared_parts(const Decoding& d) {
   return are_all(std::move(tested)) ? parts : decltype(parts)();
 }
 
-// Whether the labellings of a task go through each fold together.
-bool shares_labellings(const Decoding& d, Index count) {
-  return count >= kFewestForShortcut && d.average == 1 && !d.generalizes;
-}
-
-bool tunes_together(const Decoding& d, Index task) {
-  const Index rows = Index(d.folds[0].first.size()) / d.average;
-  return d.has_many_fits(1) && plan_tuned_batches(d.spec, std::max(rows, d.scorer.classes + 1),
-                                                  d.trials.width_of(task), d.scorer.classes);
-}
-
 // How many tasks, folds and labellings a job takes.
 struct Steps {
   Steps(const Decoding& d, Index count, bool averaged) : folds(Index(d.folds.size())) {
@@ -63,10 +52,10 @@ struct Steps {
     if (may_part_folds && (d.generalizes || !enough)) folds = 1;
     if (d.generalizes) {
       tasks = d.spec.quadratic() || d.pooled ? kNeighbouringTasks : kModelsInAProduct;
-    } else if (shares_labellings(d, count)) {
+    } else if (d.shares_labellings(count)) {
       labellings = enough ? count : kLabellingsAtOnce;
       if (d.pooled) labellings = std::min(labellings, most_pooled(d));
-    } else if (tunes_together(d, all / 2)) {
+    } else if (d.batches_fits(d.trials.width_of(all / 2), count)) {
       tasks = kTasksTogether;
     } else if (count == 1) {
       tasks =
@@ -130,7 +119,7 @@ class DecodingJob {
         Index(parts.size()) * (needs(d_.spec).prefers_class_scatters ? d_.scorer.classes : 1);
     Indices together;
     for (Index t = tasks.begin; t < tasks.end; ++t) {
-      if (tunes_together(d_, t)) {
+      if (d_.batches_fits(d_.trials.width_of(t), labels_.cols())) {
         together.push_back(t);
       } else if (plan_shared_shifts(d_.trials.count(), d_.trials.width_of(t), squares)) {
         slide_by_parts(t, parts);
@@ -182,7 +171,7 @@ class DecodingJob {
       return sum;
     };
     for_each_complement(Moments(), {0, Index(parts.size())}, plus, [&](Index f, Moments sum) {
-      add_(p, f, task, 0, folds_[f].slide(typed, shifts, std::move(sum), p));
+      add_(p, f, task, 0, folds_[f].slide_from_moments(typed, shifts, std::move(sum), p));
     });
   }
 
@@ -196,6 +185,15 @@ class DecodingJob {
 
 }  // namespace
 
+// Tasks share the lanes only if there are enough to fill them, and they stay in the cache together.
+bool Decoding::batches_fits(Index width, Index labellings) const {
+  const Index rows = std::max(Index(folds[0].first.size()) / average, scorer.classes + 1);
+  const bool has_company = shares_labellings(labellings) ||
+                           (2 * trials.tasks() >= kTasksTogether &&
+                            kTasksTogether * all_trials() * width <= kMostCellsTogether);
+  return has_company && plan_tuned_batches(spec, rows, width, scorer.classes);
+}
+
 Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const {
   require((spec.linear() || spec.quadratic()) && !spec.covariance.estimated,
           "Only LDA and QDA are decoded natively.");
@@ -208,7 +206,7 @@ Matrix Decoding::run(const Labellings& labels, Span tasks, bool averaged) const 
 
   const Steps steps(*this, count, averaged);
   const Index task_jobs = ceil_div(tasks.size(), steps.tasks), fold_jobs = n_folds / steps.folds;
-  const bool permutes = shares_labellings(*this, count);
+  const bool permutes = shares_labellings(count);
   std::vector<const Indices*> parts;
   if (!generalizes && !permutes && fold_jobs == 1) parts = shared_parts(*this);
 

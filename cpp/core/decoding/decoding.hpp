@@ -24,13 +24,18 @@ struct Decoding {
   bool pooled = false;       // the decisions of all the folds are scored together, as one fold
 
   const Trials& tested() const { return new_trials ? *new_trials : trials; }
+  Index all_trials() const { return trials.count() + (new_trials ? new_trials->count() : 0); }
   Index scored_folds() const { return pooled ? 1 : Index(folds.size()); }
   Index scores_to_a_task() const { return generalizes ? tested().tasks() : 1; }
 
-  // Whether there are enough to fill the lanes of tuned_fits.
-  bool has_many_fits(Index labellings) const {
-    return trials.tasks() >= 4 || (average == 1 && labellings >= kFewestForShortcut);
+  // Whether so many labellings of a task go through each fold together.
+  bool shares_labellings(Index count) const {
+    return count >= kFewestForShortcut && average == 1 && !generalizes;
   }
+
+  // Whether the fits of a task of this width go to tuned_fits: with those of its other labellings,
+  // or else with those of other tasks.
+  bool batches_fits(Index width, Index labellings) const;
 
   // A row for each labelling and scored fold, or with `averaged` for each labelling. Along it are
   // the scores of these tasks.

@@ -52,13 +52,14 @@ void Fold::permute(const Matrix& x, Span labellings, Scoreboard& board) {
       for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
     }
     // A predictor is large, so those are made one at a time.
-    const Index count = Index(unsolved.size()), step = training.centred ? kLabellingsAtOnce : 1;
+    const Index count = Index(unsolved.size()), step = training.centred ? kLabellingsTogether : 1;
     for (Index begin = 0; begin < count; begin += step) {
       std::vector<Wanted> wanted;
       for (Index u = begin; u < std::min(begin + step, count); ++u)
         wanted.push_back({x, training, own.begin + unsolved[u]});
       Index u = begin;
-      for (const Decider& decider : fit(wanted)) write_scores(decider, test, scores, unsolved[u++]);
+      for (const Decider& decider : fit_all(wanted))
+        write_scores(decider, test, scores, unsolved[u++]);
     }
     board.add(number, some.begin, scores, label_columns(test_, own, own.size()));
   }
@@ -66,22 +67,22 @@ void Fold::permute(const Matrix& x, Span labellings, Scoreboard& board) {
 
 void Fold::slide(const std::vector<Matrix>& tasks, Index labelling, Scoreboard& board) {
   const Index count = Index(tasks.size());
-  const std::vector<Decider> deciders = fit(tasks, labelling);
+  const std::vector<Decider> deciders = fit_tasks(tasks, labelling);
   Matrix scores = Matrix::Zero(d_.scorer.planes() * test_rows(), simd::padded(count));
   for (Index t = 0; t < count; ++t)
     write_scores(deciders[t], deciders[t].scaler(test_of(tasks[t])), scores, t);
   board.add(number, 0, scores, label_columns(test_, {labelling, labelling + 1}, count));
 }
 
-double Fold::slide(const TypedRows& x, const SharedShifts& shifts, Moments training,
-                   Index labelling) {
+double Fold::slide_from_moments(const TypedRows& x, const SharedShifts& shifts, Moments training,
+                                Index labelling) {
   const DenseRows rows = x.rows();
   const SelectedRows chosen(rows, train_.data(), training_rows());
   const std::vector<Label> labels = labels_of(train_, 1, labelling);
   const Sample sample{chosen, labels.data(), nullptr, d_.scorer.classes, true};
   Matrix scores = Matrix::Zero(d_.scorer.planes() * test_rows(), simd::padded(1));
   write_scores(
-      fit(x.values(), labelling, sample, shifts.statistics_of(std::move(training), sample)),
+      real_fit(x.values(), labelling, sample, shifts.statistics_of(std::move(training), sample)),
       test_of(x.values()), scores, 0);
   return d_.scorer(scores, label_columns(test_, {labelling, labelling + 1}, 1))[0];
 }
@@ -104,7 +105,7 @@ void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
   Vector constants = Vector::Zero(planes * lanes);
   for (Index t = 0; t < count;) {
     const Indices some = numbers_in({tasks.begin + t, std::min(tasks.begin + t + step, tasks.end)});
-    for (Decider& decider : fit(trials.read(some), labelling)) {
+    for (Decider& decider : fit_tasks(trials.read(some), labelling)) {
       auto& [scaler, centre, linear, predictor] = decider;
       if (!predictor && scaler.centre.size() > 0) {
         linear.weights.array().rowwise() /= scaler.spread.array();
@@ -147,8 +148,7 @@ Fold::Training Fold::training_of(const Matrix& x) const {
   Matrix rows = means_of_rows(x, train_, d_.average, d_.trials.single);
   Scaler scaler(rows, d_.centres, d_.scales, d_.trials.single);
   rows = scaler(std::move(rows));
-  if (d_.has_many_fits(labels_.cols()) &&
-      plan_tuned_batches(d_.spec, rows.rows(), rows.cols(), d_.scorer.classes))
+  if (d_.batches_fits(rows.cols(), labels_.cols()))
     return {std::move(scaler), CentredRows::of(std::move(rows)), {}};
   return {std::move(scaler), {}, TypedRows(std::move(rows), d_.trials.single)};
 }
@@ -170,7 +170,7 @@ std::vector<Label> Fold::labels_of(const Indices& trials, Index step, Index labe
   return labels;
 }
 
-std::vector<Fold::Decider> Fold::fit(const std::vector<Wanted>& wanted) const {
+std::vector<Fold::Decider> Fold::fit_all(const std::vector<Wanted>& wanted) const {
   std::vector<TunedProblem> problems;
   for (const auto& [x, training, labelling] : wanted) {
     problems.push_back({training.centred ? &*training.centred : nullptr,
@@ -184,25 +184,26 @@ std::vector<Fold::Decider> Fold::fit(const std::vector<Wanted>& wanted) const {
       deciders.push_back({{}, training.centred->mean, std::move(*tuned[i]), nullptr});
     } else {
       const DenseRows rows = rows_of(x, training);
-      deciders.push_back(
-          fit(x, labelling, {rows, problems[i].labels.data(), nullptr, d_.scorer.classes, true}));
+      deciders.push_back(real_fit(
+          x, labelling, {rows, problems[i].labels.data(), nullptr, d_.scorer.classes, true}));
     }
     deciders.back().scaler = training.scaler;
   }
   return deciders;
 }
 
-std::vector<Fold::Decider> Fold::fit(const std::vector<Matrix>& tasks, Index labelling) const {
+std::vector<Fold::Decider> Fold::fit_tasks(const std::vector<Matrix>& tasks,
+                                           Index labelling) const {
   std::deque<Training> trainings;
   std::vector<Wanted> wanted;
   for (const Matrix& x : tasks)
     wanted.push_back({x, trainings.emplace_back(training_of(x)), labelling});
-  return fit(wanted);
+  return fit_all(wanted);
 }
 
 // A linear model is too small to be worth laying out as a Predictor.
-Fold::Decider Fold::fit(const Matrix& x, Index labelling, const Sample& sample,
-                        std::optional<Statistics> s) const {
+Fold::Decider Fold::real_fit(const Matrix& x, Index labelling, const Sample& sample,
+                             std::optional<Statistics> s) const {
   checkpoint();
   GaussianFit f = s ? fit_rows(sample, std::move(*s), d_.spec) : fit_rows(sample, d_.spec);
   require(f.statistics.present_classes() > 1, "A training fold has only one class.");

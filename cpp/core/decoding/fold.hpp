@@ -11,10 +11,10 @@ namespace fisherlda {
 
 // Labellings that share a product.
 constexpr Index kLabellingsAtOnce = 96;
-// The fewest whose tuned fits repay finding the principal axes of their rows.
-constexpr Index kFewestForAxes = 40;
+// Those whose tuned fits are made together, and the fewest that repay finding their rows' axes.
+constexpr Index kLabellingsTogether = 32, kFewestForAxes = 40;
 // Tasks that are read and fitted together, and the most numbers that their trials may have.
-constexpr Index kTasksTogether = 8, kMostCellsTogether = 1 << 22;
+constexpr Index kTasksTogether = 8, kMostCellsTogether = 1 << 19;
 
 // Some trials in their own type. The rank rule allows for float32's rounding only in such rows.
 class TypedRows {
@@ -43,7 +43,8 @@ class Fold {
   void slide(const std::vector<Matrix>& tasks, Index labelling, Scoreboard& board);
 
   // The score of one task and labelling, given the moments of the training trials.
-  double slide(const TypedRows& x, const SharedShifts& shifts, Moments training, Index labelling);
+  double slide_from_moments(const TypedRows& x, const SharedShifts& shifts, Moments training,
+                            Index labelling);
 
   // Scores these tasks' models on every task. For each tested task in turn, the board has a column
   // for each model, padded to whole vectors.
@@ -79,10 +80,10 @@ class Fold {
     Training& training;
     Index labelling;
   };
-  std::vector<Decider> fit(const std::vector<Wanted>& wanted) const;
-  std::vector<Decider> fit(const std::vector<Matrix>& tasks, Index labelling) const;
-  Decider fit(const Matrix& x, Index labelling, const Sample& sample,
-              std::optional<Statistics> s = std::nullopt) const;
+  std::vector<Decider> fit_all(const std::vector<Wanted>& wanted) const;
+  std::vector<Decider> fit_tasks(const std::vector<Matrix>& tasks, Index labelling) const;
+  Decider real_fit(const Matrix& x, Index labelling, const Sample& sample,
+                   std::optional<Statistics> s = std::nullopt) const;
 
   // `test` has been scaled.
   void write_scores(const Decider& decider, const Matrix& test, Matrix& scores, Index column) const;

@@ -113,6 +113,9 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
   return r;
 }
 
+using simd::cell;
+using simd::set_cell;
+
 // The models of one vector of labellings, a lane each.
 struct PermutationSolver::Solutions {
   using V = simd::Vec<double>;
@@ -126,14 +129,9 @@ struct PermutationSolver::Solutions {
         system(classes, classes * simd::kW),
         counts(classes, simd::kW) {}
 
-  static V at(const Matrix& m, Index i, Index j = 0) {
-    return simd::load(&m.coeffRef(i, j * simd::kW));
-  }
-  static void put(Matrix& m, Index i, Index j, V value) { simd::store(&m(i, j * simd::kW), value); }
-
   V dot(Index i, const Matrix& left, Index k) const {
     V sum{};
-    for (Index j = 0; j < rank; ++j) sum += at(left, i, j) * at(means, k, j);
+    for (Index j = 0; j < rank; ++j) sum += cell(left, i, j) * cell(means, k, j);
     return sum;
   }
 
@@ -144,16 +142,16 @@ struct PermutationSolver::Solutions {
     means.row(0).setZero();
     for (Index k = 1; k < classes; ++k) {
       const V size = simd::load(&sizes.coeffRef((k - 1) * step + column)), inverse = 1 / size;
-      put(counts, k, 0, size);
+      set_cell(counts, k, 0, size);
       left -= size;
       for (Index j = 0; j < rank; ++j) {
         const V sum = simd::load(&sums.coeffRef(j, (k - 1) * step + column));
-        put(means, k, j, sum * inverse);
-        put(means, 0, j, at(means, 0, j) - sum);
+        set_cell(means, k, j, sum * inverse);
+        set_cell(means, 0, j, cell(means, 0, j) - sum);
       }
     }
-    put(counts, 0, 0, left);
-    for (Index j = 0; j < rank; ++j) put(means, 0, j, at(means, 0, j) * (1 / left));
+    set_cell(counts, 0, 0, left);
+    for (Index j = 0; j < rank; ++j) set_cell(means, 0, j, cell(means, 0, j) * (1 / left));
   }
 
   // Returns ones in the lanes that it has solved. An empty class gives NaN, and so a zero.
@@ -162,36 +160,36 @@ struct PermutationSolver::Solutions {
     const double n = double(solver.train_.rows()), total = solver.values_.sum();
     const double scale = (1 - rule.ridge) / rule.divisor(n, n, classes);
     V trace = simd::broadcast(total), solved = simd::broadcast(1.0);
-    for (Index k = 0; k < classes; ++k) trace -= at(counts, k) * dot(k, means, k);
+    for (Index k = 0; k < classes; ++k) trace -= cell(counts, k) * dot(k, means, k);
     const double keep = scale * (1 - rule.intensity);
     const V shift = scale * rule.intensity / double(solver.features_) * trace + rule.ridge;
     if (rule.ridged()) solved = shift > kLeastRidgeOfTrace * scale * total ? solved : V{};
     for (Index j = 0; j < rank; ++j) {
       const V inverse = 1 / (keep * solver.values_[j] + shift);
-      for (Index k = 0; k < classes; ++k) put(weights, k, j, at(means, k, j) * inverse);
+      for (Index k = 0; k < classes; ++k) set_cell(weights, k, j, cell(means, k, j) * inverse);
     }
     for (Index i = 0; i < classes; ++i) {
       for (Index k = 0; k <= i; ++k) {
         const V form = keep * dot(i, weights, k);
-        put(system, k, i, -form * at(counts, i));
-        put(system, i, k, double(i == k) - form * at(counts, k));
+        set_cell(system, k, i, -form * cell(counts, i));
+        set_cell(system, i, k, double(i == k) - form * cell(counts, k));
       }
     }
     // Gauss and Jordan's elimination needs no pivoting: the system is similar to a definite one.
     V determinant = simd::broadcast(1.0);
     for (Index k = 0; k < classes; ++k) {
-      determinant *= at(system, k, k);
+      determinant *= cell(system, k, k);
       solved = determinant > kLeastDeterminant ? solved : V{};
-      const V inverse = 1 / at(system, k, k);
-      for (Index j = 0; j < rank; ++j) put(weights, k, j, at(weights, k, j) * inverse);
-      for (Index j = k; j < classes; ++j) put(system, k, j, at(system, k, j) * inverse);
+      const V inverse = 1 / cell(system, k, k);
+      for (Index j = 0; j < rank; ++j) set_cell(weights, k, j, cell(weights, k, j) * inverse);
+      for (Index j = k; j < classes; ++j) set_cell(system, k, j, cell(system, k, j) * inverse);
       for (Index i = 0; i < classes; ++i) {
         if (i == k) continue;
-        const V factor = at(system, i, k);
+        const V factor = cell(system, i, k);
         for (Index j = 0; j < rank; ++j)
-          put(weights, i, j, at(weights, i, j) - factor * at(weights, k, j));
+          set_cell(weights, i, j, cell(weights, i, j) - factor * cell(weights, k, j));
         for (Index j = k; j < classes; ++j)
-          put(system, i, j, at(system, i, j) - factor * at(system, k, j));
+          set_cell(system, i, j, cell(system, i, j) - factor * cell(system, k, j));
       }
     }
     return solved;
@@ -200,7 +198,7 @@ struct PermutationSolver::Solutions {
   V bias(Index k) const {
     const Vector& priors = solver.spec_->decision.priors;
     const V prior = priors.size() > 0 ? simd::broadcast(priors[k])
-                                      : at(counts, k) / double(solver.train_.rows());
+                                      : cell(counts, k) / double(solver.train_.rows());
     return simd::log(prior) - 0.5 * dot(k, weights, k);
   }
 
@@ -233,7 +231,7 @@ Matrix PermutationSolver::scores(const Matrix& labels, Index count, Indices& uns
       store(&constants[k * lanes + column], decision([&](Index c) { return s.bias(c); }));
       for (Index j = 0; j < rank; ++j) {
         store(&weights(j, k * lanes + column),
-              decision([&](Index c) { return Solutions::at(s.weights, c, j); }));
+              decision([&](Index c) { return cell(s.weights, c, j); }));
       }
     }
   }

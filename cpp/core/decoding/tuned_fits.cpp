@@ -13,7 +13,7 @@ namespace fisherlda {
 namespace {
 
 // Larger problems outgrow the caches, where a fit of its own is quicker.
-constexpr Index kLargestLaneOrder = 320, kMostLaneCells = 1 << 19;
+constexpr Index kLargestLaneOrder = 320, kMostLaneCells = 1 << 19, kMostLaneClasses = 16;
 // The scatter comes by subtraction, so it must keep this share of each column's squares.
 constexpr double kLeastWithin = 1e-4;
 // A spread within the classes of this share of the mean is clear of float32's rounding.
@@ -183,6 +183,8 @@ class Attempt {
   const ClassMoments& m_;
   Vector scales_;
   Matrix points_;  // the class means, in units of the unbiased covariance
+  // The solutions as the reduction leaves them: along the rows' axes, if those were used; else with
+  // a number for each row if the rows are wide; else in the scaled columns.
   Matrix solved_;
   bool is_along_axes_ = false;
 };
@@ -218,14 +220,16 @@ std::optional<ClassMoments> class_moments(const TunedProblem& problem, Index cla
   if (!problem.rows) return std::nullopt;
   Vector counts = Vector::Zero(classes);
   for (const Label k : problem.labels) ++counts[k];
-  if (!counts.all()) return std::nullopt;
   const CentredRows& rows = *problem.rows;
+  const double n = double(rows.x.rows());
+  if (!counts.all() || rows.x.rows() == classes ||
+      !rule.tunes_pooled(n - double(classes), rows.x.cols()))
+    return std::nullopt;
   const TuningSample& sample = sample_for(std::move(counts), samples);
   if (Index(sample.classes.size()) < classes) return std::nullopt;
   Matrix means = means_by_class(rows.x, problem.labels, sample.counts);
   Vector within = rows.squares;
   for (Index k = 0; k < classes; ++k) within -= sample.counts[k] * means.row(k).cwiseAbs2();
-  const double n = double(rows.x.rows());
   const Vector least =
       (kLeastWithin * rows.squares).cwiseMax(n * (kLeastRelativeSpread * rows.mean).cwiseAbs2());
   if ((within - least).cwiseProduct(rows.squares.cwiseSign()).minCoeff() < 0) return std::nullopt;
@@ -243,49 +247,45 @@ bool plan_tuned_batches(const Spec& spec, Index rows, Index features, Index clas
   using namespace option;
   return spec.uses_only(chosen_axes | report_by_priors | unbiased | automatic | tuned | priors |
                         costs | marginalize) &&
-         rows > classes && spec.covariance.tunes_pooled(double(rows - classes), features) &&
-         chosen(Path::tuned_batches,
-                std::min(rows, features) <= kLargestLaneOrder && rows * features <= kMostLaneCells);
+         spec.covariance.tunes_pooled(double(rows - classes), features) &&
+         chosen(Path::tuned_batches, classes <= kMostLaneClasses &&
+                                         std::min(rows, features) <= kLargestLaneOrder &&
+                                         rows * features <= kMostLaneCells);
 }
 
 std::vector<std::optional<Coefficients>> tuned_fits(const std::vector<TunedProblem>& problems,
                                                     const Spec& spec, Index classes) {
   const CovarianceRule& rule = spec.covariance;
   std::deque<TuningSample> samples;
-  std::vector<std::optional<ClassMoments>> moments;
-  for (const TunedProblem& p : problems)
-    moments.push_back(class_moments(p, classes, rule, samples));
-
-  std::vector<Attempt> attempts;
-  Indices owners;
-  attempts.reserve(2 * problems.size());
-  for (Index p = 0; p < Index(problems.size()); ++p) {
-    if (!moments[p]) continue;
-    attempts.emplace_back(*moments[p], rule.target.value_or(Target::diagonal));
-    if (!rule.target && identity_may_win(moments[p]->within))
-      attempts.emplace_back(*moments[p], Target::identity);
-    owners.resize(attempts.size(), p);
-  }
-
+  struct Fit {
+    std::optional<ClassMoments> moments;
+    std::optional<Attempt> first, identity;  // the latter where it may beat the diagonal
+  };
+  std::deque<Fit> all;
   std::vector<Attempt*> waiting;
-  for (Attempt& attempt : attempts) {
-    if (!attempt.choose_by_axes()) waiting.push_back(&attempt);
+  for (const TunedProblem& problem : problems) {
+    Fit& fit = all.emplace_back(Fit{class_moments(problem, classes, rule, samples), {}, {}});
+    const auto start = [&](std::optional<Attempt>& attempt, Target target) {
+      if (!attempt.emplace(*fit.moments, target).choose_by_axes()) waiting.push_back(&*attempt);
+    };
+    if (!fit.moments) continue;
+    start(fit.first, rule.target.value_or(Target::diagonal));
+    if (!rule.target && identity_may_win(fit.moments->within))
+      start(fit.identity, Target::identity);
   }
   for (Index first = 0, count = Index(waiting.size()); first < count; first += simd::kW)
     reduce_together(&waiting[first], std::min(simd::kW, count - first), classes);
 
-  const Index count = Index(attempts.size());
-  std::vector<std::optional<Coefficients>> fits(problems.size());
-  for (Index a = 0; a < count; ++a) {
-    const Index p = owners[a];
-    Attempt& first = attempts[a];
-    Attempt& last = attempts[a += a + 1 < count && owners[a + 1] == p];
-    if (first.may_have_blends || last.may_have_blends) continue;
+  std::vector<std::optional<Coefficients>> decisions;
+  for (auto& [moments, first, identity] : all) {
+    decisions.emplace_back();
+    if (!first || first->may_have_blends || (identity && identity->may_have_blends)) continue;
     note_taken(Path::tuned_batches);
-    Attempt& best = identity_wins(last.tuning, first.tuning, moments[p]->sample) ? last : first;
-    fits[p] = std::move(best).decisions(spec.decision);
+    const bool changes =
+        identity && identity_wins(identity->tuning, first->tuning, moments->sample);
+    decisions.back() = std::move(changes ? *identity : *first).decisions(spec.decision);
   }
-  return fits;
+  return decisions;
 }
 
 }  // namespace fisherlda

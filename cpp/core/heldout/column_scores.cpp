@@ -95,18 +95,18 @@ struct Ranking {
     Matrix others(2 * values.rows(), kW);  // the values and weights of the rows that count
     Index count = 0;
     for (Index j = 0; j < values.rows(); ++j) {
-      const V weight = load(&weights.coeffRef(j, 0));
-      store(&others(count, 0), load(&values.coeffRef(j, 0)));
-      store(&others(count + 1, 0), weight);
+      const V weight = cell(weights, j);
+      set_cell(others, count, 0, cell(values, j));
+      set_cell(others, count + 1, 0, weight);
       count += 2 * any_above(weight, V{});
     }
     V balance{};
     for (Index i = 0; i < values.rows(); ++i) {
-      const V own = load(&values.coeffRef(i, 0)), positive = load(&positives.coeffRef(i, 0));
+      const V own = cell(values, i), positive = cell(positives, i);
       if (!any_above(positive, V{})) continue;
       V above{}, below{};
       for (Index j = 0; j < count; j += 2) {
-        const V other = load(&others(j, 0)), weight = load(&others(j + 1, 0));
+        const V other = cell(others, j), weight = cell(others, j + 1);
         above = own > other ? above + weight : above;
         below = own < other ? below + weight : below;
       }
@@ -143,9 +143,9 @@ Matrix probabilities(const Lanes& l) {
   for (Index i = 0; i < n; ++i) {
     const auto sums = softmax_lanes(
         classes, least_gap_of(l.scorer.single), [&](Index k) { return l.score(i, k); },
-        [&](Index k, V, V odds) { store(&all(k * n + i, 0), odds); });
+        [&](Index k, V, V odds) { set_cell(all, k * n + i, 0, odds); });
     for (Index k = 0; k < classes; ++k)
-      store(&all(k * n + i, 0), load(&all(k * n + i, 0)) * (1 / sums.total));
+      set_cell(all, k * n + i, 0, cell(all, k * n + i) * (1 / sums.total));
   }
   return all;
 }
@@ -169,7 +169,7 @@ V roc_auc(const Lanes& l) {
     if (ranked.size() == 0) r.values = l.scores.middleCols(l.column, kW);
     if (l.scorer.single) r.values = r.values.cast<float>().cast<double>();
     for (Index i = 0; i < n; ++i)
-      store(&r.positives(i, 0), ones_where_equal(l.label(i), broadcast(double(k))));
+      set_cell(r.positives, i, 0, ones_where_equal(l.label(i), broadcast(double(k))));
   };
   if (classes == 2) {
     rank(1);
@@ -189,10 +189,10 @@ V roc_auc(const Lanes& l) {
   V balance{};
   for (Index k = 0; k < classes; ++k) {
     rank(k);
-    const V own = load(&counts(k, 0));
+    const V own = cell(counts, k);
     for (Index i = 0; i < n; ++i) {
-      const V weight = meeting_weight(scoring, own, load(&sizes(i, 0)), double(n), double(classes));
-      store(&r.weights(i, 0), l.label(i) == double(k) ? V{} : weight);
+      const V weight = meeting_weight(scoring, own, cell(sizes, i), double(n), double(classes));
+      set_cell(r.weights, i, 0, l.label(i) == double(k) ? V{} : weight);
     }
     balance = own > 0 ? balance + r.balance() : broadcast(kNaN);
   }

@@ -230,6 +230,14 @@ FISHERLDA_INLINE void store(Out* to, V v) {
   }
 }
 
+// Cell (i, j) of a matrix whose cells are vectors.
+FISHERLDA_INLINE Vec<double> cell(const Matrix& m, Index i, Index j = 0) {
+  return load(&m.coeffRef(i, j * kW));
+}
+FISHERLDA_INLINE void set_cell(Matrix& m, Index i, Index j, Vec<double> value) {
+  store(&m(i, j * kW), value);
+}
+
 // A square of vectors, `packet[i]`, that can be transposed in registers.
 template <class T>
 using Square = eigen::PacketBlock<Vec<T>, kLanes<T>>;
