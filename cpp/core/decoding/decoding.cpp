@@ -84,7 +84,8 @@ std::vector<Matrix> trials_of(const Decoding& d, const Indices& tasks) {
   std::vector<Matrix> all = d.trials.read(tasks);
   for (std::size_t t = 0; d.new_trials && t < tasks.size(); ++t) {
     Matrix both(all[t].rows() + d.new_trials->count(), all[t].cols());
-    both << all[t], d.new_trials->read(tasks[t]);
+    both.topRows(all[t].rows()) = all[t];
+    both.bottomRows(d.new_trials->count()) = d.new_trials->read(tasks[t]);
     all[t] = std::move(both);
   }
   return all;
