@@ -56,7 +56,9 @@ struct Steps {
       labellings = enough ? count : kLabellingsAtOnce;
       if (d.pooled) labellings = std::min(labellings, most_pooled(d));
     } else if (d.batches_fits(d.trials.width_of(all / 2), count)) {
-      tasks = kTasksTogether;
+      // In even rounds for the threads, but with enough tasks to fill most of the lanes.
+      const Index jobs = round_up(ceil_div(all, kTasksTogether), threads);
+      tasks = std::max(ceil_div(all, jobs), kTasksTogether / 2);
     } else if (count == 1) {
       tasks =
           std::clamp<Index>(all / std::max(2 * kEnoughTasks, 6 * threads), 1, kNeighbouringTasks);
