@@ -85,8 +85,8 @@ class StepwiseSelector(Selector, BaseEstimator):
 
     Attributes
     ----------
-    steps_ : list of (feature, entered, f, pvalue, wilks)
-        It prints as a table.
+    steps_ : list of named tuples
+        Each has ``feature``, ``entered``, ``f``, ``pvalue`` and ``wilks``. It prints as a table.
     p_enter_, p_stay_ : float
         The levels that were applied.
 
