@@ -102,21 +102,6 @@ void complete(Spectrum& spectrum, Index width, Index rank) {
   spectrum = std::move(full);
 }
 
-// On each axis, the first class that is clearly off the centre lies on the negative side.
-// Returns the classes' positions.
-Matrix orient(Spectrum& spectrum, const Matrix& means) {
-  Matrix positions = product_nt(spectrum.vectors, means);
-  for (Index a = 0; a < positions.rows() && spectrum.values[a] > 0; ++a) {
-    const double clear = kOnCentre * positions.row(a).cwiseAbs().maxCoeff();
-    Index k = 0;
-    while (std::abs(positions(a, k)) < clear) ++k;
-    if (positions(a, k) <= 0) continue;
-    spectrum.vectors.row(a) *= -1;
-    positions.row(a) *= -1;
-  }
-  return positions;
-}
-
 Index axes_to_keep(const Vector& eigenvalues, const AxisSpec& spec) {
   const Index all = eigenvalues.size();
   if (spec.share <= 0) return spec.components == 0 ? all : std::min(spec.components, all);
@@ -138,6 +123,19 @@ Axes as_axes(Spectrum spectrum, const Matrix& means, const AxisSpec& spec) {
 }
 
 }  // namespace
+
+Matrix orient(Spectrum& spectrum, const Matrix& means) {
+  Matrix positions = product_nt(spectrum.vectors, means);
+  for (Index a = 0; a < positions.rows() && spectrum.values[a] > 0; ++a) {
+    const double clear = kOnCentre * positions.row(a).cwiseAbs().maxCoeff();
+    Index k = 0;
+    while (std::abs(positions(a, k)) < clear) ++k;
+    if (positions(a, k) <= 0) continue;
+    spectrum.vectors.row(a) *= -1;
+    positions.row(a) *= -1;
+  }
+  return positions;
+}
 
 Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec,
                    const Axes* first) {

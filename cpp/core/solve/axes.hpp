@@ -1,6 +1,7 @@
 // Fisher's axes, in whitened coordinates.
 #pragma once
 
+#include "core/algebra/eigensolver.hpp"
 #include "core/model/model.hpp"
 
 namespace fisherlda {
@@ -22,5 +23,9 @@ Axes whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& sp
 // ones are not clear of the rest.
 bool plan_partial_eigensolver(const Matrix& means, const Vector& priors, const AxisSpec& spec);
 Axes first_whitened_axes(const Matrix& means, const Vector& priors, const AxisSpec& spec);
+
+// Turns each axis that has a positive value, so that the first class that is clearly off the centre
+// lies on its negative side. Returns the classes' positions, axes x K.
+Matrix orient(Spectrum& spectrum, const Matrix& means);
 
 }  // namespace fisherlda
