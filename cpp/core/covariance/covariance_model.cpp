@@ -124,6 +124,15 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
   if (keep) flat_axes_ = scale_columns(separating, inverse_std_ + flat_inverse_std) / spread;
 }
 
+Matrix CovarianceModel::flat_loadings() const {
+  if (flat_axes_.rows() == 0) return flat_axes_;
+  const Vector inverse_std = inverse_std_ + flat_inverse_std_;
+  const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
+  const Matrix standard = scale_columns(flat_axes_, spreads);
+  return standard.rowwise().squaredNorm().cwiseInverse().asDiagonal() *
+         scale_columns(standard, spreads);
+}
+
 Matrix CovarianceModel::null_axes(const Statistics& s) const {
   // The training rows' own departures, and those of rounding them to float32, must stay far below
   // one of these standard deviations.

@@ -51,6 +51,9 @@ class CovarianceModel {
   Precision precision() const;
   const Matrix& flat_axes() const { return flat_axes_; }
 
+  // F, such that flooring the variance along `flat_axes` adds F'F to the covariance.
+  Matrix flat_loadings() const;
+
   // Rows that span the dropped directions among the columns that are not constant, each over the
   // standard deviation that NullSpace gives it.
   Matrix null_axes(const Statistics& s) const;
