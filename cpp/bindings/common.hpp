@@ -37,6 +37,7 @@ void register_decoding(py::module_& m);
 void register_predictor(py::module_& m);
 void register_targets(py::module_& m);
 void register_online(py::module_& m);
+void register_plda(py::module_& m);
 void register_model_file(py::module_& m);
 
 // Raises KeyboardInterrupt, or whatever else a pending signal's handler raises.

@@ -21,6 +21,7 @@ static void register_all(py::module_& m) {
   register_predictor(m);
   register_targets(m);
   register_online(m);
+  register_plda(m);
   register_model_file(m);
 }
 

@@ -32,6 +32,7 @@ namespace fisherlda {
   X(row_scoring)          /* rows stay rows, and are not transposed into the lanes of vectors */ \
   X(row_screen)           /* one row is scored against 8-bit weights first */ \
   X(few_classes)          /* one row is scored in registers */ \
+  X(float32_ratios)       /* the product behind a matrix of PLDA's ratios */ \
   X(conditioning)         /* missing columns are taken out of the precision, with no new solve */ \
   X(sparse_weights)       /* sparse rows meet only the weights of their cells */ \
   X(merged_folds)         /* training sets are merged from the statistics of the folds */ \
