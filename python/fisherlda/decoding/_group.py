@@ -9,6 +9,7 @@ import numpy as np
 
 from .._input import parameters as check
 from .._runtime.native import core
+from .._selection.scoring import is_roc_auc
 from ._result import DecodingResult
 from ._shuffles import generator
 
@@ -30,7 +31,8 @@ def group(
     Parameters
     ----------
     results : a list or dict of `DecodingResult`
-        With the same tasks and score. They may have different trials and folds.
+        With the same tasks and score, and unless that is ROC AUC the same number of classes. They
+        may have different trials and folds.
     permutations : int, default 1000
         How many null scores to draw.
     random_state : int or Generator, default 0
@@ -55,6 +57,7 @@ def group(
         shuffled=words,
         first_axis="subjects",
         chance_by_pair=np.mean(by_pair, axis=0) if by_pair else None,
+        n_classes=first.n_classes if len({r.n_classes for r in subjects}) == 1 else None,
     )
 
 
@@ -88,7 +91,33 @@ def _read_subjects(results: Any) -> list[DecodingResult]:
                 f"Result {s} has other spheres than result 0. Bring the subjects into one space, "
                 "with one mask."
             )
+    _check_one_scale(subjects)
     return subjects
+
+
+def _check_one_scale(subjects: list[DecodingResult]) -> None:
+    """Refuses scores that have the same name, and yet cannot be averaged."""
+    if found := _first_difference([r.scorer for r in subjects]):
+        s, t = found
+        raise ValueError(
+            f"Result {s} has the scorer {subjects[s].scorer}, and result {t} {subjects[t].scorer}. "
+            "A group needs the same score of each subject. If these are the same, pass "
+            "dataclasses.replace(r, scorer=None) for each result r."
+        )
+    found = _first_difference([r.n_classes for r in subjects])
+    if found and not is_roc_auc(subjects[0].scoring):
+        s, t = found
+        raise ValueError(
+            f"Result {s} has {subjects[s].n_classes} classes, and result {t} has "
+            f"{subjects[t].n_classes}, so their chance levels differ. Decode the same classes in "
+            "each subject, or use scoring='roc_auc_ovr', whose chance level is always 0.5."
+        )
+
+
+def _first_difference(values: list[Any]) -> tuple[int, int] | None:
+    """The positions of a value and of an earlier one that differs. None matches any value."""
+    known = [i for i, value in enumerate(values) if value is not None]
+    return next(((i, known[0]) for i in known if values[i] != values[known[0]]), None)
 
 
 def _pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:

@@ -36,6 +36,10 @@ class DecodingResult:
     """Of `pairwise`: the labels along the two axes of classes, (K,)."""
     chance_by_pair: Array | None = None
     """Of `pairwise`: each pair's own chance level, (K, K). `chance` is their mean."""
+    n_classes: int | None = None
+    """How many classes were decoded. None if that was not recorded, or if subjects differ in it."""
+    scorer: str | None = None
+    """The name and settings of a callable that was given as `scoring`; otherwise None."""
 
     @property
     def mean(self) -> Array:
