@@ -10,8 +10,7 @@ from ._estimator.streaming import StreamingMixin
 from ._estimator.targets import TargetData, extend_targets, fit_targets
 from ._input import parameters as check
 from ._input.agreement import are_equal, share
-from ._input.class_sets import positions_of
-from ._input.labels import encode_labels
+from ._input.by_class import class_numbers
 from ._input.rows import Inputs, check_inputs, read_inputs, read_new_rows, read_weights
 from ._input.targets import (
     classes_of_targets,
@@ -195,7 +194,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         numbers = np.empty((len(labels), inputs.rows.shape[0]), np.int32)
         for t, (own, p) in enumerate(zip(labels, predictors, strict=True)):
             with naming_target(t):
-                numbers[t] = _class_numbers(own, p.classes, numbers.shape[1])
+                numbers[t] = class_numbers(own, p.classes, numbers.shape[1])
         found = core.likelihoods_of_targets(predictors, targets.columns, inputs.rows, numbers)
         return found.T.astype(inputs.dtype, order="C")
 
@@ -260,14 +259,3 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 def _as_objects(classes: Array) -> Array:
     """NumPy would turn dates in nanoseconds into integers."""
     return np.fromiter(classes, object) if classes.dtype.kind in "mM" else classes.astype(object)
-
-
-def _class_numbers(labels: Any, classes: Array, n: int) -> Array:
-    found, codes = encode_labels(labels, n)
-    if found.dtype == classes.dtype and np.array_equal(found, classes):
-        return codes
-    places = positions_of(found.tolist(), classes)
-    if None in places:
-        unknown = found.tolist()[places.index(None)]
-        raise ValueError(f"y has the label {unknown!r}, which is not a class of the training rows.")
-    return np.asarray(np.array(places)[codes])

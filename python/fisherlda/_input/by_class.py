@@ -62,10 +62,13 @@ def place_labels(
     return places
 
 
-def class_numbers(y: Any, classes: Array, n: int) -> Array:
-    """Where each of n labels stands among a model's classes."""
+def class_numbers(y: Any, classes: Array, n: int, name: str = "y") -> Array:
+    """The index of each of n labels among a model's classes. Any other label is an error."""
     labels, codes = encode_labels(y, n)
-    return np.asarray(np.array(place_labels("y", labels.tolist(), classes, False))[codes])
+    if labels.dtype == classes.dtype and np.array_equal(labels, classes):
+        return codes
+    places = place_labels(name, labels.tolist(), classes, open_ended=False)
+    return np.asarray(np.array(places, codes.dtype)[codes])
 
 
 def class_priors(given: Priors, classes: Array, open_ended: bool) -> Array | None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input import parameters as check
-from .._input.class_sets import positions_of
+from .._input.by_class import class_numbers
 from .._input.data import check_classes
 from .._input.labels import encode_labels
 from .._input.splits import is_listed, read_splits, training_rows
@@ -66,21 +66,12 @@ def read_study(
         splits = read_splits(options.cv, recording.trials, classes, codes, groups)
         folds = [(training_rows(split, n), split[1]) for split in splits]
     else:
-        codes = np.append(codes, _new_codes(test[1], len(recording.tested), classes))
+        test_codes = class_numbers(test[1], classes, len(recording.tested), "The y of test")
+        codes = np.append(codes, test_codes)
         folds = [(np.arange(n), np.arange(n, len(codes)))]
     average = check.integer("average", options.average, 1)
     _check_pseudo_trials(folds, classes, codes, average)
     return Study(m, recording, classes, folds, options.scoring, options.groups, average), codes
-
-
-def _new_codes(y: Any, n: int, classes: Array) -> Array:
-    labels, codes = encode_labels(y, n)
-    if None in (places := positions_of(labels.tolist(), classes)):
-        raise ValueError(
-            f"The y of test has the label {labels.tolist()[places.index(None)]!r}, which is not "
-            "among those of the training trials."
-        )
-    return np.asarray(np.array(places, codes.dtype)[codes])
 
 
 def _check_pseudo_trials(folds: Folds, classes: Array, codes: Array, average: int) -> None:
