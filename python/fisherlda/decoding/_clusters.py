@@ -27,10 +27,13 @@ class Cluster(NamedTuple):
         return f"<Cluster: {self.mask.sum()} tasks, mass {self.mass:.3g}, p = {self.pvalue:.3g}>"
 
 
-def find_clusters(observed: Array, null: Array, level: float, adjacency: Any) -> list[Cluster]:
+def find_clusters(
+    observed: Array, null: Array, level: float, adjacency: Neighbours | None
+) -> list[Cluster]:
+    """`adjacency` is for the first axis of `observed`, or for its first few axes flattened."""
     shape = observed.shape
     if adjacency is not None:
-        observed, adjacency = _read_adjacency(observed, adjacency)
+        observed = observed.reshape(_with_places_first(shape, len(adjacency[0]) - 1))
     masks, masses, pvalues = _test(observed, null, level, adjacency)
     return list(map(Cluster, masks.reshape(len(masks), *shape), masses, pvalues))
 
@@ -54,23 +57,27 @@ def centres_are_features(neighbours: Neighbours) -> bool:
     return bool(columns.max() < count == is_own.sum())
 
 
-def own_adjacency(neighbours: Neighbours) -> list[Array]:
-    """A searchlight's spheres."""
-    if not centres_are_features(neighbours):
+def read_adjacency(
+    given: Any, spheres: Neighbours | None, shape: tuple[int, ...]
+) -> Neighbours | None:
+    """Which places touch, for scores of this shape: as given, or by a searchlight's spheres."""
+    if given is not None:
+        count = given.shape[0] if hasattr(given, "tocsr") else len(given)
+        _with_places_first(shape, count)  # a wrong size is the first thing to report
+        return read_lists("adjacency", given, count)
+    if spheres is not None and not centres_are_features(spheres):
         raise ValueError(
             "The centres of this searchlight are not its features, so it is not known which touch. "
             "Pass adjacency, such as decoding.neighbours of the centres' mask."
         )
-    return np.split(neighbours[1], neighbours[0][1:-1])
+    return spheres
 
 
-def _read_adjacency(observed: Array, adjacency: Any) -> tuple[Array, Neighbours]:
-    """With the scores reshaped, so that it describes their first axis."""
-    shape = observed.shape
-    count = adjacency.shape[0] if hasattr(adjacency, "tocsr") else len(adjacency)
+def _with_places_first(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """The shape with its first few axes flattened into one of `count` places."""
     for axes in range(1, len(shape) + 1):
         if prod(shape[:axes]) == count:
-            return observed.reshape(count, *shape[axes:]), read_lists("adjacency", adjacency, count)
+            return (count, *shape[axes:])
     raise ValueError(f"adjacency is for {count} places, and the scores have shape {shape}.")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from .._input import parameters as check
 from .._input.trials import Neighbours
 from .._runtime.util import Array
-from ._clusters import TIE, Cluster, find_clusters, find_pair_clusters, own_adjacency
+from ._clusters import TIE, Cluster, find_clusters, find_pair_clusters, read_adjacency
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -84,8 +84,7 @@ class DecodingResult:
             if adjacency is not None:
                 raise ValueError("Each pair of classes has its own clusters, so pass no adjacency.")
             return find_pair_clusters(self.mean, self.null_scores, level)
-        if adjacency is None and self.neighbours is not None:
-            adjacency = own_adjacency(self.neighbours)
+        adjacency = read_adjacency(adjacency, self.neighbours, self.scores.shape[1:])
         return find_clusters(self.mean, self.null_scores, level, adjacency)
 
     def _observed(self) -> Array:
