@@ -14,18 +14,13 @@ from ._study import Study
 
 
 def refitted_scores(study: Study, codes: Array, task: Task) -> Array:
-    """(scored folds, tested tasks)"""
+    """Fits this task's model in each fold. The scores are (scored folds, tested tasks)."""
     rows, tested = study.recording.rows(task), study.recording.test_rows(task)
     first_tested = 0 if study.recording.new is None else len(rows)
     scorer = _log_likelihood if study.scoring == "neg_log_loss" else scorer_of(study.scoring)
     pools, parts, figures = [PooledPredictions() for _ in tested], [], []
     for fold in study.folds:
-        train, test = (
-            core.pseudo_trials(side, codes[side], len(study.classes), study.average)
-            if study.average > 1
-            else side[:, None]
-            for side in fold
-        )
+        train, test = (_pseudo_trials(study, codes, side) for side in fold)
         groups = None if study.groups is None else np.asarray(study.groups)[train[:, 0]]
         m = refit(
             study.m,
@@ -49,8 +44,18 @@ def refitted_scores(study: Study, codes: Array, task: Task) -> Array:
     return np.array(figures)
 
 
-def _means(rows: Array, together: Array) -> Array:
-    return np.asarray(rows[together].mean(axis=1, dtype=np.float64), rows.dtype)
+def _pseudo_trials(study: Study, codes: Array, trials: Array) -> Array:
+    """The numbers of the trials that are averaged together, (pseudo-trials, average)."""
+    if study.average == 1:
+        return trials[:, None]
+    return core.pseudo_trials(trials, codes[trials], len(study.classes), study.average)
+
+
+def _means(rows: Array, pseudo_trials: Array) -> Array:
+    """A row for each pseudo-trial. The sums are in float64, as in the core."""
+    if pseudo_trials.shape[1] == 1:
+        return np.asarray(rows[pseudo_trials[:, 0]])
+    return np.asarray(rows[pseudo_trials].mean(axis=1, dtype=np.float64), rows.dtype)
 
 
 def _log_likelihood(m: Any, X: Array, y: Array) -> float:
