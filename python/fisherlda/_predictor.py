@@ -11,7 +11,8 @@ from ._runtime.native import core
 from ._runtime.util import Array, own_copy
 
 Output = core.Output
-LABELS = Output.LABELS  # looking a member up takes a third as long as a small prediction
+# Looking a member up takes a third as long as a small prediction.
+LABELS, TOP = Output.LABELS, Output.TOP
 
 
 def model_state(model: core.Model, with_report: bool) -> dict[str, Any]:
@@ -71,7 +72,7 @@ class Predictor(core.Scorer):
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with costs, that of least expected cost."""
         labels = self._answer(X, LABELS, 0)
-        return self._output(self._check(read_new_rows(X)), LABELS) if labels is None else labels
+        return self._read_and_answer(X, LABELS) if labels is None else labels
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -91,7 +92,7 @@ class Predictor(core.Scorer):
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
         """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
-        return self._answer(X, Output.TOP, k) or self._top_k(self._check(read_new_rows(X)), k)
+        return self._answer(X, TOP, k) or self._read_and_answer(X, TOP, k)  # type: ignore[return-value]
 
     def mahalanobis(self, X: Any) -> Array:
         """The squared distance to each class mean, (n, K). It needs ``distances=True``."""
@@ -115,13 +116,15 @@ class Predictor(core.Scorer):
 
     def _numbers(self, X: Any, output: Output) -> Array:
         values = self._answer(X, output, 0)
-        return self._output(self._check(read_new_rows(X)), output) if values is None else values
+        return self._read_and_answer(X, output) if values is None else values
 
-    def _top_k(self, inputs: Inputs, k: int) -> tuple[Array, Array]:
-        return self._answer(inputs.rows, Output.TOP, k, inputs.single)
+    def _read_and_answer(self, X: Any, output: Output, k: int = 0) -> Array:
+        """The slow path, for an X that `_answer` declined because it is not a plain float array."""
+        return self._output(self._check(read_new_rows(X)), output, k)
 
-    def _output(self, inputs: Inputs, output: Output) -> Array:
-        return self._answer(inputs.rows, output, 0, inputs.single)
+    def _output(self, inputs: Inputs, output: Output, k: int = 0) -> Array:
+        """For rows that have been read and checked. `Output.TOP` gives a pair of arrays."""
+        return self._answer(inputs.rows, output, k, inputs.single)
 
     def _as_count(self, k: Any) -> int:
         """The slow path for the k of the top few, which the extension calls."""

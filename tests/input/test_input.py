@@ -277,3 +277,12 @@ def test_nullable_labels_can_be_scored():
     m = LDA().fit(X, labels)
     assert m.classes_.dtype == np.int64
     assert m.score(X, labels) == np.mean(oracle.lda(X, y).proba(X).argmax(axis=1) == y)
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "predict_top_k"])
+def test_the_warning_about_names_points_at_the_caller(method):
+    rows, labels = blobs()
+    m = LDA().fit(pd.DataFrame(rows, columns=list("abcde")), labels)
+    with pytest.warns(UserWarning, match="does not have valid feature names") as caught:
+        getattr(m, method)(rows, *([2] if method == "predict_top_k" else []))
+    assert caught[0].filename == __file__

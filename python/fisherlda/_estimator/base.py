@@ -9,7 +9,7 @@ import numpy as np
 from .._input import parameters as check
 from .._input.data import Data, read_data
 from .._input.rows import Inputs, check_inputs, read_new_rows
-from .._predictor import LABELS, Output, Predictor
+from .._predictor import LABELS, TOP, Output, Predictor
 from .._runtime.native import core
 from .._runtime.util import Array, CopiesWhole, LazyModule, frozen
 from .fit import Fit, Unfitted
@@ -37,7 +37,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     """The methods and attributes of every fisherlda estimator."""
 
     _fit: Fit | Unfitted = Unfitted()
-    _own_decisions: ClassVar[bool] = False
+    _own_decisions: ClassVar[bool] = False  # whether a subclass overrides `decision_function`
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -71,22 +71,24 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
     def _check_inputs(self, fit: Fit, inputs: Inputs) -> Inputs:
         return check_inputs(inputs, fit.names, fit.n_features, type(self).__name__)
 
-    def _output(self, X: Any, output: Output) -> Array:
-        fit = self._fitted()
-        if fit.names is None and (values := fit.scorer._answer(X, output, 0)) is not None:
+    def _output(self, X: Any, output: Output, k: int = 0) -> Array:
+        """A plain float array goes straight to the core, which checks it."""
+        if not isinstance(fit := self._fit, Fit):  # as `_fitted`, without the cost of a call
+            raise self._not_fitted()
+        if fit.names is None and (values := fit.scorer._answer(X, output, k)) is not None:
             return values
-        return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), output)
+        return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), output, k)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
         fit = self._fitted()
         if self._own_decisions:
-            return np.asarray(
-                self.classes_[fit.predictor._model.decide(self._overridden_scores(X))]
-            )
+            numbers = fit.predictor._model.decide(self._overridden_scores(X))
+            return np.asarray(self.classes_[numbers])
+        # The shortcut of `_output` again: going through that adds 2 to 4% to the time for one row.
         if fit.names is None and (labels := fit.scorer._answer(X, LABELS, 0)) is not None:
             return labels
-        return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), LABELS)
+        return self._output(X, LABELS)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n, K)."""
@@ -110,16 +112,12 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
         """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
-        fit = self._fitted()
         if self._own_decisions:
-            probabilities = self.predict_proba(X)
-            order = np.argsort(-self._overridden_scores(X), kind="stable")[
-                :, : check.integer("k", k, 1, len(fit.classes))
-            ]
-            return fit.classes[order], np.take_along_axis(probabilities, order, axis=1)
-        if fit.names is None and (top := fit.scorer._answer(X, Output.TOP, k)):
-            return top
-        return fit.scorer._top_k(self._check_inputs(fit, read_new_rows(X)), k)
+            classes, probabilities = self._fitted().classes, self.predict_proba(X)
+            k = check.integer("k", k, 1, len(classes))
+            order = np.argsort(-self._overridden_scores(X), kind="stable")[:, :k]
+            return classes[order], np.take_along_axis(probabilities, order, axis=1)
+        return self._output(X, TOP, k)  # type: ignore[return-value]
 
     def predictor(self, distances: bool = False, features: Any = None) -> Predictor:
         """The model as it stands now, as an immutable `Predictor`.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from .._input import parameters as check
 from .._input.data import Data
 from .._input.rows import Inputs
-from .._predictor import Output
+from .._predictor import TOP, Output
 from .._runtime.native import core
 from .._runtime.util import Array, lazy
 from .gaussian_fit import GaussianFit
@@ -78,11 +78,8 @@ class _Updated(NamedTuple):
     def _answer(self, X: Any, output: Output, k: int) -> None:
         """It has no short cut for plain arrays."""
 
-    def _output(self, inputs: Inputs, output: Output) -> Array:
-        found = self.model.answer(self.fit.classes, inputs.rows, output, 0, inputs.single)
-        return self.fit.predictor._output(inputs, output) if found is None else found
-
-    def _top_k(self, inputs: Inputs, k: int) -> tuple[Array, Array]:
-        k = check.integer("k", k, 1, len(self.fit.classes))
-        found = self.model.answer(self.fit.classes, inputs.rows, Output.TOP, k, inputs.single)
-        return found or self.fit.predictor._top_k(inputs, k)
+    def _output(self, inputs: Inputs, output: Output, k: int = 0) -> Array:
+        if output is TOP:
+            k = check.integer("k", k, 1, len(self.fit.classes))
+        found = self.model.answer(self.fit.classes, inputs.rows, output, k, inputs.single)
+        return self.fit.predictor._output(inputs, output, k) if found is None else found
