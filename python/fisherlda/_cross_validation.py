@@ -105,7 +105,7 @@ def cross_val_predict(
         else:
             trained = np.bincount(data.codes[train], minlength=len(classes))
         if (absent := np.flatnonzero(trained == 0)).size:
-            result[np.ix_(test, absent)] = _absent(
+            result[np.ix_(test, absent)] = _value_for_absent_class(
                 len(classes) - len(absent), len(classes), method, dtype
             )
 
@@ -128,7 +128,10 @@ def _partition(cv: Any, X: Any, classes: Array, codes: Array, groups: Any) -> li
 def _for_each_fit(
     m: Any, data: Data, splits: list[Split], visit: Callable[[int, Fit], None]
 ) -> None:
-    """The classes keep their numbers, and one that a fold lacks has a prior of zero there."""
+    """Calls `visit` with the number of each split and the fit to its training rows.
+
+    The classes keep their numbers, and one that a fold lacks has a prior of zero there.
+    """
     if not hasattr(m, "fit_statistics") or m._settings().needs.rows or _lacks_cells(m, data):
         for s, split in enumerate(progress(splits, _TITLE)):
             visit(s, m._fit_data(data.fold(training_rows(split, len(data.codes)))))
@@ -155,14 +158,14 @@ def _by_refits(m: Any, X: Any, y: Any, cv: Any, groups: Any, method: str) -> Arr
         if method != "predict" and len(fitted.classes_) < len(classes):
             if values.ndim == 1:  # the log-odds of the two that are left
                 values = np.column_stack([-values / 2, values / 2])
-            fill = _absent(len(fitted.classes_), len(classes), method, values.dtype)
+            fill = _value_for_absent_class(len(fitted.classes_), len(classes), method, values.dtype)
             values, seen = np.full((len(values), len(classes)), fill, values.dtype), values
             values[:, join_classes(classes, fitted.classes_)[2]] = seen
         parts.append(values)
     return np.concatenate(parts)[np.argsort(np.concatenate([test for _, test in splits]))]
 
 
-def _absent(seen: int, count: int, method: str, dtype: Any) -> Any:
+def _value_for_absent_class(seen: int, count: int, method: str, dtype: Any) -> Any:
     """The value for a class that a training fold lacks, as in scikit-learn."""
     message = (
         f"Number of classes in training fold ({seen}) does not match total ({count}). Use "

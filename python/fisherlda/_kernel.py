@@ -23,7 +23,7 @@ _GAMMAS = {"tuned": core.Gamma.TUNED, "scale": core.Gamma.BY_VARIANCE, "auto": c
 
 
 class _RandomLandmarks:
-    """Lends the core a `random_state`. See Callbacks in cpp/core/train/train.hpp."""
+    """Draws landmarks for the core by `random_state`. See Callbacks in cpp/core/train/train.hpp."""
 
     def __init__(self, seed: Any) -> None:
         self._seed = seed

@@ -184,7 +184,7 @@ def _read_shrinkages(shrinkages: Any) -> int | Array:
 
 
 def _read_folds(cv: Any, data: Data, X: Any, groups: Any) -> int | list[Split] | None:
-    """The core makes stratified folds from their number, and leaves one out for None."""
+    """`cv` for the core: a number of stratified folds, splits, or None for leave-one-out."""
     check_groups(cv, groups)
     if is_stratified(cv):
         return fold_count(cv)
@@ -193,7 +193,7 @@ def _read_folds(cv: Any, data: Data, X: Any, groups: Any) -> int | list[Split] |
 
 @dataclass
 class _SearchCallbacks:
-    """Lends the core a user's scorer. See Callbacks in cpp/core/train/train.hpp."""
+    """Lets the core call a user's scorer. See Callbacks in cpp/core/train/train.hpp."""
 
     scorer: Scorer | None
     classes: Array

@@ -47,7 +47,7 @@ class _Targets(NamedTuple):
         return tuple(found)
 
     def labels(self, Y: Any) -> list[Any]:
-        """Those of each target, which must be the model's."""
+        """The labels of each target in Y, after checking that the targets are the model's."""
         labels, titles = split_targets(Y), target_names(Y)
         if len(labels) != len(self.columns):
             raise ValueError(f"y has {len(labels)} targets, but the model has {len(self.columns)}.")

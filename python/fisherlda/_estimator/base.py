@@ -235,11 +235,11 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
 
 def is_ours(m: Any) -> bool:
-    """False for a subclass too, since it may override anything."""
+    """Whether `m` is exactly one of our estimators. A subclass may override anything."""
     return isinstance(m, Discriminant) and type(m).__module__.startswith("fisherlda.")
 
 
-# What a mixin derives from: nothing, but the type checker is told where it will stand.
+# The base of a mixin: `object` at run time, and for the type checker the class it is mixed into.
 if TYPE_CHECKING:
     Mixin = Discriminant
 else:

@@ -12,7 +12,7 @@ from .._runtime.util import Array
 
 @dataclass
 class EstimatorCallbacks:
-    """Lends the core any ``covariance_estimator``. See Callbacks in cpp/core/train/train.hpp."""
+    """Lets the core call a ``covariance_estimator``. See Callbacks in cpp/core/train/train.hpp."""
 
     estimator: Any
 

@@ -49,7 +49,7 @@ def fit_without(fit: GaussianFit, labels: Any) -> GaussianFit:
 
 
 def _coefficients_of(fit: GaussianFit, kept: Array) -> Assigned:
-    """Those that decide among the kept classes as the assigned ones do."""
+    """Coefficients that decide among the kept classes as the assigned ones do."""
     fit.predictor  # noqa: B018  # refuses an assignment that does not fit
     parts = (each[kept] for each in fit.coefficients)
     return Assigned(*(frozen(np.diff(v, axis=0) if len(v) == 2 else v) for v in parts))

@@ -28,7 +28,7 @@ NOTHING_ASSIGNED = Assigned()
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fit:
-    """The names of a model's classes and columns. This base has only assigned coefficients."""
+    """A model's classes and columns. A bare `Fit` was not trained, but had `coef_` assigned."""
 
     classes: Array
     names: Array | None
@@ -37,7 +37,7 @@ class Fit:
 
     @property
     def model(self) -> core.Model:
-        """As it was trained."""
+        """The model as it was trained, whatever coefficients have been assigned since."""
         raise NotFittedError("This estimator is not fitted yet. Call 'fit' first.")
 
     def changed(self: _Self, **parts: Any) -> _Self:
@@ -81,7 +81,7 @@ class Fit:
 
     @lazy
     def scorer(self) -> Predictor:
-        """What answers the estimator's own calls."""
+        """What answers the estimator's predictions: `predictor`, except in an `OnlineFit`."""
         return self.predictor
 
 

@@ -44,7 +44,7 @@ class GaussianMixin(Mixin):
         return gaussian_fit(trained, data, settings, parameters)
 
     def _parameters(self) -> dict[str, object]:
-        """A record of them as they are now, for a fit to keep."""
+        """A copy of the estimator's parameters as they are now, for a fit to keep."""
         parameters = vars(self).copy()
         parameters.pop("_fit", None)
         if (estimator := parameters.get("covariance_estimator")) is not None:
@@ -52,7 +52,7 @@ class GaussianMixin(Mixin):
         return parameters
 
     def _as_fitted(self: _Self) -> _Self:
-        """An estimator that fits as this one did, to the classes that it has now."""
+        """An unfitted copy with the parameters of the last fit, cut down to its present classes."""
         from .._input.by_class import costs_by_label, limit_components, priors_by_label
 
         fit, twin = self._gaussian(), copy.copy(self)

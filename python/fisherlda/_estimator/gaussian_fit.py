@@ -53,7 +53,7 @@ class GaussianFit(Fit):
     def of(
         cls, named: tuple[core.Statistics, Array, Array | None], settings: Settings, **parts: Any
     ) -> "GaussianFit":
-        """It goes round ``__init__``, which would add a tenth to the time of a small fit."""
+        """Makes a fit without ``__init__``, which would add a tenth to the time of a small one."""
         statistics, classes, names = named
         fit = object.__new__(cls)
         vars(fit).update(
@@ -112,7 +112,7 @@ class GaussianFit(Fit):
         return solution.tempered(self.solved.report.temperature, self.solved.report.offsets)
 
     def changed(self, **parts: Any) -> "GaussianFit":
-        """The parts must not bear on the solution, which is kept."""
+        """A copy with these fields replaced. It keeps the solution, so they must not affect it."""
         return replace(self, **{"solved": self.model_if_solved, **parts})
 
     def relabelled(self, classes: Array) -> "GaussianFit":
@@ -123,7 +123,7 @@ class GaussianFit(Fit):
         return self.changed(solved=self.solution.tempered(temperature, offsets))
 
     def deciding_model(self) -> core.Model:
-        """A model from a pickle lacks the Gaussians that score missing cells."""
+        """The model that predicts. To score missing cells, one from a pickle is solved again."""
         if self.settings.marginalizes and self.has_scatter and not self.assigned:
             return self.solution
         return super().deciding_model()
@@ -140,7 +140,7 @@ class GaussianFit(Fit):
         return Predictor(model, self.classes, self.names)
 
     def distances(self, inputs: Inputs, output: Output) -> Array:
-        """To each class, or to the nearest."""
+        """The squared distance to each class mean, or for `Output.NOVELTY` to the nearest."""
         is_dense = self.settings.quadratic or not self.statistics.sparse_order
         if is_dense or (self.settings.marginalizes and core.lacks_cells(inputs.rows)):
             return self.distance_predictor._output(inputs, output)
@@ -162,13 +162,13 @@ class GaussianFit(Fit):
 
     @property
     def shrinkage(self) -> Array:
-        """Release 0.1.0 did not store the amounts."""
+        """The amounts in use. A pickle of release 0.1.0 lacks them, and is solved again."""
         stored = self.model.report.shrinkage
         return np.asarray(self.solution.report.shrinkage if stored is None else stored)
 
     @lazy
     def covariances(self) -> list[Array]:
-        """Those that ``covariance_`` reports."""
+        """The dense matrices that ``covariance_`` reports."""
         s, reported = self.named.native, self.reported_covariance
         found = (
             [reported]
@@ -187,5 +187,5 @@ class GaussianFit(Fit):
 class _Background(GaussianFit):
     @lazy
     def null_space(self) -> core.NullSpace:
-        """None, as it would cancel that of the classes."""
+        """An empty one: a penalty for the null space here would cancel that of the classes."""
         return core.NullSpace()

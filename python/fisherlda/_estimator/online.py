@@ -70,13 +70,13 @@ def _positions(labels: Array, classes: Array) -> Array | None:
 
 
 class _Updated(NamedTuple):
-    """Answers as the fit's `Predictor` would, and turns to that where the model declines."""
+    """Stands in for the fit's `Predictor`, and falls back on it where `model` has no answer."""
 
     fit: OnlineFit
     model: core.UpdatedModel
 
     def _answer(self, X: Any, output: Output, k: int) -> None:
-        """It has no short cut for plain arrays."""
+        """Always None, as there is no shortcut for plain arrays."""
 
     def _output(self, inputs: Inputs, output: Output, k: int = 0) -> Array:
         if output is TOP:

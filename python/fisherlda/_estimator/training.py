@@ -1,4 +1,4 @@
-"""The door to the core's `train`."""
+"""Calls the core's `train`, and wraps what it returns."""
 
 from collections.abc import Mapping
 

@@ -52,7 +52,10 @@ def is_plain_range(index: Any) -> bool:
 def place_labels(
     name: str, labels: list[Any], classes: Array, open_ended: bool
 ) -> list[int | None]:
-    """With `open_ended` other classes may yet come, or have gone, so any label is allowed."""
+    """The index of each label among the classes.
+
+    An unknown label is an error; with `open_ended`, as in a stream, its index is None.
+    """
     places = positions_of(labels, classes)
     if None in places and not open_ended:
         raise ValueError(
@@ -139,7 +142,7 @@ def _cost_matrix(given: Array, count: int) -> Array:
 
 
 def priors_by_label(given: Priors, classes: Array, labels: Array) -> Priors:
-    """Priors for these classes alone, which go by `labels` instead. None leaves a class out."""
+    """The priors of `classes` as a dict keyed by `labels`. A label of None drops its class."""
     if given is None or isinstance(given, str):
         return given
     priors = np.asarray(class_priors(given, classes, open_ended=True))
@@ -149,7 +152,7 @@ def priors_by_label(given: Priors, classes: Array, labels: Array) -> Priors:
 
 
 def costs_by_label(given: Costs, classes: Array, labels: Array) -> Costs:
-    """The same for costs."""
+    """The costs among `classes`, which are renamed to `labels`. A label of None drops its class."""
     if given is None:
         return None
     names = labels.tolist()
@@ -158,7 +161,7 @@ def costs_by_label(given: Costs, classes: Array, labels: Array) -> Costs:
             (k for k, name in enumerate(names) if name is not None), key=names.__getitem__
         )
         return _cost_matrix(given, len(classes))[np.ix_(kept, kept)]
-    true, said = (
+    true, predicted = (
         [
             None if k is None else names[k]
             for k in positions_of([pair[i] for pair in given], classes)
@@ -167,7 +170,7 @@ def costs_by_label(given: Costs, classes: Array, labels: Array) -> Costs:
     )
     return {
         pair: cost
-        for pair, cost in zip(zip(true, said, strict=True), given.values(), strict=True)
+        for pair, cost in zip(zip(true, predicted, strict=True), given.values(), strict=True)
         if None not in pair
     }
 

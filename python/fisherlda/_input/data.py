@@ -16,7 +16,7 @@ class Data(NamedTuple):
     classes: Array
     codes: Array
     weights: Array | None
-    is_fold: bool = False  # fill values are then judged on all the rows, by whoever took these
+    is_fold: bool = False  # the caller then checks for fill values, on all the rows
 
     def sample(self) -> core.Sample:
         return core.Sample(
@@ -42,7 +42,7 @@ class Data(NamedTuple):
         return self.take(chosen)._replace(is_fold=True)
 
     def without_empty_classes(self) -> "Data":
-        """The rows of a class that goes weigh nothing, so they are handed to a neighbour."""
+        """Drops classes of no weight. Their rows, which count for nothing, join a kept class."""
         present = self.counts() > 0
         if present.all():
             return self
@@ -82,7 +82,7 @@ def class_error(error: core.ClassError, classes: Array) -> ValueError:
 
 
 def check_classes(classes: Array, rows: float) -> None:
-    """What `core.train` checks, for an analysis that does not start with that."""
+    """Refuses too few classes or rows, as `core.train` would, for code that does not call it."""
     try:
         core.require_classes(np.ones(len(classes)), rows)
     except core.ClassError as error:

@@ -22,11 +22,11 @@ _FLOAT32 = np.dtype(np.float32)
 class Inputs(NamedTuple):
     rows: "Array | core.Rows"
     names: Array | None
-    single: bool  # float32 in, float32 out
+    single: bool  # whether the rows are float32 (single precision), and so the results
 
     @property
     def dtype(self) -> Any:
-        """Of the results."""
+        """The type of the results for these rows."""
         return np.float32 if self.single else np.float64
 
     @property
@@ -57,7 +57,7 @@ def read_inputs(X: Any, *, allow_empty: bool = False) -> Inputs:
 
 
 def read_new_rows(X: Any) -> Inputs:
-    """For a prediction, which unlike a fit need not know which columns were float32."""
+    """`read_inputs` for a prediction, with a quicker way to read a frame of a few rows."""
     if type(X).__name__ == "DataFrame" and (short := frames.read_short_frame(X)) is not None:
         return Inputs(*short, short[0].dtype == _FLOAT32)
     return read_inputs(X)
@@ -152,7 +152,7 @@ def check_columns(
 
 
 def check_inputs(inputs: Inputs, known: Array | None, expected: int, owner: str) -> Inputs:
-    """The same for an estimator, which also warns if only one side has names."""
+    """`check_columns` for an estimator, which also warns if only one side has names."""
     check_columns(inputs.names, inputs.rows.shape[1], known, expected, owner)
     if (inputs.names is None) != (known is None):
         has, how = ("has", "without") if known is None else ("does not have valid", "with")

@@ -61,11 +61,11 @@ class Settings(NamedTuple):
 
     @property
     def by_position(self) -> list[Array | tuple[float, ...]]:
-        """Those of the priors and costs that name no labels."""
+        """The priors and the costs, of those that are given by position and not by label."""
         return [v for v in (self.priors, self.costs) if isinstance(v, (np.ndarray, tuple))]
 
     def with_classes(self, model: Any) -> "Settings":
-        """With the model's parameters that go by class."""
+        """A copy with the estimator's priors and costs, checked."""
         if model.priors is None and model.costs is None:
             return self
         return self._replace(

@@ -21,7 +21,7 @@ def _compressed(values: Array, columns: Array, starts: Array, width: int) -> cor
 
 
 def rows_of_matrix(matrix: Any) -> core.Rows:
-    """The matrix's own word that it is in order may be stale, so the core checks."""
+    """The core checks that the columns are sorted, as SciPy's flag for that may be stale."""
     if matrix.shape[1] >= 2**31:
         raise core.TooLargeError(f"X has {matrix.shape[1]} columns, and the limit is 2**31 - 1.")
     csr = matrix.tocsr()

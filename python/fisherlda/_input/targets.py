@@ -15,7 +15,7 @@ from .rows import Inputs
 
 @contextmanager
 def naming_target(t: int) -> Iterator[None]:
-    """Has a refusal say whose it is, as the core's do."""
+    """Starts the message of any ValueError with "Target t:", as the core does."""
     try:
         yield
     except ValueError as error:

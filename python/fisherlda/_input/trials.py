@@ -17,7 +17,7 @@ Neighbours = tuple[Array, Array]
 
 
 class Spheres(list[Array]):
-    """Those of all the voxels of a mask, which X must then have as its features."""
+    """What `neighbours` returns: a sphere for each voxel, so X needs a feature for each."""
 
 
 def read_trials(X: Any, allow_triggers: bool = False) -> Array:

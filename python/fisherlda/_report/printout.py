@@ -60,7 +60,9 @@ class Printout(NamedTuple):
         import pandas as pd
 
         values = np.array(self.rows, dtype=float).reshape(len(self.names), len(self.columns))
-        return pd.DataFrame(values, index=_inert(self.names), columns=_inert(self.columns))
+        return pd.DataFrame(
+            values, index=_escape_formulas(self.names), columns=_escape_formulas(self.columns)
+        )
 
     def as_html(self) -> str:
         rows = "".join(
@@ -78,16 +80,16 @@ class Printout(NamedTuple):
         return f"<h4>{html.escape(self.title)}</h4>{table}{notes}"
 
 
-def _inert(names: Sequence[Any]) -> list[Any]:
+def _escape_formulas(names: Sequence[Any]) -> list[Any]:
     """The names, with an apostrophe before any that a spreadsheet would run as a formula."""
-    taken, inert = set(names), []
+    taken, escaped = set(names), []
     for name in names:
         if isinstance(name, str) and _FORMULA.match(name) and not _NUMBER.fullmatch(name):
             while name in taken:
                 name = "'" + name
             taken.add(name)
-        inert.append(name)
-    return inert
+        escaped.append(name)
+    return escaped
 
 
 def printable(name: Any) -> str:

@@ -14,13 +14,13 @@ _APPROXIMATIONS = (
 )
 
 
-def _unlike(title: str, names: list[Any]) -> str:
+def _distinct_title(title: str, names: list[Any]) -> str:
     """Our own title for a row or column, changed if the user has one of that name."""
-    return title if title not in names else _unlike(f"{title} *", names)
+    return title if title not in names else _distinct_title(f"{title} *", names)
 
 
 def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
-    """Those of a `Summary`. Unless `whole`, the rows that do not print may be absent."""
+    """The tables of a `Summary`. Unless `whole`, rows that would not print may be left out."""
     axes = [f"LD{i + 1}" for i in range(len(r.eigenvalues))]
     classes, stack = r.classes.tolist(), np.column_stack
     absent = r.why_no_tests and f"The tests do not hold: {r.why_no_tests}."
@@ -32,7 +32,7 @@ def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
         return Printout(
             title,
             columns,
-            r.feature_names + [_unlike("(constant)", r.feature_names)] * extra,
+            r.feature_names + [_distinct_title("(constant)", r.feature_names)] * extra,
             rows,
             note,
             importance=np.append(importance, [np.inf] * extra),
@@ -115,7 +115,7 @@ def tables(r: Any, whole: bool = False) -> Iterator[Printout]:
                 errors = (wrong / sizes)[: len(counts)]
             yield Printout(
                 f"Classification by {how}",
-                [*classes, _unlike("error", classes)],
+                [*classes, _distinct_title("error", classes)],
                 classes,
                 stack([counts, errors]),
                 note,

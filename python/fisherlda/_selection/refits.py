@@ -32,7 +32,7 @@ def takes_groups(m: Any) -> bool:
 
 
 def clone_for(m: Any, classes: Array, present: Array) -> Any:
-    """A clone, in which our parameters that go by class have only the classes that are present."""
+    """A clone whose priors, costs and components are cut down to the `present` classes."""
     m = clone(m)
     steps = [] if present.all() else [m, *m.get_params().values()]
     for step in steps:

@@ -84,7 +84,7 @@ def scorer_or_metric(scoring: Any) -> Scorer:
 
 
 def is_mean_over_rows(scoring: Any) -> bool:
-    """Such a score means the same on any test fold. The others need every class in it."""
+    """Whether the score is a mean over rows, so that a test fold need not have every class."""
     return scoring is None or (isinstance(scoring, str) and scoring in ("accuracy", "neg_log_loss"))
 
 

@@ -18,7 +18,7 @@ _SEVERAL, _MANY = 3, 8
 class Blocks(NamedTuple):
     of_trial: Array  # each trial's block, numbered from 0
     groups: Array  # each block's group; blocks change places only within one
-    words: str
+    description: str  # of what moves, for the result's `shuffled`
 
 
 def find_blocks(blocks: Any, codes: Array, groups: Any) -> Blocks:
@@ -37,9 +37,10 @@ def find_blocks(blocks: Any, codes: Array, groups: Any) -> Blocks:
     count = of_trial.max() + 1
     if count == n_groups > 1:
         return Blocks(of_trial, np.zeros(count, np.intp), "whole groups")
-    words = "single trials" if count == n else f"{count} whole blocks ({how})"
-    own = group[np.unique(of_trial, return_index=True)[1]]
-    return Blocks(of_trial, own, words + (" within each group" if n_groups > 1 else ""))
+    description = "single trials" if count == n else f"{count} whole blocks ({how})"
+    description += " within each group" if n_groups > 1 else ""
+    first_trials = np.unique(of_trial, return_index=True)[1]
+    return Blocks(of_trial, group[first_trials], description)
 
 
 def joint_numbers(a: Array, b: Array) -> Array:
@@ -48,7 +49,7 @@ def joint_numbers(a: Array, b: Array) -> Array:
 
 
 def _runs(codes: Array, group: Array) -> Array:
-    """Each trial's run of equal labels within its group if the design has blocks, else its own."""
+    """Each trial's block: its run of equal labels if the design has such runs, else itself."""
     n, order = len(codes), np.argsort(group, kind="stable")
     codes, group = codes[order], group[order]
     starts = _run_starts(codes, group)

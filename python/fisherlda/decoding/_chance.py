@@ -31,7 +31,7 @@ def best_guess(scoring: str, counts: Array) -> Array:
 
 
 def best_guesses_by_pair(scoring: str, counts: Array) -> Array:
-    """The same for each two classes, (K, K), with NaN on the diagonal."""
+    """`best_guess` for each pair of classes, (K, K), with NaN on the diagonal."""
     count = counts.shape[1]
     (first, second), levels = np.triu_indices(count, 1), np.full((count, count), np.nan)
     of_pairs = counts[:, np.column_stack([first, second])]

@@ -34,15 +34,17 @@ def find_clusters(
     shape = observed.shape
     if adjacency is not None:
         observed = observed.reshape(_with_places_first(shape, len(adjacency[0]) - 1))
-    masks, masses, pvalues = _test(observed, null, level, adjacency)
+    masks, masses, pvalues = _cluster_test(observed, null, level, adjacency)
     return list(map(Cluster, masks.reshape(len(masks), *shape), masses, pvalues))
 
 
 def find_pair_clusters(observed: Array, null: Array, level: float) -> list[Cluster]:
-    """No two pairs touch. A mask has its pair on both sides of the diagonal."""
+    """The clusters of a pairwise result. None spans two pairs, and each mask is symmetric."""
     first, second = np.triu_indices(len(observed), 1)
     apart = np.zeros(len(first) + 1, np.intp), np.empty(0, np.intp)
-    of_pairs, masses, pvalues = _test(observed[first, second], null[:, first, second], level, apart)
+    of_pairs, masses, pvalues = _cluster_test(
+        observed[first, second], null[:, first, second], level, apart
+    )
     masks = np.zeros((len(masses), *observed.shape), bool)
     cluster, pair, *task = np.nonzero(of_pairs)
     masks[(cluster, first[pair], second[pair], *task)] = True
@@ -51,6 +53,7 @@ def find_pair_clusters(observed: Array, null: Array, level: float) -> list[Clust
 
 
 def centres_are_features(neighbours: Neighbours) -> bool:
+    """Whether centre i is feature i, so that the spheres also say which centres touch."""
     starts, columns = neighbours
     count = len(starts) - 1
     is_own = columns == np.arange(count).repeat(np.diff(starts))
@@ -81,9 +84,10 @@ def _with_places_first(shape: tuple[int, ...], count: int) -> tuple[int, ...]:
     raise ValueError(f"adjacency is for {count} places, and the scores have shape {shape}.")
 
 
-def _test(
+def _cluster_test(
     observed: Array, null: Array, level: float, adjacency: Neighbours | None
 ) -> tuple[Array, list[float], list[float]]:
+    """The masks, masses and p-values of the clusters, largest mass first."""
     observed, null = (np.asarray(x, np.float64, order="C") for x in (observed, null))
     of_task, masses, largest = core.clusters(observed, null, level, TIE, adjacency)
     lower = np.searchsorted(np.sort(largest), masses - TIE * (1 + masses))

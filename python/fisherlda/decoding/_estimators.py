@@ -61,7 +61,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def _tasks(self, X: Any) -> Array:
-        """(tasks, n, ...), as a view."""
+        """A view of X with the tasks first, (tasks, n, ...)."""
         trials = read_trials(X, allow_triggers=True)  # every channel, as in MNE
         if trials.ndim == 2 and not self.allow_2d:
             raise ValueError(f"X must have at least 3 dimensions; got shape {trials.shape}.")
@@ -86,7 +86,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         return self.estimators_
 
     def _check_channels(self, X: Any) -> None:
-        """By name, if these epochs and those of the fit have names. The models check widths."""
+        """Compares the channel names with those of the fit. The models check the number."""
         check_columns(channel_names(X), 0, vars(self).get("_channels"), 0, type(self).__name__)
 
     def _pairs(self, tasks: Array) -> Any:

@@ -40,9 +40,9 @@ def group(
     subjects = _read_subjects(results)
     count, first = check.integer("permutations", permutations, 0), subjects[0]
     scores, chances = np.array([r.mean for r in subjects]), [r.chance for r in subjects]
-    null, words = np.empty((0, *scores.shape[1:])), "nothing"
+    null, description = np.empty((0, *scores.shape[1:])), "nothing"
     if count:
-        pools, words = _pools(subjects)
+        pools, description = _null_pools(subjects)
         remedy = "Use fewer permutations or tasks."
         core.require_memory(1, count, scores[0].size + len(pools), "The scores", remedy)
         sizes = [len(pool) for pool in pools]
@@ -54,7 +54,7 @@ def group(
         scores=scores,
         null_scores=null,
         chance=float(np.mean(chances)),
-        shuffled=words,
+        shuffled=description,
         first_axis="subjects",
         chance_by_pair=np.mean(by_pair, axis=0) if by_pair else None,
         n_classes=first.n_classes if len({r.n_classes for r in subjects}) == 1 else None,
@@ -120,8 +120,8 @@ def _first_difference(values: list[Any]) -> tuple[int, int] | None:
     return next(((i, known[0]) for i in known if values[i] != values[known[0]]), None)
 
 
-def _pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:
-    """The maps from which each subject's part of a null score is drawn, and in words."""
+def _null_pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:
+    """For each subject, the maps that a null score draws from; and a description of them."""
     counts = [len(r.null_scores) for r in subjects]
     if not any(counts):
         if any(np.isnan(r.chance) for r in subjects):

@@ -21,7 +21,10 @@ from ._study import Study
 
 
 def native_parts(m: Any) -> tuple[StreamingMixin, bool, bool] | None:
-    """LDA or QDA, and whether a StandardScaler before it centres and scales."""
+    """What the core needs to fit `m` itself, or None if it cannot.
+
+    That is the LDA or QDA, whether a StandardScaler before it centres, and whether that scales.
+    """
     is_pipeline = type(m).__module__ == "sklearn.pipeline" and hasattr(m, "steps")
     *before, last = [step for _, step in m.steps] if is_pipeline else [m]
     if not is_ours(last) or not isinstance(last, StreamingMixin) or last._settings().estimated:
@@ -38,24 +41,27 @@ def native_parts(m: Any) -> tuple[StreamingMixin, bool, bool] | None:
     return None
 
 
-def _parts(count: int, least: int) -> Iterator[tuple[int, int]]:
+def _ranges_with_progress(count: int, least: int) -> Iterator[tuple[int, int]]:
+    """Cuts range(count) into up to 50 (first, end) pairs, of `least` steps or more if it can."""
     edges = np.linspace(0, count, 1 + min(50, max(1, count // least))).astype(int).tolist()
     yield from progress(list(pairwise(edges)))
 
 
 @dataclass(frozen=True)
 class Job:
+    """Scores a study under any labelling of its trials."""
+
     study: Study
-    may_pool: bool = True
-    has_bar: bool = True
+    may_pool: bool = True  # False for a scorer that cannot score all the folds together
+    has_bar: bool = True  # whether it may show a progress bar
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of one fold's scores."""
+        """The shape of one fold's scores."""
         return self.study.recording.shape
 
     def changed(self, **fields: Any) -> "Job":
-        """With these fields of its study."""
+        """A copy of the job, with these fields of its study replaced."""
         return replace(self, study=replace(self.study, **fields))
 
     def needs_pooling(self, labels: Array) -> Array:
@@ -65,10 +71,10 @@ class Job:
             return np.zeros(len(labels), bool)
         return lacks_class(labels, (test for _, test in study.folds), len(study.classes))
 
-    def empty_scores(self, *lead: int) -> Array:
+    def empty_scores(self, *leading_axes: int) -> Array:
         remedy = "Use fewer permutations or tasks."
-        core.require_memory(1, prod(lead), prod(self.shape), "The scores", remedy)
-        return np.empty(lead + self.shape)
+        core.require_memory(1, prod(leading_axes), prod(self.shape), "The scores", remedy)
+        return np.empty(leading_axes + self.shape)
 
     def scores(self, labels: Array, averaged: bool) -> Array:
         """For each row of class numbers, the scores of each fold or their mean."""
@@ -83,15 +89,16 @@ class Job:
         turns = range(len(labels) * len(tasks))
         for turn in progress(turns) if self.has_bar else turns:
             codes, task = labels[p := turn // len(tasks)], tasks[turn % len(tasks)]
-            figures = refitted_scores(study, codes, task)
-            figures = figures if study.recording.generalizes else figures[:, 0]
+            by_fold = refitted_scores(study, codes, task)
+            by_fold = by_fold if study.recording.generalizes else by_fold[:, 0]
             if averaged:
-                scores[(p, *task)] = figures.mean(axis=0)
+                scores[(p, *task)] = by_fold.mean(axis=0)
             else:
-                scores[(p, slice(None), *task)] = figures
+                scores[(p, slice(None), *task)] = by_fold
         return scores
 
     def native(self) -> core.Decoding | None:
+        """The core's version of this job, or None if the model or the score needs refits."""
         study, recording = self.study, self.study.recording
         parts, scoring = native_parts(study.m), native_scoring(study.scoring)
         if parts is None or scoring is None:
@@ -124,11 +131,11 @@ class Job:
         rows = 1 if averaged else self.study.scored_folds
         scores = np.empty((len(labels) * rows, prod(self.shape)))
         if self.study.recording.generalizes:
-            for first, end in _parts(len(labels), least):
+            for first, end in _ranges_with_progress(len(labels), least):
                 scores[first * rows : end * rows] = native.run(
                     labels[first:end], 0, tasks, averaged
                 )
         else:
-            for first, end in _parts(tasks, least if len(labels) > 1 else 8 * least):
+            for first, end in _ranges_with_progress(tasks, least if len(labels) > 1 else 8 * least):
                 scores[:, first:end] = native.run(labels, first, end, averaged)
         return scores

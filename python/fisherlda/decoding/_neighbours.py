@@ -48,7 +48,7 @@ def neighbours(mask: Any, radius: float, affine: Any = None) -> list[Array]:
 
 
 def read_mask(mask: Any, affine: Any = None) -> tuple[Array, Array]:
-    """Which voxels are inside; and for each axis a column, where one step along it leads."""
+    """The mask as booleans, and a matrix whose column j is one voxel's step along axis j."""
     if hasattr(mask, "dataobj"):
         mask, affine = np.asarray(mask.dataobj), mask.affine if affine is None else affine
         mask = mask[..., 0] if mask.shape[3:] == (1,) else mask
@@ -78,7 +78,7 @@ def _read_axes(affine: Any, ndim: int) -> Array:
 
 
 def _steps(axes: Array, radius: float, shape: tuple[int, ...]) -> Array:
-    """From a voxel to each of those in its sphere, in the voxels' order."""
+    """The offsets from a voxel to each voxel of its sphere, (neighbours, axes), in C order."""
     extents = _ROUNDING * radius * np.linalg.norm(np.linalg.pinv(axes), axis=1)
     reach = np.minimum(extents, np.array(shape) - 1).astype(np.intp)
     steps = np.indices(2 * reach + 1).reshape(len(shape), -1).T - reach

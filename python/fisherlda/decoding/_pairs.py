@@ -35,7 +35,7 @@ class PairsJob(Job):
         require_classes(tested, classes, "test trials of all folds", len(classes))
 
     def needs_pooling(self, labels: Array) -> Array:
-        """Whatever the score, since all the pairs must have the same number of folds."""
+        """True if a test fold lacks a class, whatever the score: all pairs need as many folds."""
         if self.stratified:
             return np.array([np.bincount(codes).min() < self.stratified for codes in labels])
         return lacks_class(labels, (test for _, test in self.study.folds), len(self.study.classes))
@@ -49,23 +49,25 @@ class PairsJob(Job):
         turns = [(p, i) for p in range(len(labels)) for i in range(0, len(pairs), size)]
         for p, start in progress(turns) if self.has_bar else turns:
             first, second = np.transpose(some := pairs[start : start + size])
-            own = self._of_pairs(labels[p], some).reshape(folds, len(some), *self.shape[2:])
+            own = self._score_pairs(labels[p], some).reshape(folds, len(some), *self.shape[2:])
             table = scores[p][None] if averaged else scores[p]
             table[:, first, second] = table[:, second, first] = (
                 own.mean(axis=0) if averaged else own
             )
         return scores
 
-    def _of_pairs(self, codes: Array, pairs: list[tuple[int, int]]) -> Array:
+    def _score_pairs(self, codes: Array, pairs: list[tuple[int, int]]) -> Array:
         study = self.study
-        goes_by_class = _goes_by_class(study.m)
+        has_class_parameters = _has_class_parameters(study.m)
         job = Job(replace(study, classes=study.classes[:2]))
-        if not goes_by_class and (native := job.native()):
+        if not has_class_parameters and (native := job.native()):
             with suppress(core.ClassError):  # the pairs one by one will name the class
                 return native.run_pairs(codes.tolist(), pairs, self.stratified)
-        return np.stack([self._of_pair(codes, pair, goes_by_class) for pair in pairs], axis=1)
+        return np.stack(
+            [self._score_pair(codes, pair, has_class_parameters) for pair in pairs], axis=1
+        )
 
-    def _of_pair(self, codes: Array, pair: tuple[int, int], goes_by_class: bool) -> Array:
+    def _score_pair(self, codes: Array, pair: tuple[int, int], has_class_parameters: bool) -> Array:
         study, chosen = self.study, np.isin(codes, pair)
         classes, own = study.classes[list(pair)], (codes[chosen] == pair[1]).astype(codes.dtype)
         if self.stratified:
@@ -77,7 +79,7 @@ class PairsJob(Job):
             folds = [(numbers[train], numbers[test]) for train, test in parts if len(test)]
         present, n = np.isin(np.arange(len(study.classes)), pair), len(study.recording.trials)
         job = Job(study, has_bar=False).changed(
-            m=clone_for(study.m, study.classes, present) if goes_by_class else study.m,
+            m=clone_for(study.m, study.classes, present) if has_class_parameters else study.m,
             recording=study.recording.of_trials(chosen),
             classes=classes,
             folds=folds,
@@ -92,8 +94,8 @@ class PairsJob(Job):
             ) from None
 
 
-def _goes_by_class(m: Any) -> bool:
-    """Whether one of our models in it has parameters for all the classes, and not for any two."""
+def _has_class_parameters(m: Any) -> bool:
+    """Whether `m` has priors, costs or components that must be cut down to fit a pair."""
     steps = [m, *m.get_params().values()] if hasattr(m, "get_params") else []
     for given in (vars(step) for step in steps if isinstance(step, Discriminant)):
         for value in (given.get("priors"), given.get("costs")):

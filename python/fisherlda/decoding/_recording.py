@@ -31,17 +31,18 @@ class Recording:
 
     @property
     def tasks(self) -> Task:
-        """The shape in which the models lie."""
+        """The shape of the grid of tasks, each of which has a model."""
         centres = () if self.neighbours is None else (len(self.neighbours[0]) - 1,)
         return (*centres, *self.trials.shape[2:])
 
     @property
     def shape(self) -> Task:
-        """Of one fold's scores."""
+        """The shape of one fold's scores."""
         return (*self.tasks, self.tested.shape[2]) if self.generalizes else self.tasks
 
     @property
     def least_width(self) -> int:
+        """The fewest columns that any task's model has."""
         if self.neighbours is None:
             return int(self.trials.shape[1] * len(self._lags((0,))))
         return int(np.diff(self.neighbours[0]).min() * len(self._lags((0,))))
@@ -52,7 +53,7 @@ class Recording:
 
     @contextmanager
     def naming_bad_values(self) -> Iterator[None]:
-        """Says where the value is that the core has refused, or perhaps another estimator."""
+        """If the block fails and X is not finite, raises an error that says where instead."""
         try:
             yield
         except (core.NotFinite, ValueError) as error:
@@ -63,22 +64,22 @@ class Recording:
             raise
 
     def of_trials(self, chosen: Array) -> "Recording":
-        """`chosen` is a mask of them all."""
+        """The recording of some trials. `chosen` is a mask over `trials` and then `new`."""
         n = len(self.trials)
         new = None if self.new is None else self.new[chosen[n:]]
         return Recording(self.trials[chosen[:n]], new, self.neighbours, self.window)
 
     def rows(self, task: Task) -> Array:
-        """(trials, width), for training."""
+        """The task's training matrix, (trials, width)."""
         return self._rows(self.trials, task, self._lags(task))
 
     def test_rows(self, task: Task) -> list[Array]:
-        """The same of the tested trials, for each task on which this one's model is scored."""
+        """A matrix of the tested trials for each task on which this task's model is scored."""
         places = np.ndindex(self.tested.shape[2:]) if self.generalizes else [task]
         return [self._rows(self.tested, place, self._lags(task)) for place in places]
 
     def _lags(self, task: Task) -> Array:
-        """Those of the window that the task's time has."""
+        """The window's offsets from the task's time, without those that fall outside the trial."""
         lags = np.arange(self.window) - self.window // 2
         if self.window == 1:
             return lags
@@ -120,7 +121,7 @@ def read_recording(
 
 
 def channel_names(X: Any) -> Array | None:
-    """Of epochs or of a frame."""
+    """The channel names of MNE's epochs, or the column names of a frame; otherwise None."""
     return column_names(
         getattr(X, "ch_names", getattr(X, "column_names", getattr(X, "columns", ())))
     )

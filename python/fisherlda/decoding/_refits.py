@@ -18,7 +18,7 @@ def refitted_scores(study: Study, codes: Array, task: Task) -> Array:
     rows, tested = study.recording.rows(task), study.recording.test_rows(task)
     first_tested = 0 if study.recording.new is None else len(rows)
     scorer = _log_likelihood if study.scoring == "neg_log_loss" else scorer_of(study.scoring)
-    pools, parts, figures = [PooledPredictions() for _ in tested], [], []
+    pools, parts, scores = [PooledPredictions() for _ in tested], [], []
     for fold in study.folds:
         train, test = (_pseudo_trials(study, codes, side) for side in fold)
         groups = None if study.groups is None else np.asarray(study.groups)[train[:, 0]]
@@ -37,11 +37,11 @@ def refitted_scores(study: Study, codes: Array, task: Task) -> Array:
             for pool, x in zip(pools, own, strict=True):
                 pool.add(m, x)
         else:
-            figures.append([scorer(m, x, truth) for x in own])
+            scores.append([scorer(m, x, truth) for x in own])
     if study.pooled:
         truth, *own = map(np.concatenate, zip(*parts, strict=True))
-        figures = [[pool.scored_by(scorer, x, truth) for pool, x in zip(pools, own, strict=True)]]
-    return np.array(figures)
+        scores = [[pool.scored_by(scorer, x, truth) for pool, x in zip(pools, own, strict=True)]]
+    return np.array(scores)
 
 
 def _pseudo_trials(study: Study, codes: Array, trials: Array) -> Array:

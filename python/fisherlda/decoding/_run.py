@@ -45,7 +45,7 @@ def _result(job: Job, codes: Array, shuffles: Shuffles) -> DecodingResult:
         name,
         chance,
         study.recording.generalizes,
-        shuffles.words,
+        shuffles.description,
         neighbours=study.recording.neighbours,
         classes=study.classes if is_pairs else None,
         chance_by_pair=levels if is_pairs else None,
@@ -55,8 +55,9 @@ def _result(job: Job, codes: Array, shuffles: Shuffles) -> DecodingResult:
 
 
 def _shuffles(job: Job, codes: Array, options: Options) -> Shuffles:
-    """The labels of new trials stay as they are. Pairs make their stratified folds afresh."""
+    """The permutations of the job. They leave the labels of the trials in `test` as they are."""
     n = len(job.study.recording.trials)
+    # With an integer cv, pairs make their stratified folds anew for each labelling.
     has_fixed_folds = n == len(codes) and not (isinstance(job, PairsJob) and job.stratified)
     shuffles = read_shuffles(
         options.permutations,
@@ -69,10 +70,11 @@ def _shuffles(job: Job, codes: Array, options: Options) -> Shuffles:
     if n == len(codes) or not len(shuffles.labels):
         return shuffles
     labels = np.hstack([shuffles.labels, np.tile(codes[n:], (len(shuffles.labels), 1))])
-    return Shuffles(labels, None, f"{shuffles.words}, in the training trials")
+    return Shuffles(labels, None, f"{shuffles.description}, in the training trials")
 
 
 def _mean_scores(job: Job, labels: Array) -> Array:
+    """For each labelling, the mean score over the folds, which are pooled where it needs that."""
     pooled = job.needs_pooling(labels)
     if pooled.all() or not pooled.any():
         return job.changed(pooled=bool(pooled[0])).scores(labels, averaged=True)

@@ -34,7 +34,7 @@ _FEWEST_BLOCKS = 4
 class Shuffles(NamedTuple):
     labels: Array  # class numbers, (P, n)
     sources: Array | None  # whose place in the folds each trial takes, (P, n); None if its own
-    words: str
+    description: str
 
 
 def read_shuffles(
@@ -44,18 +44,18 @@ def read_shuffles(
     if np.ndim(permutations):
         if blocks is not None:
             raise ValueError("Row orders already say what moves, so pass them without blocks.")
-        return _given(np.asarray(permutations), codes, folds)
+        return _from_row_orders(np.asarray(permutations), codes, folds)
     if not (count := check.integer("permutations", permutations, 0)):
         return Shuffles(np.empty((0, n), codes.dtype), None, "nothing")
     core.require_memory(4, count, n, "The permuted labels", "Use fewer permutations.")
     found = find_blocks(blocks, codes, groups)
     members = class_members(found.of_trial, len(found.groups))
-    cells, moves_folds, words = _exchangeable(found, members, codes, folds)
+    cells, moves_folds, description = _exchangeable(found, members, codes, folds)
     sources = _sources(found.of_trial, codes, cells, count, generator(random_state))
     labels = np.ascontiguousarray(codes[sources])
-    if moves_folds and _cuts_blocks(_places(folds, n), found.of_trial):
+    if moves_folds and _cuts_blocks(_fold_places(folds, n), found.of_trial):
         sources = np.array([_spread_evenly(own, codes) for own in sources])
-    return Shuffles(labels, sources if moves_folds else None, words)
+    return Shuffles(labels, sources if moves_folds else None, description)
 
 
 def generator(random_state: Any) -> np.random.Generator:
@@ -74,7 +74,7 @@ def moved_folds(folds: Folds, sources: Array) -> Folds:
     return [fold for fold in ((moved(a), moved(b)) for a, b in folds) if all(map(len, fold))]
 
 
-def _given(orders: Array, codes: Array, folds: Folds) -> Shuffles:
+def _from_row_orders(orders: Array, codes: Array, folds: Folds) -> Shuffles:
     n = len(codes)
     if (
         orders.shape[1:] != (n,)
@@ -99,7 +99,10 @@ def _given(orders: Array, codes: Array, folds: Folds) -> Shuffles:
 def _exchangeable(
     blocks: Blocks, members: list[Array], codes: Array, folds: Folds
 ) -> tuple[Array, bool, str]:
-    """A cell for each block, within which they change places; whether folds move; and in words."""
+    """Decides which blocks may change places: those in the same cell.
+
+    Returns each block's cell, whether the folds move with the labels, and a description.
+    """
     firsts = np.array([rows[0] for rows in members])
     cells, labels = blocks.groups, codes[firsts]
     if (labels[blocks.of_trial] != codes).any():
@@ -107,34 +110,37 @@ def _exchangeable(
         cells = joint_numbers(cells, np.bincount(blocks.of_trial))
         known: dict[bytes, int] = {}
         labels = np.array([known.setdefault(codes[rows].tobytes(), len(known)) for rows in members])
-    changed = _freedom(cells, labels)[0]
+    changed = _mixing(cells, labels)[0]
     if not changed:
         raise ValueError(
-            f"Shuffling {blocks.words} changes no label. Blocks with several labels change places "
-            "only with others of their length. Pass other blocks, or leave them out."
+            f"Shuffling {blocks.description} changes no label. Blocks with several labels change "
+            "places only with others of their length. Pass other blocks, or leave them out."
         )
-    if changed < _FEW_CHANGES * _freedom(np.zeros_like(cells), labels)[0]:
+    if changed < _FEW_CHANGES * _mixing(np.zeros_like(cells), labels)[0]:
         warnings.warn(
-            f"Shuffling {blocks.words} changes few labels, so p-values cannot be small. Check the "
-            "labels of groups that should hold one class, or pass other groups or blocks.",
+            f"Shuffling {blocks.description} changes few labels, so p-values cannot be small. "
+            "Check the labels of groups that should hold one class, or pass other groups or blocks.",
             stacklevel=8,
         )
     if _leaves_one_out(folds, blocks.of_trial):
-        return cells, False, blocks.words
-    places = _places(folds, len(codes))
+        return cells, False, blocks.description
+    places = _fold_places(folds, len(codes))
     if not _cuts_blocks(places, blocks.of_trial):
         within = joint_numbers(cells, places[firsts])
         if within.max() == cells.max():
-            return cells, False, blocks.words
-        still, log_left = _freedom(within, labels)
+            return cells, False, blocks.description
+        still, log_left = _mixing(within, labels)
         if still >= _LEAST_CHANGE * changed and log_left >= math.log(_FEWEST_LABELLINGS):
             joint = " and" if blocks.groups.any() else " within each"
-            return within, False, f"{blocks.words}{joint} fold"
-    return cells, True, f"{blocks.words}, together with their places in the folds"
+            return within, False, f"{blocks.description}{joint} fold"
+    return cells, True, f"{blocks.description}, together with their places in the folds"
 
 
-def _freedom(cells: Array, labels: Array) -> tuple[float, float]:
-    """For shuffles within cells: the labels expected to change, and the log count of outcomes."""
+def _mixing(cells: Array, labels: Array) -> tuple[float, float]:
+    """How well shuffles within cells mix the labels.
+
+    Returns the expected number of labels that change, and the log of the number of labellings.
+    """
     alike = joint_numbers(cells, labels)
     sizes, counts = np.bincount(cells), np.bincount(alike)
     logs = [sum(math.lgamma(size + 1) for size in each.tolist()) for each in (sizes, counts)]
@@ -152,7 +158,7 @@ def _leaves_one_out(folds: Folds, of_trial: Array) -> bool:
     )
 
 
-def _places(folds: Folds, n: int) -> Array:
+def _fold_places(folds: Folds, n: int) -> Array:
     """Equal numbers for trials that are on the same side of every fold."""
     places = np.zeros(n, np.intp)
     for fold in folds:
@@ -162,6 +168,7 @@ def _places(folds: Folds, n: int) -> Array:
 
 
 def _cuts_blocks(places: Array, of_trial: Array) -> bool:
+    """Whether the trials of some block have different places in the folds."""
     return bool(joint_numbers(of_trial, places).max() > of_trial.max())
 
 
@@ -188,7 +195,7 @@ def _sources(
         orders[:, some] = random.permuted(orders[:, some], axis=1)
         if np.ptp(sizes[some]):
             labels, least = codes[by_block[starts[some]]], _FEWEST_BLOCKS // (cells.max() + 1)
-            orders[:, some] = _dealt(orders[:, some], some, sizes, labels, least)
+            orders[:, some] = _deal_to_classes(orders[:, some], some, sizes, labels, least)
     replaced = orders[:, of_trial]
     if len(sizes) == len(of_trial):
         return np.asarray(by_block[replaced])
@@ -196,7 +203,9 @@ def _sources(
     return np.asarray(by_block[starts[replaced] + (points * sizes[replaced]).astype(np.intp)])
 
 
-def _dealt(shuffled: Array, blocks: Array, sizes: Array, labels: Array, least: int) -> Array:
+def _deal_to_classes(
+    shuffled: Array, blocks: Array, sizes: Array, labels: Array, least: int
+) -> Array:
     """For each row of `shuffled`, the block that each of `blocks` replaces, if lengths differ.
 
     Exchanging their labels would change the classes' shares of the trials, and with them the score

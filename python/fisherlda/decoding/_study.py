@@ -49,7 +49,7 @@ class Study:
 def read_study(
     m: Any, X: Any, y: Any, options: Options, neighbours: Any = None, generalizes: bool = False
 ) -> tuple[Study, Array]:
-    """With the class numbers of the trials, and after them those of any new ones."""
+    """The study, and the class numbers of its trials followed by those of any in `test`."""
     if not hasattr(m, "fit"):
         raise TypeError(f"m must be an estimator; got {type(m).__name__}.")
     refuse_metric(options.scoring)
@@ -89,7 +89,10 @@ def _check_pseudo_trials(folds: Folds, classes: Array, codes: Array, average: in
 def check_folds(
     folds: Folds, classes: Array, codes: Array, scoring: Any, pools: bool = True
 ) -> None:
-    """With `pools`, a class that one test fold lacks may be in another."""
+    """Refuses folds that cannot be scored.
+
+    With `pools` the test folds may be scored together, so each need not have every class.
+    """
     if scoring == "roc_auc" and len(classes) > 2:
         raise ValueError(
             f"'roc_auc' is for two classes, and y has {len(classes)}. Use 'roc_auc_ovr'."

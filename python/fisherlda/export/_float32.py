@@ -29,7 +29,7 @@ def float32_error(m: Any, listing: Listing) -> float:
 
 
 def _term_sizes(listing: Listing) -> Array:
-    """Of each class's score, for a row of that class."""
+    """The size of the terms that make each class's score, for a row of that class."""
     scores, basis = listing.program.scores, listing.basis
     if (forms := scores.forms) is not None:
         whitened = np.linalg.norm(forms.constants.reshape(len(forms.means), -1), axis=1)

@@ -76,8 +76,13 @@ class Graph(Nodes):
         self._listing, self._program = listing, listing.program
         self.labels = onnx_labels(listing.classes)
 
-    def _less(self, rows: str, point: Array, weights: Array | None = None) -> tuple[str, Array]:
-        """Nearly rows - point, and what must be added to make it so. `weights` will multiply it."""
+    def _subtract(self, rows: str, point: Array, weights: Array | None = None) -> tuple[str, Array]:
+        """Subtracts a point from the rows, as far as that is exact and worth doing.
+
+        Returns the node, and the constant that the caller must still add to make it rows - point.
+        In float32 the point is rounded, or is left out if the `weights` that follow lose little by
+        that.
+        """
         taken = point.astype(np.float32).astype(np.float64) if self._single else point
         if self._single and weights is not None:
             largest = np.linalg.norm(weights * point, axis=1).max()
@@ -93,13 +98,13 @@ class Graph(Nodes):
         totals = self.row_sums(rows, self._listing.n_features) if guarded else ""
         for offset, scale, shift, rotation in steps:
             weights = None if rotation is None else scale[:, None] * rotation
-            rows, rest = self._less(rows, offset, weights)
+            rows, rest = self._subtract(rows, offset, weights)
             if weights is None:
                 rows = self.add("Add", self.add("Mul", rows, scale), shift + scale * rest)
             else:
                 rows = self._affine(rows, weights, shift + weights @ rest)
         basis = self._listing.basis
-        u, rest = self._less(self._features(rows), functions.centre, functions.weights)
+        u, rest = self._subtract(self._features(rows), functions.centre, functions.weights)
         if isinstance(basis, core.MonomialBasis) or (
             isinstance(basis, core.KernelBasis) and not basis.is_rbf
         ):  # whose powers may overflow

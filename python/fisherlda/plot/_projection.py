@@ -104,11 +104,11 @@ def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
     reach = 0.7 * np.abs(limits - middle[:, None]).min(axis=1)
     chosen = np.argsort(-(correlations**2).sum(axis=1))[:count]
     # Names are set down from the top, each clear of the last on its side.
-    floors, gap = {True: np.inf, False: np.inf}, 0.045 * np.ptp(limits[1])
+    last_height, gap = {True: np.inf, False: np.inf}, 0.045 * np.ptp(limits[1])
     for j in sorted(chosen, key=lambda j: -correlations[j, 1]):
         x, y = middle + reach * correlations[j]
         right = bool(correlations[j, 0] >= 0)
-        floors[right] = min(y, floors[right] - gap)
+        last_height[right] = min(y, last_height[right] - gap)
         arrow = {"arrowstyle": "->", "color": "#222222", "shrinkA": 0, "shrinkB": 0}
         ax.annotate("", (x, y), tuple(middle), arrowprops=arrow, zorder=6)
         look: dict[str, Any] = {
@@ -118,7 +118,7 @@ def _arrows(ax: Axes, points: Array, data: Labelled, count: int) -> None:
             **style.PLAIN,
         }
         name, side = f" {style.short(data.names[j], 17)} ", "left" if right else "right"
-        ax.text(x, floors[right], name, ha=side, va="center", **look)
+        ax.text(x, last_height[right], name, ha=side, va="center", **look)
 
 
 def explained_variance(m: Any, *, ax: Axes | None = None) -> Axes:
