@@ -55,6 +55,12 @@ def cross_val_predict(
         Passed to the splitter.
     method : {"predict", "predict_proba", "predict_log_proba", "decision_function"}
 
+    Returns
+    -------
+    array
+        Of shape (n_samples,) for labels and for the decisions between two classes, and otherwise
+        (n_samples, n_classes).
+
     Examples
     --------
     >>> from fisherlda import LinearDiscriminantAnalysis, cross_val_predict

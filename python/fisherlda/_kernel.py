@@ -147,6 +147,9 @@ class KernelDiscriminantAnalysis(ProjectionMixin, Discriminant):
 
     @property
     def landmarks_(self) -> Array:
-        """The rows that the kernel is evaluated at, (m, d). The linear kernel has none."""
+        """The rows at which the kernel is evaluated, of shape (n_landmarks, n_features).
+
+        The linear kernel has none.
+        """
         landmarks = self._fitted().model.landmarks
         return np.empty((0, self.n_features_in_)) if landmarks is None else landmarks

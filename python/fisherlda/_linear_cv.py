@@ -114,7 +114,8 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
     ) -> "LinearDiscriminantAnalysisCV":
         """Scores every candidate, refits to all the rows with the best, and returns the model.
 
-        Weights count in both fitting and scoring. `groups` go to the splitter.
+        X is (n_samples, n_features), and the others are (n_samples,). Weights count in both fitting
+        and scoring. `groups` go to the splitter.
         """
         self._fit = self._search(read_data(X, y, sample_weight), X, groups)
         return self
@@ -123,7 +124,7 @@ class LinearDiscriminantAnalysisCV(LinearMixin, GaussianMixin, ProjectionMixin, 
         return self._search(data, np.empty((len(data.codes), 0)), None)
 
     def get_metadata_routing(self) -> Any:
-        """As a group splitter does, it asks for `groups` unless it is told otherwise."""
+        """scikit-learn's metadata request. With a group splitter, `fit` asks for `groups`."""
         request = super().get_metadata_routing()
         if uses_groups(self.cv) and request.fit.requests.get("groups") is None:
             request.fit.add_request(param="groups", alias=True)

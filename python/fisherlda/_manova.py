@@ -11,19 +11,28 @@ class FTest(NamedTuple):
     """A multivariate statistic and its F approximation."""
 
     statistic: float
+    """The multivariate statistic, such as Wilks's lambda."""
     F: float
+    """The F statistic that approximates it."""
     df1: float
+    """The numerator's degrees of freedom."""
     df2: float
+    """The denominator's degrees of freedom."""
     pvalue: float
+    """The p-value of F, if the class means are equal."""
 
 
 class AxisTest(NamedTuple):
     """Wilks's lambda for one axis and all that follow it, with Bartlett's chi-square."""
 
     statistic: float
+    """Wilks's lambda of this axis and those after it."""
     chi2: float
+    """Bartlett's chi-square approximation."""
     df: int
+    """The chi-square's degrees of freedom."""
     pvalue: float
+    """The p-value, if none of these axes separates the classes."""
 
 
 def multivariate_tests(eigenvalues: Array, p: int, q: int, error_df: float) -> dict[str, FTest]:

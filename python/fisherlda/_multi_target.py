@@ -96,7 +96,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         return m
 
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
-        """Fits the models to rows (n, d) and labels (n, targets), and returns this estimator."""
+        """Fits to X, (n_samples, n_features), and y, (n_samples, n_targets). Returns self."""
         blank, inputs, labels = self._blank(), read_inputs(X), split_targets(y)
         data = self._read(inputs, labels, sample_weight)
         estimators, width = fit_targets(blank, data), inputs.rows.shape[1]
@@ -158,7 +158,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         return check_inputs(inputs, targets.names, targets.n_features, type(self).__name__)
 
     def predict(self, X: Any) -> Array:
-        """Each target's label for each row, (n, targets). Labels of mixed kinds are objects."""
+        """The predicted labels, (n_samples, n_targets). Labels of mixed kinds are objects."""
         targets = self._fitted()
         predictors, inputs = targets.predictors(), self._check(targets, read_new_rows(X))
         numbers = core.labels_of_targets(predictors, targets.columns, inputs.rows)
@@ -169,11 +169,12 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         return np.asarray(labels.take(numbers.T + starts))
 
     def predict_proba(self, X: Any) -> list[Array]:
-        """For each target, the probability of each of its classes, (n, K)."""
+        """A list of each target's class probabilities, of shape (n_samples, n_classes)."""
         return self._probabilities(X, logarithm=False)
 
     def predict_log_proba(self, X: Any) -> list[Array]:
-        """Their logarithms, accurate however small the probability."""
+        """A list of each target's log-probabilities, (n_samples, n_classes), accurate however
+        small."""
         return self._probabilities(X, logarithm=True)
 
     def _probabilities(self, X: Any, logarithm: bool) -> list[Array]:
@@ -184,7 +185,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         )
 
     def log_likelihood(self, X: Any, y: Any) -> Array:
-        """The natural logarithm of the probability of each label in y, (n, targets).
+        """The log-probability of each label in y, of shape (n_samples, n_targets).
 
         It never holds the probabilities of all the rows. A label that is not a class is an error.
         """
@@ -205,27 +206,27 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 
     @property
     def estimators_(self) -> list[Any]:
-        """The fitted model of each target. Each takes rows of just its own columns."""
+        """A list of each target's fitted model, which takes rows of just its own columns."""
         return list(self._fitted().estimators)
 
     @property
     def columns_(self) -> list[Array]:
-        """The numbers of each target's columns."""
+        """A list of the numbers of each target's columns in X, of shape (n_columns,)."""
         return list(self._fitted().columns)
 
     @property
     def classes_(self) -> list[Array]:
-        """The sorted labels of each target."""
+        """A list of each target's sorted labels, of shape (n_classes,)."""
         return [m.classes_ for m in self.estimators_]
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns of X, d."""
+        """The number of columns of X seen in `fit`."""
         return self._fitted().n_features
 
     @property
     def feature_names_in_(self) -> Array:
-        """Their names, (d,). Absent unless they were all strings."""
+        """The column names seen in `fit`, (n_features,). Absent unless they were all strings."""
         if (names := self._fitted().names) is None:
             raise AttributeError("The model was fitted without feature names.")
         return names

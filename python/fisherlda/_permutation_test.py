@@ -54,7 +54,7 @@ def permutation_test_score(
     scoring: Any = None,
     params: dict[str, Any] | None = None,
 ) -> tuple[float, Array, float]:
-    """The cross-validated score, the scores under shuffled labels, and the p-value.
+    """The cross-validated score, those under shuffled labels, (n_permutations,), and the p-value.
 
     The arguments, the random stream and the numbers are those of scikit-learn's function of this
     name, which makes new folds for each permutation. Models and scores that `decoding.sliding`

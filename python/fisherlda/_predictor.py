@@ -70,36 +70,42 @@ class Predictor(core.Scorer):
         return f"<Predictor: {len(self.classes)} classes, {self.n_features} features>"
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row, (n,); with costs, that of least expected cost."""
+        """The likeliest label of each row, or with costs the least costly, (n_samples,)."""
         labels = self._answer(X, LABELS, 0)
         return self._read_and_answer(X, LABELS) if labels is None else labels
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, (n, K)."""
+        """The probability of each class, of shape (n_samples, n_classes)."""
         return self._numbers(X, Output.PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The log-probability of each class, (n, K), accurate however small the probability."""
+        """The log-probabilities, (n_samples, n_classes), accurate however small the probability."""
         return self._numbers(X, Output.LOG_PROBABILITIES)
 
     def decision_function(self, X: Any) -> Array:
-        """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
+        """The score of each class, of shape (n_samples, n_classes).
+
+        For two classes it is the log-odds of the second, of shape (n_samples,).
+        """
         return self._numbers(X, Output.DECISIONS)
 
     def transform(self, X: Any) -> Array:
-        """The rows' coordinates on the discriminant axes, (n, n_components). QDA has none."""
+        """The coordinates on the discriminant axes, (n_samples, n_components). QDA has none."""
         return self._numbers(X, Output.PROJECTION)
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
-        """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
+        """The k likeliest labels, best first, and their probabilities; each is (n_samples, k)."""
         return self._answer(X, TOP, k) or self._read_and_answer(X, TOP, k)  # type: ignore[return-value]
 
     def mahalanobis(self, X: Any) -> Array:
-        """The squared distance to each class mean, (n, K). It needs ``distances=True``."""
+        """The squared distance to each class mean, of shape (n_samples, n_classes).
+
+        It needs a predictor that was made with ``distances=True``.
+        """
         return self._numbers(X, Output.DISTANCES)
 
     def novelty(self, X: Any) -> Array:
-        """The squared distance to the nearest class mean, (n,). It needs ``distances=True``."""
+        """The squared distance to the nearest mean, (n_samples,). It needs ``distances=True``."""
         return self._numbers(X, Output.NOVELTY)
 
     def save(self, path: str | os.PathLike[str]) -> None:

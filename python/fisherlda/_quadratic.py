@@ -97,7 +97,7 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
 
     @property
     def pooling_(self) -> float | Array:
-        """The pooling in use: a number, or (K,) where tuning gives smaller classes more."""
+        """The pooling in use: a number, or (n_classes,) where tuning gives smaller classes more."""
         fit = self._gaussian()
         amounts = fit.model.report.pooling
         if amounts is None:  # earlier releases did not store it
@@ -106,7 +106,10 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
 
     @property
     def covariance_(self) -> list[Array]:
-        """Each class's regularised covariance, (d, d). It needs ``store_covariance=True``."""
+        """A list of each class's regularised covariance, of shape (n_features, n_features).
+
+        It needs ``store_covariance=True``.
+        """
         fit = self._gaussian()
         if not fit.settings.store_covariance:
             raise AttributeError("covariance_ needs store_covariance=True.")
@@ -114,10 +117,16 @@ class QuadraticDiscriminantAnalysis(StreamingMixin, GaussianMixin, Discriminant)
 
     @property
     def scalings_(self) -> list[Array]:
-        """Each class's variances along its principal axes, (d,), worked out when first read."""
+        """A list of each class's variances along its principal axes, of shape (n_features,).
+
+        They are worked out when first read.
+        """
         return [values for values, _ in self._gaussian().principal_axes]
 
     @property
     def rotations_(self) -> list[Array]:
-        """Each class's principal axes, one to a column, (d, d), worked out when first read."""
+        """A list of each class's principal axes, one to a column, (n_features, n_features).
+
+        They are worked out when first read.
+        """
         return [vectors for _, vectors in self._gaussian().principal_axes]

@@ -23,19 +23,25 @@ else:
 
 
 class Step(NamedTuple):
-    """A feature's entry or removal. `wilks` is the lambda of the features after the step."""
+    """One step of a `StepwiseSelector`: a feature's entry or removal."""
 
     feature: int
+    """The feature's column number."""
     entered: bool
+    """True if it entered, and False if it was removed."""
     f: float
+    """Its partial F statistic, given the other chosen features."""
     pvalue: float
+    """The p-value of that F, which takes no account of the search."""
     wilks: float
+    """Wilks's lambda of the features that are chosen after the step."""
 
 
 class Steps(list[Step]):
-    """A list that prints as a table."""
+    """A list of `Step` that prints as a table."""
 
     names: Array | None = None
+    """The names of all the columns, of shape (n_features,), or None."""
 
     def _table(self) -> Printout:
         names = [
@@ -82,13 +88,7 @@ class StepwiseSelector(Selector, BaseEstimator):
         0.15 where n - K is at least five times the candidates, and falls to 0.15 over their number
         where it is twice them or less. Beside a given `p_enter`, an "auto" `p_stay` is 0.15.
     max_features : int, optional
-
-    Attributes
-    ----------
-    steps_ : list of named tuples
-        Each has ``feature``, ``entered``, ``f``, ``pvalue`` and ``wilks``. It prints as a table.
-    p_enter_, p_stay_ : float
-        The levels that were applied.
+        The most features to choose.
 
     Examples
     --------
@@ -97,6 +97,20 @@ class StepwiseSelector(Selector, BaseEstimator):
     >>> StepwiseSelector().fit(X, [0, 0, 0, 1, 1, 1]).get_support().tolist()
     [False, True]
     """
+
+    support_: Array
+    """Which columns were chosen, as a boolean mask of shape (n_features,)."""
+    steps_: Steps
+    """A list of the entries and removals in order, which prints as a table. Each is a named tuple
+    of ``feature``, ``entered``, ``f``, ``pvalue`` and ``wilks``."""
+    p_enter_: float
+    """The largest p-value with which a feature could enter, as given or as "auto" chose."""
+    p_stay_: float
+    """The largest p-value with which a feature could stay, as given or as "auto" chose."""
+    n_features_in_: int
+    """The number of columns seen in `fit`."""
+    feature_names_in_: Array
+    """The column names seen in `fit`, (n_features,). Absent unless they were all strings."""
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": False}
 
@@ -113,7 +127,8 @@ class StepwiseSelector(Selector, BaseEstimator):
         self.max_features = max_features
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "StepwiseSelector":
-        """Chooses among the columns of rows (n, d) with labels (n,), and returns the selector."""
+        """Chooses columns of X, (n_samples, n_features), by labels y, (n_samples,). Returns
+        self."""
         data = read_data(X, y, sample_weight)
         check_classes(data.classes, len(data.codes))
         return self._select(NamedStatistics.of(data, per_class=False))
@@ -148,7 +163,7 @@ class StepwiseSelector(Selector, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns, in their first order.
+        """The chosen columns in their original order, of shape (n_samples, n_selected).
 
         If none was chosen it is one column of zeros, on which a model predicts by the priors.
         """
@@ -169,7 +184,7 @@ class StepwiseSelector(Selector, BaseEstimator):
         return np.column_stack(columns).astype(inputs.dtype, copy=False)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns of `transform`."""
+        """The names of the columns of `transform`, of shape (n_selected,)."""
         names: Array = super().get_feature_names_out(input_features)  # type: ignore[misc]
         return names if len(names) else np.array(["(no feature)"], dtype=object)
 

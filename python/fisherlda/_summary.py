@@ -27,75 +27,88 @@ _MOST_REFIT_WORK, _QUICK_FOLDS = 5e8, 20
 class Summary:
     """What LDA's and QDA's ``summary()`` returns. It prints as text, or as HTML.
 
-    There are K classes, d features and a = min(K - 1, d) axes. QDA has no axes. What does not
-    apply, or needs rows that were not given, is empty or None.
+    LDA has n_axes = min(n_classes - 1, n_features), and QDA has no axes. What does not apply, or
+    needs rows that were not given, is empty or None.
     """
 
     classes: Array
-    """The labels, (K,)."""
+    """The sorted labels, of shape (n_classes,)."""
     feature_names: list[str]
+    """A list of the name of each feature, or "x0", "x1" and so on if X had none."""
     counts: Array
-    """The rows, or total weight, of each class, (K,)."""
+    """The number of rows, or total weight, of each class, of shape (n_classes,)."""
     priors: Array
+    """The prior probability of each class, of shape (n_classes,)."""
     means: Array
-    """The class means, (K, d)."""
+    """The class means, of shape (n_classes, n_features)."""
     eigenvalues: Array
-    """Of inv(Sw) Sb, (a,); or the model's own `eigenvalues_`, as `which_axes` says."""
+    """Between- over within-class scatter on each axis, of shape (n_axes,). They are those of
+    inv(Sw) Sb, or the model's own `eigenvalues_`, as `which_axes` says."""
     shares: Array
-    """Each eigenvalue over their sum, (a,)."""
+    """Each eigenvalue over their sum, of shape (n_axes,)."""
     canonical_correlations: Array
-    """The correlation of each axis with the classes, (a,)."""
+    """The correlation of each axis with the classes, of shape (n_axes,)."""
     axis_tests: list[AxisTest]
-    """Wilks's lambda for each axis and those after it. Empty where the tests do not hold."""
+    """A list with the test of each axis and those after it. Each is a named tuple of ``statistic``
+    (Wilks's lambda), ``chi2``, ``df`` and ``pvalue``. It is empty where the tests do not hold."""
     tests: dict[str, FTest]
-    """"Wilks", "Pillai", "Hotelling-Lawley" and "Roy". Empty where they do not hold."""
+    """The tests that the class means are equal, under "Wilks", "Pillai", "Hotelling-Lawley" and
+    "Roy". Each is a named tuple of ``statistic``, ``F``, ``df1``, ``df2`` and ``pvalue``. The dict
+    is empty where they do not hold."""
     why_no_tests: str
-    """The reason, where they do not hold."""
+    """Why `tests` and `axis_tests` do not hold. Empty if they do."""
     coefficients: Array
-    """The axes, (d, a). They are the model's `scalings_` unless it has `priors`."""
+    """The axes, (n_features, n_axes). They are the model's `scalings_` unless it has `priors`."""
     standardized_coefficients: Array
-    """The same for features of unit within-class variance, (d, a)."""
+    """The coefficients of features scaled to unit within-class variance, (n_features, n_axes)."""
     structure: Array
-    """The within-class correlation of each feature with each axis, (d, a)."""
+    """The within-class correlation of each feature with each axis, (n_features, n_axes)."""
     feature_f: Array
-    """Each feature's one-way F, (d,). NaN for a constant, and where the test does not hold."""
+    """Each feature's one-way F, (n_features,). NaN for a constant, or if the test does not hold."""
     feature_pvalues: Array
+    """The p-value of each of `feature_f`, of shape (n_features,)."""
     which_axes: str = ""
-    """Which axes the tables are about."""
+    """A sentence that says whether the axes are the classical ones or the model's own."""
     constants: Array | None = None
-    """A row's coordinates are ``x @ coefficients + constants``, (a,)."""
+    """The axes' constants, (n_axes,). A row's coordinates are ``x @ coefficients + constants``."""
     centroids: Array | None = None
-    """The class means' coordinates, (K, a)."""
+    """The coordinates of the class means, of shape (n_classes, n_axes)."""
     classification_functions: Array | None = None
-    """Fisher's, with the constant last, (K, d + 1). The highest is the likeliest class."""
+    """Fisher's linear function for each class, with the constant last, of shape
+    (n_classes, n_features + 1). The class whose function is highest is the likeliest."""
     feature_wilks: Array | None = None
-    """Each feature's own Wilks's lambda, (d,)."""
+    """Wilks's lambda of each feature alone, of shape (n_features,)."""
     wilks_without: Array | None = None
-    """Wilks's lambda of all the other features, (d,)."""
+    """For each feature, Wilks's lambda of all the others, of shape (n_features,)."""
     f_to_remove: Array | None = None
-    """Each feature's partial F beside all the others, (d,). NaN for a redundant one."""
+    """Each feature's partial F given all the others, (n_features,). NaN for a redundant one."""
     remove_pvalues: Array | None = None
+    """The p-value of each of `f_to_remove`, of shape (n_features,)."""
     box_m: "BoxM | None" = None
+    """Box's test that the covariances are equal, as `diagnostics.box_m` gives it for the rows."""
     why_no_box_m: str = ""
+    """Why `box_m` is None although rows were given. Otherwise empty."""
     why_no_cv: str = ""
+    """Why `cv_confusion` is None although it was asked for. Otherwise empty."""
     cv_note: str = ""
     """How the cross-validation differs from what was asked for, if it does."""
     regularisation: str = ""
-    """That the model is regularised, and how to get the textbook's. Empty if it is not."""
+    """A note of how the model is regularised, and how to get the textbook's. Empty if it is not."""
     expected_cost: float | None = None
     """Each class's mean cost in `confusion`, weighted by the priors. Without costs, the error."""
     cv_expected_cost: float | None = None
+    """As `expected_cost`, for `cv_confusion`."""
     _confusion: Confusion | None = None
     _cv_confusion: Confusion | None = None
 
     @property
     def confusion(self) -> Array | None:
-        """The given rows as the model classifies them, (K, K), [true, predicted]."""
+        """Counts of the given rows, (n_classes, n_classes), indexed by [true, predicted]."""
         return None if self._confusion is None else self._confusion.table()
 
     @property
     def cv_confusion(self) -> Array | None:
-        """The same, with each row classified by a model fitted without it."""
+        """As `confusion`, for cross-validated predictions, of shape (n_classes, n_classes)."""
         return None if self._cv_confusion is None else self._cv_confusion.table()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -106,7 +119,7 @@ class Summary:
 
     @property
     def wilks_lambdas(self) -> Array:
-        """The statistic of each of `axis_tests`."""
+        """The statistic of each of `axis_tests`, of shape (n_axes,); empty if they do not hold."""
         return np.array([test.statistic for test in self.axis_tests])
 
     def to_frames(self) -> dict[str, Any]:

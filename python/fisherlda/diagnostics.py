@@ -16,30 +16,42 @@ __all__ = ["BoxM", "Mardia", "box_m", "mardia"]
 
 
 class BoxM(NamedTuple):
-    """Box's M and its chi-square approximation, which is the `statistic`."""
+    """The result of `box_m`."""
 
     statistic: float
+    """The chi-square approximation of `M`."""
     df: int
+    """The chi-square's degrees of freedom."""
     pvalue: float
+    """The p-value, if the classes are normal and have one covariance."""
     M: float
+    """Box's M, from the log-determinants of the classes' covariances and the pooled one."""
 
 
 class Mardia(NamedTuple):
-    """Mardia's b1 with its chi-square, and b2 with its two-sided z."""
+    """The result of `mardia` for one class."""
 
     skewness: float
+    """Mardia's multivariate skewness b1, which is 0 in a normal population."""
     skewness_statistic: float
+    """Its chi-square statistic, n b1 / 6 for a class of n rows."""
     skewness_df: int
+    """That chi-square's degrees of freedom."""
     skewness_pvalue: float
+    """The p-value of the skewness, if the class is normal."""
     kurtosis: float
+    """Mardia's multivariate kurtosis b2, which is d (d + 2) for d normal features."""
     kurtosis_statistic: float
+    """Its z score."""
     kurtosis_pvalue: float
+    """The two-sided p-value of the kurtosis, if the class is normal."""
 
 
 def box_m(X: Any, y: Any) -> BoxM:
     """Box's test that all the classes have one covariance, as LDA assumes.
 
-    It rejects readily with many rows, and when the classes are not normal.
+    X is (n_samples, n_features) and y is (n_samples,). The test rejects readily with many rows, and
+    when the classes are not normal.
     """
     data = read_data(X, y)
     check_classes(data.classes, len(data.codes))
@@ -60,9 +72,10 @@ def box_m(X: Any, y: Any) -> BoxM:
 
 
 def mardia(X: Any, y: Any) -> dict[Any, Mardia]:
-    """Mardia's tests that each class is multivariate normal, by label.
+    """Mardia's tests that each class is multivariate normal, as a dict of `Mardia` by label.
 
-    Covariances have the divisor n_k, and the p-values are those for large samples.
+    X is (n_samples, n_features) and y is (n_samples,). Each covariance is divided by its class's
+    number of rows, and the p-values are those for large samples.
     """
     data = read_data(X, y)
     d = data.inputs.rows.shape[1]

@@ -44,7 +44,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         cls._own_decisions = cls.decision_function is not Discriminant.decision_function
 
     def fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
-        """Fits the model to rows (n, d) and labels (n,), and returns it.
+        """Fits the model to X, (n_samples, n_features), and labels y, (n_samples,), and returns it.
 
         Whole-number weights are frequencies: 2 is a repeated row, and 0 an absent one. If any
         weight is fractional, only their ratios count.
@@ -80,7 +80,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         return fit.scorer._output(self._check_inputs(fit, read_new_rows(X)), output, k)
 
     def predict(self, X: Any) -> Array:
-        """The most probable label of each row, (n,); with `costs`, that of least expected cost."""
+        """The likeliest label of each row, or with costs the least costly, (n_samples,)."""
         fit = self._fitted()
         if self._own_decisions:
             numbers = fit.predictor._model.decide(self._overridden_scores(X))
@@ -91,13 +91,13 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         return self._output(X, LABELS)
 
     def predict_proba(self, X: Any) -> Array:
-        """The probability of each class, (n, K)."""
+        """The probability of each class, of shape (n_samples, n_classes)."""
         if self._own_decisions:
             return np.asarray(np.exp(Discriminant.predict_log_proba(self, X)))
         return self._output(X, Output.PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The log-probability of each class, (n, K), accurate however small the probability."""
+        """The log-probabilities, (n_samples, n_classes), accurate however small the probability."""
         if self._own_decisions:
             return core.log_softmax(self._overridden_scores(X))
         return self._output(X, Output.LOG_PROBABILITIES)
@@ -107,11 +107,14 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
         return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
     def decision_function(self, X: Any) -> Array:
-        """The scores, (n, K); for two classes the log-odds of the second, (n,)."""
+        """The score of each class, of shape (n_samples, n_classes).
+
+        For two classes it is the log-odds of the second, of shape (n_samples,).
+        """
         return self._output(X, Output.DECISIONS)
 
     def predict_top_k(self, X: Any, k: int) -> tuple[Array, Array]:
-        """The k likeliest labels of each row and their probabilities, each (n, k), best first."""
+        """The k likeliest labels, best first, and their probabilities; each is (n_samples, k)."""
         if self._own_decisions:
             classes, probabilities = self._fitted().classes, self.predict_proba(X)
             k = check.integer("k", k, 1, len(classes))
@@ -153,7 +156,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> Array:
-        """The sorted labels, (K,)."""
+        """The sorted labels, of shape (n_classes,)."""
         return self._known(self._fit.classes)
 
     @classes_.setter
@@ -162,7 +165,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
-        """The number of columns, d."""
+        """The number of columns seen in `fit`."""
         return self._known(self._fit.n_features)
 
     @n_features_in_.setter
@@ -171,7 +174,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> Array:
-        """The column names, (d,). Absent unless they were all strings."""
+        """The column names seen in `fit`, (n_features,). Absent unless they were all strings."""
         if (names := self._fit.names) is None:
             self._fitted()
             raise AttributeError("The model was fitted without feature names.")
@@ -189,7 +192,7 @@ class Discriminant(CopiesWhole, ClassifierMixin, BaseEstimator):
 
     @property
     def priors_(self) -> Array:
-        """The priors in use, (K,)."""
+        """The prior probability of each class, of shape (n_classes,)."""
         return self._fitted().model.report.priors
 
     @property

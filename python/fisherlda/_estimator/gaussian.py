@@ -85,15 +85,15 @@ class GaussianMixin(Mixin):
             self._fit = fit.changed(parameters=self._parameters() | changed)
 
     def mahalanobis(self, X: Any) -> Array:
-        """The squared Mahalanobis distance from each row to each class mean, (n, K)."""
+        """The squared Mahalanobis distance to each class mean, of shape (n_samples, n_classes)."""
         fit = self._gaussian()
         return fit.distances(self._check_inputs(fit, read_new_rows(X)), Output.DISTANCES)
 
     def novelty(self, X: Any, relative: bool = False) -> Array:
-        """The squared Mahalanobis distance from each row to the nearest class mean, (n,).
+        """The squared Mahalanobis distance to the nearest class mean, of shape (n_samples,).
 
-        With `relative`, less that under one Gaussian for all the training rows, regularised alike
-        (Ren and others, 2021). That finds strangers better in embeddings of many dimensions.
+        `relative` subtracts the distance under one Gaussian for all the training rows, regularised
+        alike (Ren and others, 2021). That finds strangers better in high-dimensional embeddings.
         """
         fit = self._gaussian()
         inputs = self._check_inputs(fit, read_new_rows(X))
@@ -106,7 +106,7 @@ class GaussianMixin(Mixin):
         return np.asarray(own - overall, dtype=inputs.dtype)
 
     def typicality(self, X: Any) -> Array:
-        """The chance that a new member of each class lies farther out than the row, (n, K).
+        """The chance that a new member of each class lies farther out, (n_samples, n_classes).
 
         It is exact for Gaussian classes of any size. It comes from the unshrunk statistics, so it
         needs more rows than features, and the ``stats`` extra.
@@ -144,24 +144,24 @@ class GaussianMixin(Mixin):
 
     @property
     def shrinkage_(self) -> float | Array:
-        """The amount of shrinkage in use: a number, or (K,) where each class has its own."""
+        """The amount of shrinkage in use: a number, or (n_classes,) if each class has its own."""
         amounts = self._gaussian().shrinkage
         return float(amounts[0]) if len(amounts) == 1 else amounts
 
     @property
     def statistics_(self) -> "ClassStatistics":
-        """The statistics of all the rows so far. Changing them does not change the model."""
+        """The `ClassStatistics` of all the rows so far. Changing them does not change the model."""
         from .._statistics import ClassStatistics
 
         return ClassStatistics._of(self._gaussian().named)
 
     @property
     def means_(self) -> Array:
-        """The class means, (K, d)."""
+        """The class means, of shape (n_classes, n_features)."""
         return self._gaussian().statistics.means
 
     @property
     def priors_(self) -> Array:
-        """The priors in use, (K,)."""
+        """The prior probability of each class, of shape (n_classes,)."""
         fit = self._gaussian()
         return fit.spec.decision.priors_for(fit.statistics)

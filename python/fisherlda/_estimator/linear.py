@@ -32,17 +32,20 @@ class LinearMixin(_Gaussian):
 
     @property
     def xbar_(self) -> Array:
-        """The mean of the class means under the priors, (d,)."""
+        """The mean of the class means, weighted by the priors, of shape (n_features,)."""
         return self._fitted().model.report.mean
 
     @property
     def scalings_(self) -> Array:
-        """The axes, scaled to unit within-class variance, (d, min(K - 1, d))."""
+        """The axes as columns, with unit within-class variance, of shape (n_features, n_axes).
+
+        There are min(n_classes - 1, n_features) axes, however few `transform` keeps.
+        """
         return self._fitted().model.axes.axes.T
 
     @property
     def coef_(self) -> Array:
-        """The weights of `decision_function`, (K, d), or (1, d) for two classes."""
+        """The weights of `decision_function`, (n_classes, n_features); two classes have one row."""
         assigned = self._fit.assigned.coef
         return self._fitted().trained_coefficients[0] if assigned is None else assigned
 
@@ -53,9 +56,10 @@ class LinearMixin(_Gaussian):
 
     @property
     def patterns_(self) -> Array:
-        """Where the signal lies: the covariance of X times `coef_`, and of the same shape.
+        """Where the signal lies, (n_classes, n_features); like `coef_`, two classes have one row.
 
-        A weight can be large only to cancel noise, so read these instead (Haufe and others, 2014).
+        They are the covariance of X times `coef_`. A weight can be large only to cancel noise, so
+        read these instead (Haufe and others, 2014).
         """
         fit = self._gaussian()
         if fit.patterns is not None:
@@ -66,7 +70,7 @@ class LinearMixin(_Gaussian):
 
     @property
     def intercept_(self) -> Array:
-        """The constants of `decision_function`, (K,), or (1,) for two classes."""
+        """The constants of `decision_function`, of shape (n_classes,), or (1,) for two classes."""
         assigned = self._fit.assigned.intercept
         return self._fitted().trained_coefficients[1] if assigned is None else assigned
 
@@ -76,9 +80,9 @@ class LinearMixin(_Gaussian):
 
     @property
     def covariance_(self) -> Array:
-        """The regularised pooled covariance, (d, d), formed when first read.
+        """The regularised pooled covariance, of shape (n_features, n_features).
 
-        With ``solver="svd"`` it needs ``store_covariance=True``.
+        It is formed when first read. With ``solver="svd"`` it needs ``store_covariance=True``.
         """
         fit = self._gaussian()
         if fit.settings.solver == "svd" and not fit.settings.store_covariance:

@@ -14,16 +14,16 @@ class ProjectionMixin(TransformerMixin, Mixin):
     """The methods and attributes of estimators that have discriminant axes."""
 
     def get_metadata_routing(self) -> Any:
-        """Unless it is told otherwise, it uses routed weights as the classifier. As an inner step
-        it lets them pass, as scikit-learn's LDA does."""
+        """scikit-learn's metadata request. By default `fit` takes a routed ``sample_weight``, and
+        `fit_transform` ignores it, as scikit-learn's LDA does when it is an inner step."""
         return with_default_weights(super().get_metadata_routing())  # type: ignore[misc]
 
     def transform(self, X: Any) -> Array:
-        """The rows' coordinates on the discriminant axes, (n, n_components)."""
+        """The rows' coordinates on the discriminant axes, of shape (n_samples, n_components)."""
         return self._output(X, Output.PROJECTION)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns of `transform`."""
+        """The names of the columns of `transform`, of shape (n_components,)."""
         fit = self._fitted()
         if input_features is not None:
             if fit.names is not None and list(input_features) != fit.names.tolist():
@@ -38,11 +38,14 @@ class ProjectionMixin(TransformerMixin, Mixin):
 
     @property
     def eigenvalues_(self) -> Array:
-        """Between- over within-class variance on each axis, descending; at most K - 1."""
+        """Between- over within-class variance on each axis, (n_axes,), largest first.
+
+        There are at most n_classes - 1 axes, of which `transform` may keep fewer.
+        """
         return self._fitted().model.axes.eigenvalues
 
     @property
     def explained_variance_ratio_(self) -> Array:
-        """Each kept axis's share of the sum of the eigenvalues, (n_components,)."""
+        """Each kept axis's share of the sum of the eigenvalues, of shape (n_components,)."""
         values = self.eigenvalues_
         return frozen(values[: self._fitted().model.components] / (values.sum() or 1))

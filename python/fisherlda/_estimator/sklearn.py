@@ -27,9 +27,11 @@ __all__ = [
 
 class BaseEstimator:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's parameters, as a dict by name."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **params: Any) -> Any:
+        """Sets parameters of the constructor by name, and returns the estimator."""
         if unknown := params.keys() - self.get_params().keys():
             raise ValueError(f"Invalid parameter {min(unknown)!r} for {type(self).__name__}.")
         vars(self).update(params)
@@ -57,18 +59,18 @@ class ClassifierMixin:
 
 class TransformerMixin:
     def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """Fits the model, and projects the same rows."""
+        """Fits to the rows, and returns their `transform`, (n_samples, ...)."""
         return self.fit(X, y, **fit_params).transform(X)
 
 
 class SelectorMixin(TransformerMixin):
     def get_support(self: Any, indices: bool = False) -> Any:
-        """Which columns are chosen: a mask (d,), or with `indices` their numbers."""
+        """The chosen columns: a mask (n_features,), or with `indices` their numbers."""
         mask = self._get_support_mask()
         return np.flatnonzero(mask) if indices else mask
 
     def transform(self: Any, X: Any) -> Any:
-        """The chosen columns, in their first order."""
+        """The chosen columns in their original order, of shape (n_samples, n_selected)."""
         mask, inputs = self.get_support(), read_inputs(X)
         known = getattr(self, "feature_names_in_", None)
         check_columns(inputs.names, inputs.rows.shape[1], known, len(mask), type(self).__name__)
@@ -98,7 +100,7 @@ def routes_metadata() -> bool:
 
 
 def with_default_weights(request: Any) -> Any:
-    """If nothing is set for weights, the request that `fit` takes them and `fit_transform` not."""
+    """Unless a user has chosen, `fit` requests ``sample_weight`` and `fit_transform` does not."""
     return request
 
 
@@ -110,7 +112,7 @@ def their_permutation_test(*arguments: Any, **options: Any) -> tuple[float, Any,
 
 
 def selector_mixin() -> Any:
-    """On demand, since `sklearn.feature_selection` is slow to import."""
+    """The base of a feature selector, on demand: `sklearn.feature_selection` imports slowly."""
     try:
         from sklearn import feature_selection
     except ImportError:

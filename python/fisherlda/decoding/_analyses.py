@@ -25,7 +25,7 @@ def sliding(
     average: int = 1,
     test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
-    """Cross-validates a model at each task, such as each time. The scores are (folds, tasks...).
+    """Cross-validates a model at each task, such as a time. The scores are (n_folds, tasks...).
 
     Parameters
     ----------
@@ -90,7 +90,7 @@ def generalizing(
     average: int = 1,
     test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
-    """Tests each time's model at every time. The scores are (folds, train time, test time).
+    """Tests each time's model at every time. The scores are (n_folds, n_times, n_test_times).
 
     `X` is (n, features, times), and that of `test` may have other times. Where a model's `window`
     reaches past the end of the test times, the nearest one stands in. The other arguments are those
@@ -118,7 +118,7 @@ def searchlight(
     average: int = 1,
     test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
-    """Cross-validates a model on each centre's features. The scores are (folds, centres, tasks...).
+    """Cross-validates a model on each sphere. The scores are (n_folds, n_centres, tasks...).
 
     `neighbours` is a list of columns for each centre, as `decoding.neighbours` gives, or a sparse
     (centres, features) matrix. The other arguments are those of `sliding`.
@@ -146,12 +146,14 @@ def pairwise(
     average: int = 1,
     test: tuple[Any, Any] | None = None,
 ) -> DecodingResult:
-    """Decodes each pair of classes from its own trials. The scores are (folds, K, K, tasks...).
+    """Decodes each pair of classes from its own trials.
 
-    They are symmetric, with NaN on the diagonal, and in the order of the result's `classes`. The
-    arguments are those of `sliding`. An integer `cv` gives each pair its own stratified folds. Any
-    other splits all the trials once, and a pair keeps its part. Where a test fold lacks a class,
-    the folds are scored together, as one. A permutation shuffles the labels of all the classes.
+    The scores are (n_folds, n_classes, n_classes, tasks...). They are symmetric, with NaN on the
+    diagonal, and in the order of the result's `classes`.
+
+    The arguments are those of `sliding`. An integer `cv` gives each pair its own stratified folds.
+    Any other splits all the trials once, and a pair keeps its part. Where a test fold lacks a
+    class, the folds are scored together, as one. A permutation shuffles the labels of all classes.
 
     Examples
     --------

@@ -17,11 +17,11 @@ class Cluster(NamedTuple):
     """Tasks that pass a threshold and touch each other."""
 
     mask: Array
-    """Which tasks are in it, shaped as the result's `mean`."""
+    """Which tasks are in it, as booleans of the shape of the result's `mean`, (tasks...)."""
     mass: float
-    """The sum of their scores' excess over the threshold."""
+    """The sum, over its tasks, of the score less that task's threshold."""
     pvalue: float
-    """(1 + the permutations whose largest mass is at least as high) / (1 + all)."""
+    """(1 + the permutations whose largest mass is at least this one) / (1 + all permutations)."""
 
     def __repr__(self) -> str:
         return f"<Cluster: {self.mask.sum()} tasks, mass {self.mass:.3g}, p = {self.pvalue:.3g}>"

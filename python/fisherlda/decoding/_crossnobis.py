@@ -17,9 +17,9 @@ from ._recording import read_recording
 def crossnobis(
     X: Any, y: Any, partitions: Any, neighbours: Any = None, *, precision: Any = None
 ) -> Array:
-    """The unbiased squared distance between each pair of classes, per feature, (K, K, tasks...).
+    """Unbiased squared distances between classes, per feature, (n_classes, n_classes, tasks...).
 
-    It is the mean, over pairs of different partitions, of the product of the two gaps between the
+    Each is the mean, over pairs of different partitions, of the product of the two gaps between the
     class means. A pair of classes counts only the partitions that have both.
 
     Parameters
@@ -28,8 +28,8 @@ def crossnobis(
     partitions : array-like (n,)
         Independent parts of the recording, such as runs.
     neighbours : a list of columns for each centre, or a sparse matrix, optional
-        Makes it a searchlight, whose distances are (K, K, centres, tasks...). Each centre has its
-        own precision; one that is given must be diagonal.
+        Makes it a searchlight, whose distances are (n_classes, n_classes, n_centres, tasks...).
+        Each centre has its own precision; one that is given must be diagonal.
     precision : array-like (features, features), optional
         By default the inverse of the "oas" covariance of the residuals within each class and
         partition; where those are few, about each class's mean.

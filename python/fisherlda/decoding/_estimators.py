@@ -41,6 +41,9 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         The axis of the tasks.
     """
 
+    estimators_: Array
+    """The fitted model of each task, in an object array of shape (n_tasks,)."""
+
     def __init__(
         self,
         base_estimator: Any,
@@ -73,7 +76,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         return trials[None] if trials.ndim == 2 else np.moveaxis(trials, self.axis, 0)
 
     def fit(self: _Self, X: Any, y: Any, **fit_params: Any) -> _Self:
-        """Fits a model to each task of (n, features, tasks), and returns the estimator."""
+        """Fits a model to each task of X, (n_trials, n_features, n_tasks). Returns self."""
         blank = clone(self.base_estimator)
         duplicate = copy.copy if is_ours(blank) else clone
         fitted = [duplicate(blank).fit(x, y, **fit_params) for x in self._tasks(X)]
@@ -110,25 +113,25 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
         )
 
     def predict(self, X: Any) -> Array:
-        """The labels, (n, tasks)."""
+        """The predicted labels, of shape (n_trials, n_tasks)."""
         return self._output(X, "predict")
 
     def predict_proba(self, X: Any) -> Array:
-        """The probabilities, (n, tasks, K)."""
+        """The probability of each class, of shape (n_trials, n_tasks, n_classes)."""
         return self._output(X, "predict_proba")
 
     def decision_function(self, X: Any) -> Array:
-        """The scores, (n, tasks, K); for two classes (n, tasks)."""
+        """The scores, (n_trials, n_tasks, n_classes); for two classes (n_trials, n_tasks)."""
         return self._output(X, "decision_function")
 
     def transform(self, X: Any) -> Array:
-        """Each model's ``transform``, or its ``predict`` if it has none."""
+        """Each model's ``transform``, or else its ``predict``, (n_trials, n_tasks, ...)."""
         return self._output(
             X, "transform" if hasattr(self.base_estimator, "transform") else "predict"
         )
 
     def score(self, X: Any, y: Any) -> Array:
-        """The score of each task."""
+        """The score of each task, of shape (n_tasks,)."""
         self._check_channels(X)
         parts, scoring = native_parts(self._models()[0]), native_scoring(self.scoring)
         if parts and scoring is not None and parts[0]._settings().costs is None:
@@ -147,7 +150,7 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
 
     @property
     def classes_(self) -> Array:
-        """The sorted labels."""
+        """The sorted labels, of shape (n_classes,)."""
         return np.asarray(self._models()[0].classes_)
 
     def _last_steps(self) -> list[Any]:
@@ -155,13 +158,20 @@ class SlidingEstimator(CopiesWhole, TransformerMixin, BaseEstimator):
 
     @property
     def coef_(self) -> Array:
-        """As ``get_coef(self, "coef_")``: (features, K, tasks), with 1 for K = 2."""
+        """The models' weights, of shape (n_features, n_classes, n_tasks).
+
+        They are as MNE's ``get_coef(self, "coef_")`` gives them. Two classes have
+        (n_features, 1, n_tasks).
+        """
         return np.transpose([m.coef_ for m in self._last_steps()])
 
     @property
     def patterns_(self) -> Array:
-        """Haufe's patterns, as MNE's ``LinearModel`` gives them: (features, K, tasks), or
-        (features, tasks) for two classes. After a scaler they are in its units."""
+        """Haufe's patterns, of shape (n_features, n_classes, n_tasks).
+
+        They are as MNE's ``LinearModel`` gives them, so two classes have (n_features, n_tasks).
+        After a scaler they are in its units.
+        """
         return np.transpose([_patterns(m) for m in self._last_steps()])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -202,8 +212,9 @@ def _patterns(m: Any) -> Array:
 class GeneralizingEstimator(SlidingEstimator):
     """``mne.decoding.GeneralizingEstimator``: each task's model is applied to every task.
 
-    Its parameters are those of `SlidingEstimator`. Its results have two axes of tasks, training
-    and then test. For cross-validated scores alone, `generalizing` is much faster.
+    Its parameters are those of `SlidingEstimator`. Where that one's methods give an axis of tasks,
+    these give two: the tasks of the fit, then those of X. For cross-validated scores alone,
+    `generalizing` is much faster.
     """
 
     def _apply(self, X: Any, method: str) -> Array:

@@ -22,7 +22,7 @@ def group(
     permutations: int = 1000,
     random_state: Any = 0,
 ) -> DecodingResult:
-    """Joins the results of one analysis for each subject. The scores are (subjects, tasks...).
+    """Joins the results of one analysis of each subject. The scores are (n_subjects, tasks...).
 
     Each of the group's null scores is the mean of one permutation from each subject, drawn at
     random; about 100 for each subject are enough. If the results have no permutations, it flips the

@@ -17,8 +17,9 @@ _ROUNDING = 1 + 1e-9
 def neighbours(mask: Any, radius: float, affine: Any = None) -> list[Array]:
     """For each voxel of a mask, the numbers of those within `radius` of it, itself included.
 
-    Voxels are numbered in the order of ``volume[mask]``, as nilearn's maskers have them. Pass the
-    result to `searchlight` or `crossnobis`, or as the `adjacency` of clusters.
+    The result is a list with an array of shape (n_neighbours,) for each voxel. Voxels are numbered
+    in the order of ``volume[mask]``, as nilearn's maskers have them. Pass it to `searchlight` or
+    `crossnobis`, or as the `adjacency` of clusters.
 
     Parameters
     ----------

@@ -13,15 +13,20 @@ from ._clusters import TIE, Cluster, find_clusters, find_pair_clusters, read_adj
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DecodingResult:
-    """What `sliding`, `generalizing`, `searchlight`, `pairwise` and `group` return."""
+    """What `sliding`, `generalizing`, `searchlight`, `pairwise` and `group` return.
+
+    In the shapes below, "tasks..." stands for the axes of one fold's scores. For `sliding` they are
+    the axes of X after the trials and the features. `searchlight` puts the centres before those,
+    and `pairwise` two axes of classes. For `generalizing` they are the training and the test times.
+    """
 
     scores: Array
-    """(folds, tasks...); (folds, train time, test time); (folds, centres, tasks...); or
-    (folds, K, K, tasks...). Pooled predictions make one fold. A group has subjects for folds."""
+    """The score of each task in each fold, of shape (n_folds, tasks...). Folds that were scored
+    together make one. A group has a row for each subject instead."""
     null_scores: Array
-    """The mean over folds under each permutation, (permutations, ...)."""
+    """The mean over the folds under each permutation, of shape (n_permutations, tasks...)."""
     scoring: str
-    """The name of the score."""
+    """The name of the score, or "score" for a callable, which `scorer` then describes."""
     chance: float
     """The mean of `null_scores`; without those the score of the best constant guess, or NaN."""
     generalizes: bool
@@ -31,11 +36,13 @@ class DecodingResult:
     first_axis: str = "folds"
     """What the rows of `scores` are: "folds" or "subjects"."""
     neighbours: Neighbours | None = None
-    """Of a searchlight, (starts, columns): centre i has ``columns[starts[i]:starts[i + 1]]``."""
+    """A searchlight's spheres, and otherwise None. They are a pair, ``starts`` (n_centres + 1,) and
+    ``columns`` (n_listed,), where centre i has ``columns[starts[i]:starts[i + 1]]``."""
     classes: Array | None = None
-    """Of `pairwise`: the labels along the two axes of classes, (K,)."""
+    """For `pairwise`, the labels along its two axes of classes, (n_classes,). Otherwise None."""
     chance_by_pair: Array | None = None
-    """Of `pairwise`: each pair's own chance level, (K, K). `chance` is their mean."""
+    """For `pairwise`, each pair's own chance level, (n_classes, n_classes), of which `chance` is
+    the mean. Otherwise None."""
     n_classes: int | None = None
     """How many classes were decoded. None if that was not recorded, or if subjects differ in it."""
     scorer: str | None = None
@@ -43,19 +50,26 @@ class DecodingResult:
 
     @property
     def mean(self) -> Array:
-        """The mean of `scores` over the folds or subjects, (tasks...)."""
+        """The mean of `scores` over the folds or subjects, of shape (tasks...)."""
         return np.asarray(self.scores.mean(axis=0))
 
     @property
     def pvalues(self) -> Array:
-        """For each task alone: (1 + the permutations that score at least as high) / (1 + all)."""
+        """The p-value of each task alone, of shape (tasks...). It needs permutations.
+
+        It is (1 + the permutations that score at least as high) / (1 + all permutations).
+        """
         observed, count = self._observed(), len(self.null_scores)
         lower = sum(null < observed for null in self.null_scores)
         return np.asarray((1 + count - lower) / (1 + count))
 
     @property
     def corrected_pvalues(self) -> Array:
-        """The same against each permutation's best task, which guards all the tasks at once."""
+        """The p-values corrected for testing every task, of shape (tasks...).
+
+        Each score is compared with each permutation's best score in any task, which bounds the
+        chance of even one false alarm. It needs permutations.
+        """
         observed, count = self._observed(), len(self.null_scores)
         null, has_score = self.null_scores.reshape(count, -1), ~np.isnan(observed).ravel()
         best = np.sort(null.max(axis=1, where=has_score, initial=-np.inf))
@@ -63,7 +77,7 @@ class DecodingResult:
         return np.asarray((1 + count - lower) / (1 + count))
 
     def clusters(self, threshold: float = 0.05, adjacency: Any = None) -> list[Cluster]:
-        """The runs or patches of tasks with high scores, each with a p-value, least first.
+        """The runs or patches of tasks with high scores, as a list of `Cluster`, least p first.
 
         The test guards all the tasks at once, and finds weak, broad effects that
         `corrected_pvalues` misses. It shows that there is an effect, and not where it starts.

@@ -119,7 +119,8 @@ def _exchangeable(
     if changed < _FEW_CHANGES * _mixing(np.zeros_like(cells), labels)[0]:
         warnings.warn(
             f"Shuffling {blocks.description} changes few labels, so p-values cannot be small. "
-            "Check the labels of groups that should hold one class, or pass other groups or blocks.",
+            "Check the labels of groups that should hold one class, or pass other groups or "
+            "blocks.",
             stacklevel=8,
         )
     if _leaves_one_out(folds, blocks.of_trial):

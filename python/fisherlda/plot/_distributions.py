@@ -20,7 +20,7 @@ _MOST_PANELS = 64
 def feature_histograms(
     X: Any, y: Any, *, features: Sequence[int | str] | None = None, ax: Any = None
 ) -> Array:
-    """A histogram of each feature by class. Returns the axes, one to a feature.
+    """A histogram of each feature by class. Returns their axes, of shape (n_drawn,).
 
     Parameters
     ----------

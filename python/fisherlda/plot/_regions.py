@@ -132,7 +132,7 @@ def _inner_point(xs: Array, ys: Array, spans: Array) -> Array:
 
 
 def direction(m: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
-    """For LDA on two features and two classes: Fisher's line, each row's foot, and the boundary."""
+    """Fisher's line, the rows' projections on it and the boundary, for two-class LDA in a plane."""
     fit = fit_of(m)
     if not isinstance(m, LinearMixin) or fit.n_features != 2 or len(fit.classes) != 2:
         raise ValueError(
