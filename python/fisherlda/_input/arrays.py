@@ -1,21 +1,18 @@
 """Turns a container of any kind into a NumPy array, in place where its layout allows."""
 
-import json
-import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._runtime.native import core
-from .._runtime.util import Array
+from .._runtime.util import Array, LazyModule
+
+if TYPE_CHECKING:
+    from . import stored_index, tensors
+else:
+    stored_index, tensors = LazyModule("._input.stored_index"), LazyModule("._input.tensors")
 
 IN_PLACE = frozenset(np.dtype(code) for code in "efd?bhilqBHILQ")
-_HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned there
-
-# What pandas calls an unnamed index when it stores one in Arrow or Parquet.
-_STORED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 def unwrapped(values: Any) -> Any:
@@ -23,34 +20,11 @@ def unwrapped(values: Any) -> Any:
     if hasattr(values, "to_native") and type(values).__module__.startswith("narwhals"):
         values = values.to_native()
     if hasattr(values, "column_names") and hasattr(values, "schema"):
-        titles = values.column_names
-        index = {*_named_index(values, titles), *filter(_STORED_INDEX.fullmatch, titles)}
-        kept = [j for j, title in enumerate(titles) if title not in index]
-        return values.select(kept) if 0 < len(kept) < len(titles) else values
-    # Frames of polars and pandas keep the column's name, but not pandas's metadata.
-    is_polars = hasattr(values, "get_columns")
-    if (is_polars or hasattr(values, "iloc")) and "__index_level_0__" in getattr(
-        values, "columns", ()
-    ):
-        kept = [
-            j for j, title in enumerate(values.columns) if not _STORED_INDEX.fullmatch(str(title))
-        ]
-        return (values if is_polars else values.iloc)[:, kept]
+        return stored_index.drop_from_table(values)
+    is_frame = hasattr(values, "get_columns") or hasattr(values, "iloc")
+    if is_frame and "__index_level_0__" in getattr(values, "columns", ()):
+        return stored_index.drop_from_frame(values)
     return values
-
-
-def _named_index(table: Any, titles: list[str]) -> list[str]:
-    """pandas stores an index after the data. One that has been moved before them is wanted."""
-    index, data = _pandas_layout((table.schema.metadata or {}).get(b"pandas", b"{}"))
-    return [t for t in index if t in titles and data.isdisjoint(titles[titles.index(t) :])]
-
-
-@lru_cache(maxsize=4)
-def _pandas_layout(metadata: bytes) -> tuple[list[str], set[str]]:
-    """The titles of the index's columns and of the data's. Every batch of a file repeats them."""
-    layout = json.loads(metadata)
-    index = [title for title in layout.get("index_columns", ()) if isinstance(title, str)]
-    return index, {column.get("field_name") for column in layout.get("columns", ())} - set(index)
 
 
 def _is_tensor(values: Any) -> bool:
@@ -61,30 +35,10 @@ def _is_tensor(values: Any) -> bool:
     )
 
 
-def _from_tensor(tensor: Any) -> tuple[Array, bool]:
-    """A view of its memory, and whether that holds the bits of bfloat16."""
-    if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
-        raise TypeError(
-            f"This {type(tensor).__name__} is on a GPU or another device. Move it to the CPU "
-            "first, with .cpu(), .get() or the like."
-        )
-    if hasattr(tensor, "detach"):
-        tensor = tensor.detach()
-    if hasattr(tensor, "resolve_neg"):  # torch may keep a minus sign aside, which DLPack would lose
-        tensor = tensor.resolve_neg()
-    try:  # only the versioned capsule can hold read-only memory
-        capsule = tensor.__dlpack__(max_version=(1, 0))
-    except TypeError:  # the protocol's way of saying that a producer has no versions
-        capsule = tensor.__dlpack__()
-    array, is_bfloat16 = core.from_dlpack(capsule)
-    array.flags.writeable = False
-    return array, is_bfloat16
-
-
 def bfloat16_bits(values: Any) -> Array | None:
     if "bfloat16" not in str(getattr(values, "dtype", "")):
         return None
-    return _from_tensor(values)[0] if _is_tensor(values) else np.asarray(values).view(np.uint16)
+    return tensors.view_of(values)[0] if _is_tensor(values) else np.asarray(values).view(np.uint16)
 
 
 def as_array(values: Any) -> Array:
@@ -103,7 +57,7 @@ def as_array(values: Any) -> Array:
     if (bits := bfloat16_bits(values)) is not None:
         return (bits.astype(np.uint32) << 16).view(np.float32)
     if _is_tensor(values):
-        return _from_tensor(values)[0]
+        return tensors.view_of(values)[0]
     if isinstance(values, (list, tuple)) and not all(isinstance(v, np.ndarray) for v in values):
         cells = np.array(values, dtype=object)
         if any(issubclass(kind, (str, bytes)) for kind in set(map(type, cells.flat))):
