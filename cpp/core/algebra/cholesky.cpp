@@ -1,6 +1,5 @@
 #include "core/algebra/cholesky.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/machine/memory.hpp"
@@ -85,9 +84,8 @@ Matrix rearranged(Matrix x, Index width, const Move& move) {
 }  // namespace
 
 Cholesky::Cholesky(Matrix a, double threshold, bool pivoting, double preferred)
-    : u_(std::move(a)), order_(u_.rows()) {
+    : u_(std::move(a)), order_(numbers_in({0, u_.rows()})) {
   const Index n = u_.rows();
-  std::iota(order_.begin(), order_.end(), 0);
   Vector residuals = u_.diagonal().transpose();
   for (Index panel = 0; panel < n; panel += kPanel) {
     checkpoint();

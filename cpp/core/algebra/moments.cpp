@@ -1,7 +1,6 @@
 #include "core/algebra/moments.hpp"
 
 #include <deque>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -51,7 +50,7 @@ class Accumulator {
         blocks_(threads > 1 || d_ > kNarrow ? triangle_blocks(d_, threads)
                                             : std::vector<TriangleBlock>{{{0, d_}, {0, d_}}}),
         panel_(height_ * round_up(d_, kStrip<T>)),
-        slots_(height_) {
+        slots_(numbers_in({0, height_})) {
     if (!std::is_same_v<T, double>) panel_.setZero();  // packing fills half vectors
     if (!place_.by_row()) staging_.resize(height_ * padded(d_));
     total_.counts = Vector::Zero(sample_.classes);
@@ -59,7 +58,6 @@ class Accumulator {
     for (Index k = per_class_ ? sample_.classes : 1; k > 0; --k) {
       total_.products.push_back(zeros(d_, round_up(d_, kLanes<T>)));
     }
-    std::iota(slots_.begin(), slots_.end(), 0);
   }
 
   Index panels() const { return ceil_div(rows_.size(), height_); }

@@ -4,7 +4,6 @@
 #include "core/algebra/tridiagonal.hpp"
 
 #include <Eigen/Householder>
-#include <numeric>
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
@@ -239,8 +238,7 @@ void Tridiagonal::diagonalise() {
       magnitude(std::max(diagonal.cwiseAbs().maxCoeff(), off_diagonal.cwiseAbs().maxCoeff()));
   Vector values = diagonal / scale, coupling = off_diagonal / scale;
   const std::vector<Sweep> sweeps = qr_iteration(values, coupling);
-  Indices order(n);
-  std::iota(order.begin(), order.end(), 0);
+  Indices order = numbers_in({0, n});
   std::stable_sort(order.begin(), order.end(),
                    [&](Index i, Index j) { return values[i] > values[j]; });
 

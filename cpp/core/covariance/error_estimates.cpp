@@ -167,10 +167,7 @@ TuningSample::TuningSample(Vector of_classes, Evidence given)
     : counts(std::move(of_classes)),
       evidence(std::move(given)),
       weights(counts / counts.sum(), evidence) {
-  Indices present;
-  for (Index k = 0; k < counts.size(); ++k) {
-    if (counts[k] > 0) present.push_back(k);
-  }
+  const Indices present = where_positive(counts);
   // Light rows say little about a mean, but nearly as much as others about a covariance's shape.
   freedom = evidence.sizes.hill.sum() - double(present.size());
   const Index count = std::min(Index(present.size()), kMostClasses);

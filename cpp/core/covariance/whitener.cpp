@@ -168,9 +168,7 @@ class WoodburyWhitener final : public Whitener {
     shifted_ = uninitialized(factor_.rank(), factor_.rank());
     shifted_ = factor_.triangle();
     shifted_.diagonal().array() += 1;
-    for (Index j = 0; j < inverse_std.size(); ++j) {
-      if (inverse_std[j] > 0) columns_.push_back(j);
-    }
+    columns_ = where_positive(inverse_std);
   }
 
   Index rank() const override { return Index(columns_.size()); }

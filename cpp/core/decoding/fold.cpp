@@ -49,7 +49,7 @@ void Fold::permute(const Matrix& x, Span labellings, Scoreboard& board) {
       scores = shortcut->scores(label_columns(train_, own, own.size()), some.size(), unsolved);
     } else {
       scores.setZero(d_.scorer.planes() * test.rows(), simd::padded(some.size()));
-      for (Index p = 0; p < some.size(); ++p) unsolved.push_back(p);
+      unsolved = numbers_in({0, some.size()});
     }
     // A predictor is large, so those are made one at a time.
     const Index count = Index(unsolved.size()), step = training.centred ? kLabellingsTogether : 1;

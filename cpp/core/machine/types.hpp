@@ -55,10 +55,34 @@ inline Span piece(Index i, Index step, Index total) {
   return {std::min(i * step, total), std::min((i + 1) * step, total)};
 }
 
+// begin, begin + 1, ..., end - 1
 inline Indices numbers_in(Span span) {
   Indices all(span.size());
   std::iota(all.begin(), all.end(), span.begin);
   return all;
+}
+
+// The numbers below `count` that are not among `ascending`.
+inline Indices other_numbers(const Indices& ascending, Index count) {
+  Indices others;
+  auto next = ascending.begin();
+  for (Index i = 0; i < count; ++i) {
+    if (next != ascending.end() && *next == i) {
+      ++next;
+    } else {
+      others.push_back(i);
+    }
+  }
+  return others;
+}
+
+// Each i with v[i] > 0, ascending.
+inline Indices where_positive(const Vector& v) {
+  Indices found;
+  for (Index i = 0; i < v.size(); ++i) {
+    if (v[i] > 0) found.push_back(i);
+  }
+  return found;
 }
 
 inline SharedMatrix share(Matrix&& m) { return std::make_shared<const Matrix>(std::move(m)); }

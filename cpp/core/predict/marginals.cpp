@@ -174,7 +174,7 @@ class Marginals::Conditioned {
 class Marginals::Solved {
  public:
   Solved(const Model& m, const Indices& missing, bool distances)
-      : m_(m), missing_(missing), observed_(other_columns(missing, m.width())) {
+      : m_(m), missing_(missing), observed_(other_numbers(missing, m.width())) {
     if (observed_.empty()) return;
     const Gaussians some = restricted(*m.gaussians, observed_);
     const Solution solution = marginal_model(m, some);

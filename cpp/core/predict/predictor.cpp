@@ -1,8 +1,6 @@
 // Takes rows through the passes that their plan names.
 #include "core/predict/predictor.hpp"
 
-#include <numeric>
-
 #include "core/machine/plans.hpp"
 #include "core/predict/contenders.hpp"
 #include "core/predict/integer_screen.hpp"
@@ -147,8 +145,7 @@ void Predictor::answer(const Rows& rows, const Request& request) const {
     return;
   Indices left_over;
   if (marginals_ && every_row_is_incomplete(rows)) {
-    left_over.resize(rows.count);
-    std::iota(left_over.begin(), left_over.end(), 0);
+    left_over = numbers_in({0, rows.count});
   } else {
     left_over = score(rows, request, !marginals_);
     if (request.wants_distances() && program_.distances->departure) {

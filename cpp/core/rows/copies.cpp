@@ -1,7 +1,5 @@
 #include "core/rows/copies.hpp"
 
-#include <numeric>
-
 #include "core/machine/hash.hpp"
 #include "core/machine/parallel.hpp"
 #include "core/machine/simd.hpp"

@@ -81,13 +81,4 @@ Matrix cells_of(const Rows& rows, const Index* chosen, Index count) {
   return cells.leftCols(rows.width);
 }
 
-Indices other_columns(const Indices& columns, Index width) {
-  Indices others;
-  auto next = columns.begin();
-  for (Index j = 0; j < width; ++j) {
-    next != columns.end() && *next == j ? void(++next) : others.push_back(j);
-  }
-  return others;
-}
-
 }  // namespace fisherlda

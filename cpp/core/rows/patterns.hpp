@@ -19,7 +19,4 @@ std::vector<Pattern> patterns_of(const Rows& rows, const Indices& chosen);
 // A copy of some rows, whose cells may be anything.
 Matrix cells_of(const Rows& rows, const Index* chosen, Index count);
 
-// The columns below `width` that are not among these, which ascend.
-Indices other_columns(const Indices& columns, Index width);
-
 }  // namespace fisherlda

@@ -20,10 +20,7 @@ Index strained_class(const Matrix& means, const Vector& priors, double limit) {
       (priors.array() > 0).select(means.rowwise().squaredNorm().transpose(), 0.0);
   if (!(lengths.maxCoeff() >= limit)) return -1;
   const Vector along = product_nt(Vector(probes({0, 1}, means.cols()).normalized()), means);
-  Indices order;
-  for (Index k = 0; k < means.rows(); ++k) {
-    if (priors[k] > 0) order.push_back(k);
-  }
+  Indices order = where_positive(priors);
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return along[a] < along[b]; });
   const Index count = Index(order.size());
   for (Index i = 0; i < count; ++i) {

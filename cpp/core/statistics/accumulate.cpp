@@ -187,14 +187,7 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
 
 // Every addition to a sum that holds a far row's square loses digits, so that square comes last.
 Statistics with_far_rows_last(const Sample& sample, const Indices& far, bool per_class) {
-  Indices others;
-  for (Index i = 0, next = 0; i < sample.rows.count; ++i) {
-    if (next < Index(far.size()) && far[next] == i) {
-      ++next;
-    } else {
-      others.push_back(i);
-    }
-  }
+  Indices others = other_numbers(far, sample.rows.count);
   const Gathering options{per_class, false, true};
   return merged(accumulate(*Subsample(sample, std::move(others)), options),
                 accumulate(*Subsample(sample, far), options), sample.rows.number(far[0]));

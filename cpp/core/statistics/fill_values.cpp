@@ -1,7 +1,5 @@
 #include "core/statistics/fill_values.hpp"
 
-#include <numeric>
-
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/probes.hpp"
 #include "core/machine/parallel.hpp"
@@ -81,8 +79,7 @@ std::pair<Matrix, Vector> ordinary_columns(const Sample& sample) {
   const Matrix x = SelectedRows(sample.rows, chosen.data(), 2 * pairs).copy({0, 2 * pairs});
   const Matrix squares = (x.topRows(pairs) - x.bottomRows(pairs)).cwiseAbs2();
   const Vector lengths = squares.rowwise().sum().transpose();
-  Indices order(pairs);
-  std::iota(order.begin(), order.end(), 0);
+  Indices order = numbers_in({0, pairs});
   std::sort(order.begin(), order.end(), [&](Index a, Index b) { return lengths[a] < lengths[b]; });
   order.resize(ceil_div(2 * pairs, 3));
   return {x, squares(order, Eigen::placeholders::all).colwise().sum() / double(pairs)};

@@ -1,7 +1,6 @@
 #include "core/statistics/sparse_factor.hpp"
 
 #include <map>
-#include <numeric>
 
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/linalg.hpp"
@@ -227,8 +226,7 @@ LinearMap SparseFactor::rough_inverse(const Vector& squares) const {
       sizes[j] = squares[j] *
                  by_column_.values.segment(by_column_.starts[j], by_column_.size(j)).square().sum();
   });
-  Indices heavy(d);
-  std::iota(heavy.begin(), heavy.end(), 0);
+  Indices heavy = numbers_in({0, d});
   std::partial_sort(heavy.begin(), heavy.begin() + count, heavy.end(),
                     [&](Index a, Index b) { return sizes[a] > sizes[b]; });
   heavy.resize(count);

@@ -84,13 +84,7 @@ Vector Statistics::centre(const Vector& shares) const {
   return means.row(largest) + offset / shares.sum();
 }
 
-Indices Statistics::present() const {
-  Indices found;
-  for (Index k = 0; k < classes(); ++k) {
-    if (counts[k] > 0) found.push_back(k);
-  }
-  return found;
-}
+Indices Statistics::present() const { return where_positive(counts); }
 
 Vector Statistics::median_mean() const {
   return column_medians(counts.all() ? copied(means)

@@ -1,7 +1,6 @@
 #include "core/statistics/targets.hpp"
 
 #include <deque>
-#include <numeric>
 
 #include "core/algebra/linalg.hpp"
 #include "core/machine/errors.hpp"

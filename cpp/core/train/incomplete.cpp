@@ -1,6 +1,5 @@
 #include "core/train/incomplete.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/covariance/conditioning.hpp"
@@ -71,8 +70,7 @@ Completer::Completer(const Sample& sample, const Spec& spec, bool per_class)
     if (per_class) return m;
     return m.colwise().sum();
   };
-  Indices all(n);
-  std::iota(all.begin(), all.end(), 0);
+  const Indices all = numbers_in({0, n});
   Matrix& x = result.rows = cells_of(sample.rows, all.data(), n);
   if ((x.array().abs() == kInfinity).any()) sample.rows.reject_observed();
   const bool is_textbook =

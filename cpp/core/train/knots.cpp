@@ -76,10 +76,7 @@ std::vector<double> knots_among(const std::vector<double>& values, Index most) {
 }  // namespace
 
 Splines place_knots(const Rows& rows, const Vector& varies, int degree, Index most) {
-  Indices varying;
-  for (Index j = 0; j < rows.width; ++j) {
-    if (varies[j] != 0) varying.push_back(j);
-  }
+  const Indices varying = where_positive(varies);
   const Index total = Index(varying.size());
   const Indices sampled =
       rows.count > kMostSorted ? thinned_rows(rows.count, kMostSorted) : Indices();

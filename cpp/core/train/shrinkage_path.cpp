@@ -1,6 +1,5 @@
 #include "core/train/shrinkage_path.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/covariance/resolvent.hpp"
@@ -62,8 +61,7 @@ Program path_program(const Statistics& s, const Spec& spec, const Vector& shrink
 }
 
 Matrix likelihoods_of(const Predictor& path, const Rows& rows, Span span) {
-  Indices chosen(span.size());
-  std::iota(chosen.begin(), chosen.end(), span.begin);
+  const Indices chosen = numbers_in(span);
   Matrix likelihoods = uninitialized(span.size(), path.columns(Output::projection));
   path.evaluate(SelectedRows(rows, chosen.data(), span.size()), Output::projection,
                 likelihoods.data());
