@@ -282,6 +282,15 @@ Matrix scale_columns(Matrix x, const Vector& scales) {
   return x;
 }
 
+Matrix padded_rows(MatrixIn m, Index spare_rows) {
+  Matrix result = uninitialized(m.rows() + spare_rows, simd::padded(m.cols()));
+  parallel_rows(m.rows(), m.cols(), [&](Span s) {
+    result.block(s.begin, 0, s.size(), m.cols()) = m.middleRows(s.begin, s.size());
+    result.block(s.begin, m.cols(), s.size(), result.cols() - m.cols()).setZero();
+  });
+  return result;
+}
+
 Matrix columns_of(MatrixIn a, const Indices& chosen) {
   Matrix result = uninitialized(a.rows(), Index(chosen.size()));
   for (Index i = 0; i < result.rows(); ++i) {

@@ -35,6 +35,8 @@ Matrix scale_columns(Matrix x, const Vector& scales);
 // With rows padded by zeros to `width`, if that is given.
 Matrix transposed(MatrixIn a, Index width = 0);
 
+// m with each row padded by zeros to whole vectors. Any `spare_rows` below it are uninitialised.
+Matrix padded_rows(MatrixIn m, Index spare_rows = 0);
 // These columns of a, in this order.
 Matrix columns_of(MatrixIn a, const Indices& chosen);
 

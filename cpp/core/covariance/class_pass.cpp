@@ -56,8 +56,8 @@ struct ClassScatter {
 template <class T>
 ClassScatter class_scatter(const Sample& own, Statistics& s, Index k) {
   const Index d = s.features();
-  Matrix shift = Matrix::Zero(1, simd::padded(d));
-  shift.leftCols(d) = s.means.row(k) = mean_of(own, s.counts[k]);
+  s.means.row(k) = mean_of(own, s.counts[k]);
+  const Matrix shift = padded_rows(s.means.row(k));
   Matrix lower = std::move(moments<T>(own, shift, false).products[0]);
   const Vector variances = lower.diagonal().head(d).transpose() / s.counts[k];
   if (!variances.allFinite() && std::is_same_v<T, double>) own.rows.reject();

@@ -1,5 +1,6 @@
 #include "core/heldout/column_scores.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/predict/softmax.hpp"
 
 namespace fisherlda {
@@ -219,8 +220,7 @@ Vector ColumnScorer::operator()(const Matrix& scores, const Matrix& labels) cons
 }
 
 Vector ColumnScorer::against(const Matrix& scores, const Vector& labels) const {
-  Matrix wide = Matrix::Zero(scores.rows(), padded(scores.cols()));
-  wide.leftCols(scores.cols()) = scores;
+  const Matrix wide = padded_rows(scores);
   return (*this)(wide, labels.transpose().replicate(1, wide.cols())).head(scores.cols());
 }
 

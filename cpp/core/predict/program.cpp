@@ -9,15 +9,6 @@
 namespace fisherlda {
 namespace {
 
-Matrix padded_rows(MatrixIn m, Index spare_rows = 0) {
-  Matrix result = uninitialized(m.rows() + spare_rows, simd::padded(m.cols()));
-  parallel_rows(m.rows(), m.cols(), [&](Span s) {
-    result.block(s.begin, 0, s.size(), m.cols()) = m.middleRows(s.begin, s.size());
-    result.block(s.begin, m.cols(), s.size(), result.cols() - m.cols()).setZero();
-  });
-  return result;
-}
-
 Functions<double> affine_functions(const Vector& centre, MatrixIn weights, Vector constants,
                                    Index spare_rows = 0) {
   return {centre.size(),

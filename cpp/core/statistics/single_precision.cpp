@@ -1,6 +1,7 @@
 #include "core/statistics/single_precision.hpp"
 
 #include "core/algebra/cholesky.hpp"
+#include "core/algebra/linalg.hpp"
 #include "core/algebra/multiply.hpp"
 #include "core/algebra/probes.hpp"
 #include "core/machine/parallel.hpp"
@@ -85,9 +86,7 @@ Matrix exact_products(const Sample& sample, const Statistics& s, const Matrix& v
   const Index n = sample.rows.count, d = s.features(), height = 48,
               step = round_up(ceil_div(n, 64), height);
   std::vector<Matrix> parts(ceil_div(n, step), Matrix::Zero(v.rows(), simd::padded(d)));
-  Matrix padded = Matrix::Zero(v.rows(), simd::padded(d));
-  padded.leftCols(d) = v;
-  const Matrix across = padded.transpose();
+  const Matrix across = padded_rows(v).transpose();
   parallel_for(Index(parts.size()), [&](Index p) {
     const Span mine = piece(p, step, n);
     Matrix x(height, simd::padded(d)), along(height, v.rows());

@@ -80,8 +80,7 @@ struct TotalScatter {
     require_square_memory(3, d);
     if (!is_exact) {
       const Subsample few = thinned(rows, kRowsForACentre);
-      centre = zeros(1, simd::padded(d));
-      centre.leftCols(d) = column_medians(few->rows.copy({0, few->rows.count}));
+      centre = padded_rows(column_medians(few->rows.copy({0, few->rows.count})));
     }
     Moments m = is_exact ? integer_moments(rows, centre) : moments<double>(rows, centre, false);
     products = mirrored(std::move(m.products[0]), d);

@@ -1,5 +1,6 @@
 #include "core/train/rank_one.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/algebra/tridiagonal.hpp"
 #include "core/covariance/covariance_model.hpp"
 #include "core/machine/memory.hpp"
@@ -24,13 +25,6 @@ constexpr double kWidestRange = 0.5, kInterpolationError = 1e-11;
 
 // A wider scatter is followed only once it has been formed as a matrix.
 constexpr Index kWidestFactored = 1024;
-
-Matrix with_whole_vectors(Matrix m) {
-  if (m.cols() == simd::padded(m.cols())) return m;
-  Matrix padded = zeros(m.rows(), simd::padded(m.cols()));
-  padded.leftCols(m.cols()) = m;
-  return padded;
-}
 
 // x weights', for rows of whole vectors.
 Matrix few_products(const Matrix& x, const Matrix& weights, const Index* depths = nullptr) {
@@ -87,11 +81,11 @@ bool RankOneUpdates::Basis::whiten(double rank_tol) {
   if (model.has_flat_separation() || model.rank() == 0 ||
       !(model.headroom() > kMostGrowth * kMostGrowth))
     return false;
-  axes = with_whole_vectors(model.directions(identity(model.rank())));
-  means = with_whole_vectors(model.whiten(s.centred_means(centre)));
+  axes = padded_rows(model.directions(identity(model.rank())));
+  means = padded_rows(model.whiten(s.centred_means(centre)));
   inverse_pivots = Vector::Constant(means.cols(), 1 / n);
   lambdas = Vector::Zero(1);
-  relations = with_whole_vectors(model.null_axes(s));
+  relations = padded_rows(model.null_axes(s));
   const Vector spreads = model.covariance().variances().cwiseSqrt();
   for (auto relation : relations.rowwise())
     relation /= relation.head(spreads.size()).cwiseProduct(spreads).norm();
@@ -106,8 +100,8 @@ bool RankOneUpdates::Basis::tridiagonalise(double lambda, double range) {
   Tridiagonal t(s.scatters[0].dense());
   const double largest = t.diagonal.maxCoeff() + 2 * t.off_diagonal.lpNorm<Eigen::Infinity>();
   if (t.count_above(largest / kWorstCondition - lambda) < d) return false;
-  means = with_whole_vectors(product_nt(s.centred_means(centre), t.basis));
-  axes = with_whole_vectors(std::move(t.basis));
+  means = padded_rows(product_nt(s.centred_means(centre), t.basis));
+  axes = padded_rows(t.basis);
   lambdas = chebyshev_points(low = lambda * (1 - range / 16), high = lambda * (1 + range));
   inverse_pivots = multipliers = zeros(lambdas.size(), means.cols());
   for (Index p = 0; p < lambdas.size(); ++p) {
@@ -210,7 +204,7 @@ std::optional<Matrix> RankOneUpdates::in_basis(const Matrix& u) const {
       !(few_products(u, b.relations).leftCols(b.relations.rows()).array().abs() < kMostDeparture)
            .all())
     return std::nullopt;
-  return with_whole_vectors(few_products(u, b.axes, b.depths.data()).leftCols(b.axes.rows()));
+  return padded_rows(few_products(u, b.axes, b.depths.data()).leftCols(b.axes.rows()));
 }
 
 // R z for each row z and each lambda, with the lambdas of one row together. The threads share the
@@ -276,7 +270,7 @@ bool RankOneUpdates::add(const StreamRow& row) {
   diagonal_ += gain * gap.cwiseAbs2();
   if (b.high == 0 && (diagonal_.array() > kMostGrowth * s.scatters[0].diagonal().array()).any())
     return false;
-  const std::optional<Matrix> turned = in_basis(with_whole_vectors(gap));
+  const std::optional<Matrix> turned = in_basis(padded_rows(gap));
   if (!turned) return false;
   const Vector z = *turned;
 
