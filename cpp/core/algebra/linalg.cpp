@@ -291,6 +291,12 @@ Matrix padded_rows(MatrixIn m, Index spare_rows) {
   return result;
 }
 
+Vector inverses_or_zero(const Vector& v) { return (v.array() > 0).select(v.cwiseInverse(), 0.0); }
+
+Vector inverse_roots_or_zero(const Vector& v) {
+  return (v.array() > 0).select(v.array().rsqrt(), 0.0);
+}
+
 Matrix columns_of(MatrixIn a, const Indices& chosen) {
   Matrix result = uninitialized(a.rows(), Index(chosen.size()));
   for (Index i = 0; i < result.rows(); ++i) {

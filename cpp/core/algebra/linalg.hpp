@@ -37,6 +37,9 @@ Matrix transposed(MatrixIn a, Index width = 0);
 
 // m with each row padded by zeros to whole vectors. Any `spare_rows` below it are uninitialised.
 Matrix padded_rows(MatrixIn m, Index spare_rows = 0);
+// 1 / v and 1 / sqrt(v) where v is positive, and zero elsewhere.
+Vector inverses_or_zero(const Vector& v);
+Vector inverse_roots_or_zero(const Vector& v);
 // These columns of a, in this order.
 Matrix columns_of(MatrixIn a, const Indices& chosen);
 

@@ -1,5 +1,6 @@
 #include "core/covariance/covariance_model.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/algebra/probes.hpp"
 #include "core/covariance/krylov.hpp"
 #include "core/machine/memory.hpp"
@@ -146,7 +147,7 @@ Matrix CovarianceModel::null_axes(const Statistics& s) const {
   Matrix null = whitener_->outside(scale_columns(x, inverse_std_.cwiseSign())) +
                 scale_columns(x, flat_inverse_std_.cwiseSign());
   if (flat_axes_.rows() > 0) {
-    const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
+    const Vector spreads = inverses_or_zero(inverse_std);
     const Matrix separating = orthonormal_in_order(scale_columns(flat_axes_, spreads), 0);
     null -= product(product_nt(null, separating), separating);
   }

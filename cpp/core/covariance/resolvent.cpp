@@ -269,8 +269,7 @@ Matrix shifted_solves(const Scatter& scatter, const Vector& variances, const Mat
   }
   const std::optional<Factor> z = scatter.factor();
   Vector inverse_std = Vector::Ones(given.cols());
-  if (variances.size() > 0)
-    inverse_std = (variances.array() > 0).select(variances.array().rsqrt(), 0.0);
+  if (variances.size() > 0) inverse_std = inverse_roots_or_zero(variances);
   const Tridiagonal t(scatter.smaller_square(inverse_std));
   const Vector scales = z ? Vector(inverse_std.cwiseAbs2()) : inverse_std;
   const Matrix x = given * scales.asDiagonal();

@@ -111,7 +111,7 @@ Tuning tune(const Covariance& c, const Statistics& s, std::optional<Target> want
     const Target target = i ? Target::identity : wanted.value_or(Target::diagonal);
     const Vector variances =
         target == Target::diagonal ? diagonal : identity_target(within, diagonal);
-    const Vector inverse_std = (variances.array() > 0).select(variances.array().rsqrt(), 0.0);
+    const Vector inverse_std = inverse_roots_or_zero(variances);
     const Resolvents r(c.scatter, inverse_std,
                        scale_columns(copied(means), std::sqrt(unbiasing) * inverse_std),
                        sample.pairs, candidate_amounts(), extent);

@@ -2,6 +2,7 @@
 
 #include "core/algebra/cholesky.hpp"
 #include "core/algebra/eigensolver.hpp"
+#include "core/algebra/linalg.hpp"
 #include "core/machine/memory.hpp"
 
 namespace fisherlda {
@@ -83,7 +84,7 @@ class SpanWhitener final : public Whitener {
                               .select(products.diagonal().array().rsqrt(), 0.0)
                               .transpose();
     const Cholesky factor(rescaled(products, scales), kSameDirection);
-    const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
+    const Vector spreads = inverses_or_zero(inverse_std);
     basis_ = scale_columns(
         product(Matrix(factor.directions(identity(factor.rank())) * scales.asDiagonal()), solved),
         spreads);

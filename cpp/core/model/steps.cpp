@@ -34,7 +34,7 @@ Matrix without_diagonals(const InverseCovariances& c) {
     const Vector roots = c.diagonals->row(g).cwiseSqrt();
     Matrix form = identity(d);
     if (rows > 0) {
-      const Vector inverses = (roots.array() > 0).select(roots.cwiseInverse(), 0.0);
+      const Vector inverses = inverses_or_zero(roots);
       form -= rescaled(cross_product(c.factors.middleRows(g * rows, rows)), inverses);
     }
     const Spectrum s = eigenpairs(form);

@@ -1,5 +1,6 @@
 #include "core/predict/integer_screen.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/predict/contenders.hpp"
 #include "core/predict/row_functions.hpp"
 #include "core/predict/row_outputs.hpp"
@@ -135,7 +136,7 @@ std::optional<IntegerScreen> IntegerScreen::of(const Functions<double>& f) {
   // The scales differ a little, so that columns that are alike do not all round the same way.
   Vector scales = largest_weights(f);
   for (Index j = 0; j < f.width; ++j) scales[j] *= 1 + double(j * 40503 % 65536) / (8 * 65536);
-  const Vector inverses = (scales.array() > 0).select(scales.cwiseInverse(), 0.0);
+  const Vector inverses = inverses_or_zero(scales);
   if (!inverses.allFinite()) return std::nullopt;
 
   const Index words = words_of(f), size = round_up(f.count, kPanelWidth);

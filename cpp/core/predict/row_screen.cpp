@@ -1,5 +1,6 @@
 #include "core/predict/row_screen.hpp"
 
+#include "core/algebra/linalg.hpp"
 #include "core/machine/plans.hpp"
 #include "core/predict/job.hpp"
 
@@ -86,8 +87,7 @@ bool plan_row_screen(const Functions<double>& f) {
 std::optional<RowScreen> RowScreen::of(const Functions<double>& f) {
   RowScreen s;
   s.column_scales_ = largest_weights(f);
-  const Vector inverse_scales =
-      (s.column_scales_.array() > 0).select(s.column_scales_.cwiseInverse(), 0.0);
+  const Vector inverse_scales = inverses_or_zero(s.column_scales_);
   if (!inverse_scales.allFinite()) return std::nullopt;
   const Index pairs = round_up(inverse_scales.size(), 2 * kShorts) / 2;
   const auto bytes = [&](Index together) -> WeightBytes {

@@ -86,7 +86,7 @@ Matrix canonical_rows(MatrixIn f) {
   const Index d = f.cols(), count = f.rows() + kSpareProbes;
   Vector squares = Vector::Zero(d);
   for (Index i = 0; i < f.rows(); ++i) squares += f.row(i).cwiseAbs2();
-  const Vector inverse_std = (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
+  const Vector inverse_std = inverse_roots_or_zero(squares);
   Matrix sketch = uninitialized(count, f.rows());
   for (Index b = 0; b * kProbesAtOnce < count; ++b) {
     const Span rows = piece(b, kProbesAtOnce, count);

@@ -28,10 +28,6 @@ constexpr double kFloor = 1e-6;
 
 constexpr Index kProbes = 8, kMostWeak = 24, kMostGaps = 24;
 
-Vector inverse_roots(const Vector& squares) {
-  return (squares.array() > 0).select(squares.array().rsqrt(), 0.0);
-}
-
 // The standardised class means that lie farthest from their centre.
 Matrix farthest_means(const Statistics& s, const Vector& inverse_std) {
   const Matrix means =
@@ -51,7 +47,7 @@ Matrix farthest_means(const Statistics& s, const Vector& inverse_std) {
 std::optional<Matrix> weak_directions(const Statistics& s, const Vector& squares, double rows,
                                       double bias) {
   const Index d = s.features();
-  const Vector inverse_std = inverse_roots(squares);
+  const Vector inverse_std = inverse_roots_or_zero(squares);
   Matrix r = s.scatters[0].dense(inverse_std);
   // An entry's error goes with its size, which is at least that of a panel's own noise.
   const double size = r.norm() / double(d) * squares.sum() / s.scatters[0].diagonal().sum() +
@@ -109,7 +105,7 @@ Matrix exact_products(const Sample& sample, const Statistics& s, const Matrix& v
 // With E the error in R V', R gains E V + V'E' - V'(V E)V: the least change that makes R V' exact.
 void correct_weak_directions(Statistics& s, const Vector& squares, const Matrix& weak,
                              const Sample& sample) {
-  const Vector inverse_std = inverse_roots(squares);
+  const Vector inverse_std = inverse_roots_or_zero(squares);
   const Matrix v = weak * inverse_std.asDiagonal();
   Matrix errors =
       (exact_products(sample, s, v) - s.scatters[0].times(v)) * inverse_std.asDiagonal();
