@@ -323,7 +323,7 @@ Matrix transposed(MatrixIn a, Index width) {
 bool all_finite(const Matrix& a) {
   std::atomic<bool> finite(true);
   parallel_rows(a.rows(), a.cols(), [&](Span s) {
-    if ((Eigen::Map<const Vector>(a.row(s.begin).data(), s.size() * a.cols()) * 0).sum() != 0)
+    if (!cells_are_finite(Eigen::Map<const Vector>(a.row(s.begin).data(), s.size() * a.cols())))
       finite = false;
   });
   return finite;

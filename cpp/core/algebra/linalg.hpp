@@ -46,7 +46,7 @@ Matrix columns_of(MatrixIn a, const Indices& chosen);
 // Subtracts cross_product(a, weights) from the lower triangle of c.
 void subtract_cross_product(Matrix& c, MatrixIn a, const double* weights);
 
-bool all_finite(const Matrix& a);
+bool all_finite(const Matrix& a);  // cells_are_finite, on all the threads
 
 Matrix identity(Index size);
 

@@ -85,6 +85,12 @@ inline Indices where_positive(const Vector& v) {
   return found;
 }
 
+// x * 0 is NaN unless x is finite. So this takes one vectorised sum, and no branch for each cell.
+template <class Cells>
+bool cells_are_finite(const Cells& m) {
+  return (m.array() * 0).sum() == 0;
+}
+
 inline SharedMatrix share(Matrix&& m) { return std::make_shared<const Matrix>(std::move(m)); }
 
 inline void require(bool condition, const char* message) {

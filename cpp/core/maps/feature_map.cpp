@@ -32,7 +32,7 @@ MappedRows::MappedRows(const Rows& source, const FeatureMap& map)
 void MappedRows::read(Span rows, Span columns, double* out, Index out_row) const {
   Matrix x(rows.size(), simd::padded(source_.width));
   source_.read(rows, {0, source_.width}, x.data(), x.cols());
-  if ((x.leftCols(source_.width).array() * 0).sum() != 0) reject();
+  if (!cells_are_finite(x.leftCols(source_.width))) reject();
   map_.apply(x.data(), x.cols(), rows.size(), columns, out, out_row);
 }
 

@@ -154,7 +154,7 @@ void Rows::require_finite(bool allows_nan) const {
       const Span rows = piece(b, step, count);
       read(rows, {0, width}, block.data(), block.cols());
       for (Index i = 0; i < rows.size(); ++i) {
-        if ((block.row(i).head(width) * 0).sum() == 0) continue;
+        if (cells_are_finite(block.row(i).head(width))) continue;
         for (Index j = 0; j < width; ++j) check(block(i, j), rows.begin + i, j);
       }
     }
@@ -197,7 +197,7 @@ Matrix Rows::copy(Span rows) const {
   Matrix block = uninitialized(rows.size(), padded(width));
   read(rows, {0, width}, block.data(), block.cols());
   if (block.cols() != width) block = block.leftCols(width).eval();
-  if ((block.array() * 0).sum() != 0) reject();
+  if (!cells_are_finite(block)) reject();
   return block;
 }
 

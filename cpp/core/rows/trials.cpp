@@ -51,7 +51,7 @@ std::vector<Matrix> Trials::read(const Indices& tasks, const Indices* chosen,
   };
   single ? gather(float()) : gather(double());
   for (const Matrix& x : all) {
-    if ((x.array() * 0).sum() != 0) throw NotFinite{};
+    if (!cells_are_finite(x)) throw NotFinite{};
   }
   return all;
 }
