@@ -2,7 +2,6 @@
 #include "api/model.hpp"
 #include "api/statistics.hpp"
 #include "core/solve/distances.hpp"
-#include "core/solve/null_space.hpp"
 #include "core/train/train.hpp"
 
 namespace fisherlda::library {
@@ -94,10 +93,8 @@ void fit(const fisherlda_Statistics* statistics, const fisherlda_Options* option
   const bool distances = options && options->distances;
   const auto solve = [gathered = held.gathered->stream(), spec, distances] {
     const Statistics& s = *gathered.statistics();
-    const double tol = spec.covariance.tol;
     Solution solution = train(s, spec);
-    return distances ? with_metric(solution, solution, s, tol, null_space(s, solution, tol))
-                     : Model(std::move(solution));
+    return distances ? with_metric(solution, s, spec.covariance.tol) : Model(std::move(solution));
   };
   auto updated = distances ? nullptr : held.gathered->model(spec);
   made = updated ? new fisherlda_Model(held.features, std::move(updated), Lazy<Model>(solve),

@@ -10,7 +10,6 @@
 #include "core/rows/patterns.hpp"
 #include "core/solve/distances.hpp"
 #include "core/solve/marginal.hpp"
-#include "core/solve/null_space.hpp"
 
 namespace fisherlda {
 namespace {
@@ -178,11 +177,9 @@ class Marginals::Solved {
     if (observed_.empty()) return;
     const Gaussians some = restricted(*m.gaussians, observed_);
     const Solution solution = marginal_model(m, some);
-    const Statistics& s = some.statistics;
     covariances_ = solution.covariances;
-    predictor_.emplace(
-        distances ? with_metric(solution, solution, s, some.tol, null_space(s, solution, some.tol))
-                  : Model(solution));
+    predictor_.emplace(distances ? with_metric(solution, some.statistics, some.tol)
+                                 : Model(solution));
   }
 
   Matrix scores(const Matrix& x) const {

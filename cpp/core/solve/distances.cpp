@@ -2,6 +2,7 @@
 
 #include "core/machine/memory.hpp"
 #include "core/machine/parallel.hpp"
+#include "core/solve/null_space.hpp"
 
 namespace fisherlda {
 
@@ -41,6 +42,10 @@ Model with_metric(Model m, const Solution& solution, const Statistics& s, double
   pooled.solved_means.resize(s.classes(), s.features() + 1);
   pooled.solved_means << solved_means, -0.5 * solved_means.cwiseProduct(means).rowwise().sum();
   return m;
+}
+
+Model with_metric(const Solution& solution, const Statistics& s, double tol) {
+  return with_metric(solution, solution, s, tol, null_space(s, solution, tol));
 }
 
 Matrix solved_distances(const Solution& solution, const Statistics& s, const NullSpace& null,

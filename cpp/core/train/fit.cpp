@@ -4,7 +4,6 @@
 #include "core/solve/distances.hpp"
 #include "core/solve/linear.hpp"
 #include "core/solve/marginal.hpp"
-#include "core/solve/null_space.hpp"
 #include "core/solve/quadratic.hpp"
 
 namespace fisherlda {
@@ -82,7 +81,7 @@ Model model_of_columns(const Solution& whole, const Statistics& s, const Spec& s
   Solution m = marginal_model(whole, *some, linear.axes, linear.reduced_rank);
   if (whole.gaussians) m.gaussians = some;
   if (!distances) return Model(std::move(m));
-  return with_metric(m, m, some->statistics, tol, null_space(some->statistics, m, tol));
+  return with_metric(m, some->statistics, tol);
 }
 
 std::vector<Covariance> reported_covariances(const Statistics& s, const Spec& spec,
