@@ -38,9 +38,10 @@ struct Request {
     return {output, columns, numbers, std::is_same_v<Out, float>, nullptr, {}};
   }
   template <class Out>
-  static Request for_top(Index k, Out* probabilities, void* labels, LabelTable table = {}) {
-    return {Output::top, k, probabilities, std::is_same_v<Out, float>, static_cast<char*>(labels),
-            table};
+  static Request for_top(Index k, Out* probabilities, Label* labels) {
+    return {
+        Output::top, k, probabilities, std::is_same_v<Out, float>, reinterpret_cast<char*>(labels),
+        {}};
   }
 
   Output output;
