@@ -92,8 +92,7 @@ py::array column_values(py::handle x, Index j) {
 
 Indices below(const Numbers& numbers, Index limit) {
   const Indices all(numbers.data(), numbers.data() + numbers.size());
-  require(std::all_of(all.begin(), all.end(), [&](Index i) { return i >= 0 && i < limit; }),
-          "An index is out of range.");
+  require_below(all.data(), Index(all.size()), limit);
   return all;
 }
 

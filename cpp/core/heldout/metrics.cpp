@@ -19,12 +19,10 @@ void softmax(MatrixOut scores, bool logarithm) {
 }
 
 Vector row_shares(Scoring scoring, const Sample& rows) {
-  Vector shares(rows.rows.count), counts = Vector::Zero(rows.classes);
+  const Vector counts = rows.counts();
+  Vector shares(rows.rows.count);
   for (Index i = 0; i < shares.size(); ++i) {
     shares[i] = rows.weight(i);
-    counts[rows.label(i)] += shares[i];
-  }
-  for (Index i = 0; i < shares.size(); ++i) {
     if (scoring == Scoring::balanced_accuracy && shares[i] > 0) shares[i] /= counts[rows.label(i)];
   }
   return shares / shares.sum();

@@ -28,7 +28,7 @@ class ScoreRegression {
  public:
   ScoreRegression(const Statistics& s, const Matrix& roughness, double size)
       : n_(size), responses_(double(s.present_classes() - 1)) {
-    const Vector shares = s.counts / s.counts.sum();
+    const Vector shares = s.shares();
     cross_ = shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares));
     const Matrix total = s.within_scatter().dense() / s.counts.sum() + cross_product(cross_);
     const Vector inverse_std = column_inverse_std(total.diagonal().transpose(), s);
