@@ -10,6 +10,15 @@
 #include "core/train/gaussian.hpp"
 
 namespace fisherlda {
+namespace {
+
+// Which columns of a whole window a task has. Near either end of time it lacks some lags.
+Span columns_in_window(const Trials& trials, Index task) {
+  const Index first = (trials.lags_of(task).begin - trials.all_lags().begin) * trials.features;
+  return {first, first + trials.width_of(task)};
+}
+
+}  // namespace
 
 TypedRows::TypedRows(Matrix x, bool single) : x_(std::move(x)) {
   if (single) narrow_ = x_.cast<float>();
@@ -89,59 +98,71 @@ double Fold::slide_from_moments(const TypedRows& x, const SharedShifts& shifts, 
 
 void Fold::generalize(Span tasks, Index labelling, Scoreboard& board) {
   const Trials& trials = d_.trials;
-  const Index count = tasks.size(), lanes = simd::padded(count), planes = d_.scorer.planes(),
-              n = test_rows();
-  // Test rows have whole windows. These are the columns of those that model t knows.
-  const auto columns_of = [&](Index t) {
-    const Index task = tasks.begin + t;
-    return Eigen::seqN((trials.lags_of(task).begin - trials.all_lags().begin) * trials.features,
-                       trials.width_of(task));
-  };
-  const Index width = trials.window * trials.features;
-  const Index step =
-      std::clamp<Index>(kMostCellsTogether / (labels_.rows() * width), 1, kTasksTogether);
-  std::vector<Decider> quadratic;
-  Matrix weights = zeros(width, planes * lanes);
-  Vector constants = Vector::Zero(planes * lanes);
-  for (Index t = 0; t < count;) {
-    const Indices some = numbers_in({tasks.begin + t, std::min(tasks.begin + t + step, tasks.end)});
-    for (Decider& decider : fit_tasks(trials.read(some), labelling)) {
-      auto& [scaler, centre, linear, predictor] = decider;
-      if (!predictor && scaler.centre.size() > 0) {
-        linear.weights.array().rowwise() /= scaler.spread.array();
-        centre = scaler.centre + centre.cwiseProduct(scaler.spread);
-      }
-      for (Index k = 0; k < linear.weights.rows(); ++k) {
-        weights(columns_of(t), k * lanes + t) = linear.weights.row(k).transpose();
-        constants[k * lanes + t] = linear.intercepts[k] - linear.weights.row(k).dot(centre);
-      }
-      if (predictor) quadratic.push_back(std::move(decider));
-      ++t;
-    }
-  }
+  const Index lanes = simd::padded(tasks.size()), planes = d_.scorer.planes(), n = test_rows();
+  const TaskModels models = task_models(tasks, labelling);
 
   Indices tested = test_;
   for (Index& i : tested) i -= d_.new_trials ? trials.count() : 0;
   const Indices in_turn = numbers_in({0, Index(tested.size())});
-  const Matrix labels = label_columns(test_, {labelling, labelling + 1}, count);
+  const Matrix labels = label_columns(test_, {labelling, labelling + 1}, tasks.size());
   Matrix scores = Matrix::Zero(planes * n, lanes);
-  for (Index u = 0, end = d_.tested().tasks(); u < end;) {
+  const auto score = [&](const Matrix& test) {
+    for (Index k = 0; models.quadratic.empty() && k < planes; ++k) {
+      scores.middleRows(k * n, n) =
+          product(test, models.weights.middleCols(k * lanes, lanes)).rowwise() +
+          models.constants.segment(k * lanes, lanes);
+    }
+    for (Index t = 0; t < Index(models.quadratic.size()); ++t) {
+      const Decider& own = models.quadratic[t];
+      const Span known = columns_in_window(trials, tasks.begin + t);
+      write_scores(own, own.scaler(test.middleCols(known.begin, known.size())), scores, t);
+    }
+  };
+
+  const Index step = tasks_read_together(), all = d_.tested().tasks();
+  for (Index b = 0; b * step < all; ++b) {
     checkpoint();
-    const Indices some = numbers_in({u, std::min(u + step, end)});
-    for (Matrix& test : d_.tested().read(some, &tested, trials.all_lags())) {
-      if (d_.average > 1) test = means_of_rows(test, in_turn, d_.average, trials.single);
-      for (Index k = 0; quadratic.empty() && k < planes; ++k) {
-        scores.middleRows(k * n, n) =
-            product(test, weights.middleCols(k * lanes, lanes)).rowwise() +
-            constants.segment(k * lanes, lanes);
-      }
-      for (Index t = 0; t < Index(quadratic.size()); ++t) {
-        const Decider& own = quadratic[t];
-        write_scores(own, own.scaler(test(Eigen::placeholders::all, columns_of(t))), scores, t);
-      }
-      board.add(number, u++ * lanes, scores, labels);
+    const Indices some = numbers_in(piece(b, step, all));
+    std::vector<Matrix> tests = d_.tested().read(some, &tested, trials.all_lags());
+    for (std::size_t u = 0; u < some.size(); ++u) {
+      if (d_.average > 1) tests[u] = means_of_rows(tests[u], in_turn, d_.average, trials.single);
+      score(tests[u]);
+      board.add(number, some[u] * lanes, scores, labels);
     }
   }
+}
+
+Fold::TaskModels Fold::task_models(Span tasks, Index labelling) const {
+  const Trials& trials = d_.trials;
+  const Index lanes = simd::padded(tasks.size()), columns = d_.scorer.planes() * lanes;
+  TaskModels models{zeros(trials.window * trials.features, columns), Vector::Zero(columns), {}};
+  const auto add = [&](Index t, Decider decider) {
+    if (decider.predictor) return models.quadratic.push_back(std::move(decider));
+    auto& [scaler, centre, linear, predictor] = decider;
+    if (scaler.centre.size() > 0) {
+      linear.weights.array().rowwise() /= scaler.spread.array();
+      centre = scaler.centre + centre.cwiseProduct(scaler.spread);
+    }
+    const Span known = columns_in_window(trials, tasks.begin + t);
+    for (Index k = 0; k < linear.weights.rows(); ++k) {
+      const auto weights = linear.weights.row(k);
+      models.weights.col(k * lanes + t).segment(known.begin, known.size()) = weights.transpose();
+      models.constants[k * lanes + t] = linear.intercepts[k] - weights.dot(centre);
+    }
+  };
+  const Index step = tasks_read_together();
+  for (Index first = tasks.begin; first < tasks.end; first += step) {
+    const Indices some = numbers_in({first, std::min(first + step, tasks.end)});
+    std::vector<Decider> deciders = fit_tasks(trials.read(some), labelling);
+    for (std::size_t i = 0; i < some.size(); ++i)
+      add(some[i] - tasks.begin, std::move(deciders[i]));
+  }
+  return models;
+}
+
+Index Fold::tasks_read_together() const {
+  const Index cells = labels_.rows() * d_.trials.window * d_.trials.features;
+  return std::clamp<Index>(kMostCellsTogether / cells, 1, kTasksTogether);
 }
 
 Fold::Training Fold::training_of(const Matrix& x) const {

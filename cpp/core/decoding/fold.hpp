@@ -69,6 +69,14 @@ class Fold {
     std::unique_ptr<Predictor> predictor;
   };
 
+  // The models of some tasks, ready to score rows that have a whole window of columns. With L the
+  // number of tasks padded to whole vectors, column k L + t is decision k of task t.
+  struct TaskModels {
+    Matrix weights;                  // window's columns x (planes L), with any scaler folded in
+    Vector constants;                // planes L
+    std::vector<Decider> quadratic;  // one for each task, in place of those
+  };
+
   Training training_of(const Matrix& x) const;
   DenseRows rows_of(const Matrix& x, Training& training) const;
   Matrix test_of(const Matrix& x) const;
@@ -82,6 +90,8 @@ class Fold {
   };
   std::vector<Decider> fit_all(const std::vector<Wanted>& wanted) const;
   std::vector<Decider> fit_tasks(const std::vector<Matrix>& tasks, Index labelling) const;
+  TaskModels task_models(Span tasks, Index labelling) const;
+  Index tasks_read_together() const;
   Decider real_fit(const Matrix& x, Index labelling, const Sample& sample,
                    std::optional<Statistics> s = std::nullopt) const;
 
