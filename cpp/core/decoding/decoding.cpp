@@ -74,11 +74,11 @@ struct Steps {
   Index tasks = 1, folds, labellings = 1;
 };
 
-// `squares` is how many scatters the parts of the trials have in all; 0 if there are no parts.
-bool plan_shared_shifts(Index rows, Index width, Index squares) {
-  return squares > 0 &&
+// `scatters` is how many scatters the parts of the trials have in all; 0 if there are no parts.
+bool plan_shared_shifts(Index rows, Index width, Index scatters) {
+  return scatters > 0 &&
          chosen(Path::shared_shifts,
-                3 * width <= 2 * rows && squares * width * width <= kMostPartNumbers);
+                3 * width <= 2 * rows && scatters * width * width <= kMostPartNumbers);
 }
 
 // All the trials of each task, with the new ones last.
@@ -106,6 +106,7 @@ class DecodingJob {
     }
   }
 
+  // Scores one task under all the labellings of this job.
   void permute(Index task) {
     const Matrix x = std::move(trials_of(d_, {task})[0]);
     const Index count = labellings_.size();
@@ -117,22 +118,24 @@ class DecodingJob {
     board.finish();
   }
 
+  // Scores each task by its own model, under one labelling. `parts` are those of shared_parts.
   void slide(Span tasks, const std::vector<const Indices*>& parts) {
-    const Index squares =
+    const Index scatters =
         Index(parts.size()) * (needs(d_.spec).prefers_class_scatters ? d_.scorer.classes : 1);
-    Indices together;
+    Indices batched;
     for (Index t = tasks.begin; t < tasks.end; ++t) {
       if (d_.batches_fits(d_.trials.width_of(t), labels_.cols())) {
-        together.push_back(t);
-      } else if (plan_shared_shifts(d_.trials.count(), d_.trials.width_of(t), squares)) {
-        slide_by_parts(t, parts);
+        batched.push_back(t);
+      } else if (plan_shared_shifts(d_.trials.count(), d_.trials.width_of(t), scatters)) {
+        slide_from_moments(t, parts);
       } else {
-        slide_together({t});
+        slide_from_rows({t});
       }
     }
-    if (!together.empty()) slide_together(together);
+    if (!batched.empty()) slide_from_rows(batched);
   }
 
+  // Scores each of these tasks' models on every task, under one labelling.
   void generalize(Span tasks) {
     const Index lanes = simd::padded(tasks.size());
     Scoreboard board(d_, tested_, d_.scores_to_a_task() * lanes,
@@ -148,7 +151,8 @@ class DecodingJob {
   }
 
  private:
-  void slide_together(const Indices& tasks) {
+  // Each fold reads its own training rows. Tuned fits to several tasks then share a batch.
+  void slide_from_rows(const Indices& tasks) {
     const std::vector<Matrix> all = trials_of(d_, tasks);
     const Index count = Index(tasks.size());
     Scoreboard board(d_, tested_, count, [&](Index fold, Index, const Vector& scores) {
@@ -158,7 +162,8 @@ class DecodingJob {
     board.finish();
   }
 
-  void slide_by_parts(Index task, const std::vector<const Indices*>& parts) {
+  // The moments of each fold's test trials are taken once, and a fold trains on the others' sum.
+  void slide_from_moments(Index task, const std::vector<const Indices*>& parts) {
     const Index p = labellings_.begin;
     const TypedRows typed(d_.trials.read(task), d_.trials.single);
     const DenseRows rows = typed.rows();

@@ -228,7 +228,8 @@ Fold::Decider Fold::real_fit(const Matrix& x, Index labelling, const Sample& sam
   checkpoint();
   GaussianFit f = s ? fit_rows(sample, std::move(*s), d_.spec) : fit_rows(sample, d_.spec);
   require(f.statistics.present_classes() > 1, "A training fold has only one class.");
-  if (f.statistics.ordinary.size() > 0) {  // fill values: refused if a fit to all the trials is
+  // A fold is more lenient about fill values, so a fit to all the trials has to refuse those.
+  if (f.statistics.ordinary.size() > 0) {
     const TypedRows all(x, d_.trials.single);
     const VectorOf<Label> labels = labels_.col(labelling).transpose();
     fit_rows({all.rows(), labels.data(), nullptr, d_.scorer.classes}, d_.spec);

@@ -38,7 +38,7 @@ struct ClassMoments {
   Vector within;     // the diagonal of the scatter
   double unbiasing;  // the covariance, over the unbiased one
 
-  // Each row of y, which has a number for each row of X, times P.
+  // y (any x n) becomes y P: each entry less the mean of its class's entries in that row.
   void project(Matrix& y) const {
     Vector sums(means.rows());
     for (Index r = 0; r < y.rows(); ++r) {
@@ -50,43 +50,52 @@ struct ClassMoments {
   }
 };
 
-// One target for one problem. The columns are scaled so that the target is the identity.
-class Attempt {
+// One problem's fit for one shrinkage target. The columns are scaled so that the target is the
+// identity, and S is the scatter of those columns.
+//
+// Unless choose_by_axes serves, reduce_together takes it through a lane in three steps: write_lane
+// puts S and the class means there, choose picks the amount a once S is tridiagonal, and
+// read_solution takes the means times inv((1 - a) S + a I). Then `decisions` gives the model.
+class TargetFit {
  public:
-  Attempt(const ClassMoments& m, Target target) : m_(m) {
+  TargetFit(const ClassMoments& m, Target target) : m_(m) {
     tuning.target = target;
     tuning.variances = target == Target::diagonal ? m.within : identity_target(m.within, m.within);
     const auto squares = tuning.variances.array();
     scales_ = squares.max(kLeastSquares).rsqrt() * squares.sign();
-    points_ = std::sqrt(m.sample.freedom) * m.means * scales_.asDiagonal();
+    scaled_means_ = std::sqrt(m.sample.freedom) * m.means * scales_.asDiagonal();
   }
 
   Index order() const { return m_.rows.products.rows(); }
 
-  void enter(TridiagonalLanes& lanes, Index lane) const {
-    m_.rows.is_wide() ? enter_wide(lanes, lane) : enter_narrow(lanes, lane);
+  void write_lane(TridiagonalLanes& lanes, Index lane) const {
+    m_.rows.is_wide() ? write_wide(lanes, lane) : write_narrow(lanes, lane);
   }
 
   // From the reduced lane.
   void choose(TridiagonalLanes& lanes, Index lane) {
-    const Resolvents r(lanes.reduced(lane, order()), m_.rows.is_wide(), points_, m_.sample.pairs,
-                       candidate_amounts());
+    const Resolvents r(lanes.reduced(lane, order()), m_.rows.is_wide(), scaled_means_,
+                       m_.sample.pairs, candidate_amounts());
     may_have_blends = r.leaves_span && double(r.rank) != m_.sample.freedom &&
                       r.rank < (scales_.array() > 0).count();
     choose(r);
   }
 
   // Once the lane has been solved for the chosen amount.
-  void leave(TridiagonalLanes& lanes, Index lane) { solved_ = lanes.vectors(lane, order()); }
+  void read_solution(TridiagonalLanes& lanes, Index lane) {
+    solved_ = lanes.vectors(lane, order());
+  }
 
   // The identity needs no reduction where the rows' axes are known and there are two classes: along
   // those axes the scatter is a diagonal less b'b. Returns whether that has served.
   bool choose_by_axes() {
-    if (!m_.rows.axes || tuning.target != Target::identity || points_.rows() != 2) return false;
+    if (!m_.rows.axes || tuning.target != Target::identity || scaled_means_.rows() != 2)
+      return false;
     const Vector& counts = m_.sample.counts;
     const double length = std::sqrt(m_.sample.freedom * counts.cwiseInverse().sum());
     const Vector values = m_.rows.axes->values * scales_.cwiseAbs2().maxCoeff();
-    const Vector b = product_nt((points_.row(1) - points_.row(0)) / length, m_.rows.axes->vectors);
+    const Vector b =
+        product_nt((scaled_means_.row(1) - scaled_means_.row(0)) / length, m_.rows.axes->vectors);
     const auto remaining = [&](double a) {
       return 1 - (1 - a) * (b.array().square() / ((1 - a) * values.array() + a)).sum();
     };
@@ -113,14 +122,15 @@ class Attempt {
   }
 
   Tuning tuning;
-  bool may_have_blends = false;  // of other rows, which a real fit counts as fewer
+  // Whether S has too low a rank, as when rows are mixtures of others. A real fit allows for that.
+  bool may_have_blends = false;
 
  private:
   void choose(const Resolvents& r) {
     tuning = best_tuning(m_.sample, r, tuning.target, std::move(tuning.variances), m_.unbiasing);
   }
 
-  // The points times inv((1 - a) S + a I).
+  // The scaled means times inv((1 - a) S + a I).
   Matrix solutions() {
     if (is_along_axes_) {  // that of their difference, of which each is a share
       const Vector& counts = m_.sample.counts;
@@ -131,19 +141,21 @@ class Attempt {
     }
     if (!m_.rows.is_wide()) return std::move(solved_);
     m_.project(solved_);  // Woodbury's identity
-    return (points_ - (1 - tuning.amount) * product(solved_, m_.rows.x) * scales_.asDiagonal()) *
+    return (scaled_means_ -
+            (1 - tuning.amount) * product(solved_, m_.rows.x) * scales_.asDiagonal()) *
            (1 / tuning.amount);
   }
 
-  void enter_narrow(TridiagonalLanes& lanes, Index lane) const {
+  void write_narrow(TridiagonalLanes& lanes, Index lane) const {
     const Matrix rooted = m_.sample.counts.cwiseSqrt().asDiagonal() * m_.means;
-    enter_less_products(lanes, lane, m_.rows.products, scales_, rooted, rooted);
-    lanes.vectors(lane, order()) = points_;
+    write_difference(lanes, lane, m_.rows.products, scales_, rooted, rooted);
+    lanes.vectors(lane, order()) = scaled_means_;
   }
 
-  // P G P = G - H'A - A'H for the Gram matrix G, where H marks the classes' rows.
-  void enter_wide(TridiagonalLanes& lanes, Index lane) const {
-    const Index n = order(), classes = points_.rows();
+  // With the Gram matrix G (n x n), Z Z' = P G P = G - H'A - A'H. H (K x n) has a one for each
+  // row's class, and A = (B + B P) / 2 for the class means B (K x n) of G's rows.
+  void write_wide(TridiagonalLanes& lanes, Index lane) const {
+    const Index n = order(), classes = scaled_means_.rows();
     const bool is_identity = tuning.target == Target::identity;
     const Vector weights = scales_.cwiseAbs2();
     const Matrix own = is_identity ? Matrix() : cross_product(m_.rows.transposed, weights.data());
@@ -156,13 +168,13 @@ class Attempt {
     for (Index i = 0; i < n; ++i) left(m_.labels[i], i) = 1;
     left.bottomRows(classes) = (means + residuals) / 2;
     right << left.bottomRows(classes), left.topRows(classes);
-    enter_less_products(lanes, lane, g, Vector::Constant(n, scale), left, right);
+    write_difference(lanes, lane, g, Vector::Constant(n, scale), left, right);
     lanes.vectors(lane, n) = std::sqrt(m_.sample.freedom) * scale * scale * residuals;
   }
 
-  // Enters diag(scales) (a - left' right) diag(scales).
-  static void enter_less_products(TridiagonalLanes& lanes, Index lane, const Matrix& a,
-                                  const Vector& scales, const Matrix& left, const Matrix& right) {
+  // Writes diag(scales) (a - left' right) diag(scales).
+  static void write_difference(TridiagonalLanes& lanes, Index lane, const Matrix& a,
+                               const Vector& scales, const Matrix& left, const Matrix& right) {
     using namespace simd;
     const Index n = a.rows(), terms = left.rows();
     Matrix wide = Matrix::Zero(terms + 2, padded(n));
@@ -182,27 +194,27 @@ class Attempt {
 
   const ClassMoments& m_;
   Vector scales_;
-  Matrix points_;  // the class means, in units of the unbiased covariance
+  Matrix scaled_means_;  // the class means, in units of the unbiased covariance
   // The solutions as the reduction leaves them: along the rows' axes, if those were used; else with
   // a number for each row if the rows are wide; else in the scaled columns.
   Matrix solved_;
   bool is_along_axes_ = false;
 };
 
-void reduce_together(Attempt* const* attempts, Index count, Index classes) {
+void reduce_together(TargetFit* const* fits, Index count, Index classes) {
   checkpoint();
   Index order = 0;
-  for (Index lane = 0; lane < count; ++lane) order = std::max(order, attempts[lane]->order());
+  for (Index lane = 0; lane < count; ++lane) order = std::max(order, fits[lane]->order());
   TridiagonalLanes lanes(order, classes);
-  for (Index lane = 0; lane < count; ++lane) attempts[lane]->enter(lanes, lane);
+  for (Index lane = 0; lane < count; ++lane) fits[lane]->write_lane(lanes, lane);
   lanes.reduce();
   simd::Vec<double> amounts = simd::broadcast(1.0);
   for (Index lane = 0; lane < count; ++lane) {
-    attempts[lane]->choose(lanes, lane);
-    amounts[lane] = attempts[lane]->tuning.amount;
+    fits[lane]->choose(lanes, lane);
+    amounts[lane] = fits[lane]->tuning.amount;
   }
   lanes.solve(amounts);
-  for (Index lane = 0; lane < count; ++lane) attempts[lane]->leave(lanes, lane);
+  for (Index lane = 0; lane < count; ++lane) fits[lane]->read_solution(lanes, lane);
 }
 
 // The problems of one call share these, by their classes' sizes.
@@ -226,6 +238,7 @@ std::optional<ClassMoments> class_moments(const TunedProblem& problem, Index cla
       !rule.tunes_pooled(n - double(classes), rows.x.cols()))
     return std::nullopt;
   const TuningSample& sample = sample_for(std::move(counts), samples);
+  // Among many classes tuning looks at only some. Only a forced path brings so many here.
   if (Index(sample.classes.size()) < classes) return std::nullopt;
   Matrix means = means_by_class(rows.x, problem.labels, sample.counts);
   Vector within = rows.squares;
@@ -259,14 +272,15 @@ std::vector<std::optional<Coefficients>> tuned_fits(const std::vector<TunedProbl
   std::deque<TuningSample> samples;
   struct Fit {
     std::optional<ClassMoments> moments;
-    std::optional<Attempt> first, identity;  // the latter where it may beat the diagonal
+    std::optional<TargetFit> first, identity;  // the latter where it may beat the diagonal
   };
   std::deque<Fit> all;
-  std::vector<Attempt*> waiting;
+  std::vector<TargetFit*> waiting;
   for (const TunedProblem& problem : problems) {
     Fit& fit = all.emplace_back(Fit{class_moments(problem, classes, rule, samples), {}, {}});
-    const auto start = [&](std::optional<Attempt>& attempt, Target target) {
-      if (!attempt.emplace(*fit.moments, target).choose_by_axes()) waiting.push_back(&*attempt);
+    const auto start = [&](std::optional<TargetFit>& target_fit, Target target) {
+      if (!target_fit.emplace(*fit.moments, target).choose_by_axes())
+        waiting.push_back(&*target_fit);
     };
     if (!fit.moments) continue;
     start(fit.first, rule.target.value_or(Target::diagonal));
@@ -281,9 +295,9 @@ std::vector<std::optional<Coefficients>> tuned_fits(const std::vector<TunedProbl
     decisions.emplace_back();
     if (!first || first->may_have_blends || (identity && identity->may_have_blends)) continue;
     note_taken(Path::tuned_batches);
-    const bool changes =
+    const bool takes_identity =
         identity && identity_wins(identity->tuning, first->tuning, moments->sample);
-    decisions.back() = std::move(changes ? *identity : *first).decisions(spec.decision);
+    decisions.back() = std::move(takes_identity ? *identity : *first).decisions(spec.decision);
   }
   return decisions;
 }
