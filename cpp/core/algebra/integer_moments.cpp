@@ -271,7 +271,7 @@ VectorOf<std::int16_t> likely_centre(const Rows& rows) {
 
 // Moves the origin of some rows' products: one set of rows, of this count and sum, to a row of
 // each.
-struct Move {
+struct ChangeOfOrigin {
   Sums steps, sums;
   VectorOf<std::int64_t> counts;
 
@@ -288,14 +288,16 @@ struct Move {
 // To the whole numbers nearest to the mean, which is quick. Where the classes lie so far apart that
 // the scatter within them would then cancel, to those nearest to each class's mean, if that takes
 // no longer than the pass did.
-Move move_to_means(const Sums& sums, const VectorOf<std::int64_t>& counts, const Vector& squares) {
+ChangeOfOrigin origin_near_means(const Sums& sums, const VectorOf<std::int64_t>& counts,
+                                 const Vector& squares) {
   constexpr double kFarApart = 16;
   const auto nearest = [](const Sums& totals, const VectorOf<std::int64_t>& sizes) {
     const Eigen::ArrayXd divisors = sizes.transpose().cast<double>().array().max(1);
-    return Move{(totals.cast<double>().array().colwise() / divisors).round().cast<std::int64_t>(),
-                totals, sizes};
+    return ChangeOfOrigin{
+        (totals.cast<double>().array().colwise() / divisors).round().cast<std::int64_t>(), totals,
+        sizes};
   };
-  const Move common =
+  const ChangeOfOrigin common =
       nearest(sums.colwise().sum(), VectorOf<std::int64_t>::Constant(1, counts.sum()));
   constexpr Index kRowsForAClass = 64, kFewProducts = 1 << 22;
   if (kRowsForAClass * sums.rows() > counts.sum() && sums.size() * sums.cols() > kFewProducts)
@@ -337,8 +339,8 @@ Moments exact_moments(const Sample& sample, Matrix& shifts) {
   // First to products about zero, and from there to the shifts.
   const Index centred = n - total.wide_rows;
   const Sums sums = total.sums.colwise().sum(), back = -centre.cast<std::int64_t>();
-  const Move to_zero{back, sums - total.wide_sums + centred * back,
-                     VectorOf<std::int64_t>::Constant(1, centred)};
+  const ChangeOfOrigin to_zero{back, sums - total.wide_sums + centred * back,
+                               VectorOf<std::int64_t>::Constant(1, centred)};
   parallel_rows(d, count * d, [&](Span rows) {
     for (Index i = rows.begin; i < rows.end; ++i) {
       auto row = total.products.row(i).head(i + 1);
@@ -347,8 +349,8 @@ Moments exact_moments(const Sample& sample, Matrix& shifts) {
       to_zero.apply(i, row.data());
     }
   });
-  const Move to_means = move_to_means(total.sums, counts,
-                                      total.products.diagonal().head(d).cast<double>().transpose());
+  const ChangeOfOrigin to_means = origin_near_means(
+      total.sums, counts, total.products.diagonal().head(d).cast<double>().transpose());
   Moments m{counts.cast<double>(), zeros(classes, simd::padded(d)), {}};
   Matrix& products = m.products.emplace_back(uninitialized(d, d));
   parallel_rows(d, to_means.steps.size(), [&](Span rows) {

@@ -298,7 +298,7 @@ std::vector<Moments> gather(const std::vector<Segment>& segments) {
 }
 
 // The parts share their shifts, so they merge by addition, always in this order.
-Moments sum_of(Moments* parts, Index count) {
+Moments sum_of_segments(Moments* parts, Index count) {
   Moments& total = parts[0];
   if (count == 1) return std::move(total);
   const Index d = total.products[0].rows(), classes = total.sums.rows();
@@ -340,7 +340,7 @@ Moments moments_by_class(const Sample& sample, const Matrix& shifts) {
   Moments total{Vector(sample.classes), uninitialized(sample.classes, shifts.cols()),
                 std::vector<Matrix>(sample.classes)};
   parallel_jobs(sample.classes, [&](Index k) {
-    Moments own = sum_of(&parts[starts[k]], starts[k + 1] - starts[k]);
+    Moments own = sum_of_segments(&parts[starts[k]], starts[k + 1] - starts[k]);
     total.counts[k] = own.counts[0];
     total.sums.row(k) = own.sums;
     total.products[k] = std::move(own.products[0]);
@@ -363,7 +363,7 @@ Moments moments(const Sample& sample, const Matrix& shifts, bool per_class) {
   if (per_class && plan_rows_by_class(sample)) return moments_by_class<T>(sample, shifts);
   std::vector<Moments> parts =
       gather<T>(segments_of(sample, shifts.data(), per_class, segment_count(sample, per_class)));
-  return sum_of(parts.data(), Index(parts.size()));
+  return sum_of_segments(parts.data(), Index(parts.size()));
 }
 
 template Moments moments<float>(const Sample&, const Matrix&, bool);

@@ -11,7 +11,7 @@ namespace {
 
 // In judging redundancy a class counts as at most this many times the variance of the median class,
 // so that a wild row in one does not hide the spread of the others.
-constexpr double kMostSway = 100;
+constexpr double kMostOverMedian = 100;
 
 // Where the classes together have a weak direction, one alone may be this much weaker yet.
 constexpr double kWeakerStill = 1e-2;
@@ -36,7 +36,7 @@ Covariance typical_covariance(const Statistics& s, const std::vector<Covariance>
     sizes.push_back(covariances[k].variances().dot(inverse_std.cwiseAbs2()));
   std::vector<double> sorted = sizes;
   std::sort(sorted.begin(), sorted.end());
-  const double most = kMostSway * sorted[(sorted.size() - 1) / 2];
+  const double most = kMostOverMedian * sorted[(sorted.size() - 1) / 2];
   std::vector<Scatter> terms = {Scatter::of_matrix(zeros(d, d))};
   Vector ridge = Vector::Zero(d);
   for (std::size_t i = 0; i < present.size(); ++i) {

@@ -26,7 +26,7 @@ constexpr int kWeakestPrior = -8, kStrongestPrior = 14;
 constexpr double kFreedomForScale = 25, kLeastScale = 1e-3;
 
 // In the likelihood, so many classes stand for all.
-constexpr Index kMostJudged = 48;
+constexpr Index kMostInLikelihood = 48;
 
 bool has_rare_columns(const Statistics& s, const Vector& sizes) {
   constexpr double kEnoughRows = 10;
@@ -39,14 +39,14 @@ bool has_rare_columns(const Statistics& s, const Vector& sizes) {
 }
 
 // The eigenvalues of a class's scatter, relative to the prior that the other classes give.
-struct JudgedClass {
+struct RelativeSpectrum {
   double freedom;
   Vector values;
 };
 
 // `own` is the share that the class's unbiased covariance has in the prior.
-JudgedClass judged(const Scatter& unbiased, double freedom, double own,
-                   const CovarianceModel& prior) {
+RelativeSpectrum relative_spectrum(const Scatter& unbiased, double freedom, double own,
+                                   const CovarianceModel& prior) {
   const std::optional<Factor> z = unbiased.factor();
   const Matrix square =
       z ? gram(prior.whiten(z->dense())) : prior.whiten(transposed(prior.whiten(unbiased.dense())));
@@ -59,7 +59,7 @@ JudgedClass judged(const Scatter& unbiased, double freedom, double own,
 }
 
 // Up to a constant, where the prior's mean is the identity of order d.
-double log_marginal_likelihood(const JudgedClass& c, double m, Index d) {
+double log_marginal_likelihood(const RelativeSpectrum& c, double m, Index d) {
   const double prior_freedom = m + double(d) + 1;
   double sum = 0;
   for (Index j = 0; j < d; ++j)
@@ -72,7 +72,7 @@ double log_marginal_likelihood(const JudgedClass& c, double m, Index d) {
 // A class that is tighter than the others in most directions would otherwise be pulled out to their
 // size. This is the likeliest scale of a prior worth d rows, with the class counted as no more, so
 // that no few directions can sway it. It is never raised: outlying rows make a class look wide.
-double scale_of(const JudgedClass& c, Index d) {
+double scale_of(const RelativeSpectrum& c, Index d) {
   const double rows = double(d), freedom = std::min(c.freedom, rows);
   const double wanted = freedom * rows / (2 * rows + 1 + freedom);
   const auto values = (c.values.array() * (freedom / c.freedom)).eval();
@@ -101,7 +101,7 @@ Prior fitted_prior(const Statistics& s, const Vector& sizes, const Covariance& p
     if (sizes[k] > 1.5) scattered.push_back(k);
   }
   const Index count = Index(scattered.size()),
-              step = std::max<Index>(ceil_div(count, kMostJudged), 1);
+              step = std::max<Index>(ceil_div(count, kMostInLikelihood), 1);
   Matrix likelihoods = Matrix::Zero(count, kStrongestPrior - kWeakestPrior + 1);
   const auto candidate = [&](Index i) {
     return double(d) * std::exp2(double(kStrongestPrior - i) / 2);
@@ -110,8 +110,8 @@ Prior fitted_prior(const Statistics& s, const Vector& sizes, const Covariance& p
   parallel_for(count, [&](Index i) {
     const Index k = scattered[i];
     const double divisor = s.counts[k] * (1 - 1 / sizes[k]);
-    JudgedClass c = judged(s.class_scatter(k).scaled(1 / divisor), sizes[k] - 1,
-                           pool.weights[0] * divisor, model);
+    RelativeSpectrum c = relative_spectrum(s.class_scatter(k).scaled(1 / divisor), sizes[k] - 1,
+                                           pool.weights[0] * divisor, model);
     if (is_scaled) c.values /= scales[k] = scale_of(c, d);
     for (Index a = 0; i % step == 0 && a < likelihoods.cols(); ++a)
       likelihoods(i, a) = log_marginal_likelihood(c, candidate(a), d);

@@ -17,10 +17,10 @@ constexpr Index kMostClasses = 48;
 // The best of many noisy estimates is mostly luck. So a candidate loses this many standard errors
 // of its separation, times the root of how many powers of ten its odds a / (1 - a) lie from the
 // usual ones. Those are three times the odds of OAS's amount, which suits the covariance itself.
-constexpr double kPull = 1.5, kUsualOverOas = 3;
+constexpr double kOddsPenalty = 1.5, kUsualOverOas = 3;
 // Columns in one unit, as of a spectrum, may be so smooth that they want any amount however small.
-// So for the identity the pull stops growing at this many powers of ten.
-constexpr double kFarthestPull = 1;
+// So for the identity the penalty stops growing at this many powers of ten.
+constexpr double kMostPenalisedPowers = 1;
 
 // For the temperature, a signal is taken to be at least this many of its standard errors. Real
 // classes have heavier tails than Gaussians, so the log-odds grow as for Student's t on about this
@@ -63,7 +63,7 @@ class TargetEstimates {
     log_weights_ = (log_weights_ / log_weights_.sum()).array().log();
   }
 
-  // The best candidate, and its separation less the pull, in standard errors.
+  // The best candidate, and its separation less the penalty, in standard errors.
   std::pair<Index, double> best() {
     const double energy = r_.squared_traces[0] * std::pow(double(columns_) / r_.traces[0], 2);
     const double oas =
@@ -75,9 +75,10 @@ class TargetEstimates {
       double log_error = log_errors_.maxCoeff();
       if (log_errors_.size() > 1)
         log_error += std::log((log_errors_.array() - log_error).exp().sum());
-      const double merit = separation_for(log_error) / sample_.standard_error -
-                           kPull * std::sqrt(std::min(std::abs(log_odds_of(a) - usual),
-                                                      is_diagonal_ ? kInfinity : kFarthestPull));
+      const double merit =
+          separation_for(log_error) / sample_.standard_error -
+          kOddsPenalty * std::sqrt(std::min(std::abs(log_odds_of(a) - usual),
+                                            is_diagonal_ ? kInfinity : kMostPenalisedPowers));
       if (merit > best.second + 1e-7) best = {a, merit};  // a tie goes to the stronger shrinkage
     }
     return best;

@@ -68,15 +68,16 @@ void in_batches(const Matrix& x, const Solve& solve) {
 
 // Conjugate gradients for (S + diag(ridge)) x = b, with a recurrence for each column of b. It keeps
 // the residuals and the directions; the caller adds up the solutions.
-// It is preconditioned by diag(m), or if there is one by `better`. Residuals are measured by the
-// first.
+// It is preconditioned by diag(m), or if there is one by `preconditioner`. Residuals are measured
+// by the first.
 struct ConjugateGradients {
-  ConjugateGradients(Matrix b, const Vector& ridge, const Vector& m, LinearMap better = nullptr)
+  ConjugateGradients(Matrix b, const Vector& ridge, const Vector& m,
+                     LinearMap preconditioner = nullptr)
       : r(std::move(b)),
         p(zeros(r.rows(), r.cols())),
         ridge(ridge),
         m(m),
-        better(std::move(better)) {
+        preconditioner(std::move(preconditioner)) {
     precondition(sweep(r, [&](Index j, Index o, Index) { return m[j] * at(r, o) * at(r, o); }));
     enough = kTolerance * kTolerance * next_lengths;
     betas = Vector::Zero(r.cols());
@@ -103,7 +104,7 @@ struct ConjugateGradients {
 
   // Takes the next directions, having added the step along the last ones to `x` if there is one.
   void turn(Matrix* x) {
-    const bool is_diagonal = !better;
+    const bool is_diagonal = !preconditioner;
     sweep(r, [&](Index j, Index o, Index k) {
       if (x) set(*x, o, at(*x, o) + at(alphas, k) * at(p, o));
       return set(p, o, (is_diagonal ? m[j] * at(r, o) : at(q, o)) + at(betas, k) * at(p, o));
@@ -111,17 +112,17 @@ struct ConjugateGradients {
     lengths = next_lengths;
   }
 
-  // Given the new residuals' squared lengths. `better` leaves its result in q.
+  // Given the new residuals' squared lengths. `preconditioner` leaves its result in q.
   void precondition(const Vector& squares) {
     next_lengths = slopes = squares;
-    if (!better) return;
-    better(r, q);
+    if (!preconditioner) return;
+    preconditioner(r, q);
     slopes = dots_of_columns(r, q);
   }
 
   Matrix r, p, q;
   const Vector &ridge, &m;
-  const LinearMap better;
+  const LinearMap preconditioner;
   Vector lengths, next_lengths, slopes, enough, alphas, betas;
 };
 
@@ -212,12 +213,12 @@ Matrix solve_among_rows(const Covariance& c, const Vector& inverse_std, const Ma
   const Vector inverses = (inverse_std.array() > 0).select(c.ridge.cwiseInverse(), 0.0);
   const Vector ones = Vector::Ones(z.rows());
   const LinearMap map = z.row_map(inverses.cwiseSqrt());
-  const LinearMap nearly_inverse =
+  const LinearMap preconditioner =
       z.span.size() > 0 ? nullptr
-                        : z.sparse->rough_inverse(inverses * (z.sparse_root * z.sparse_root));
+                        : z.sparse->preconditioner(inverses * (z.sparse_root * z.sparse_root));
   Matrix solved = scale_columns(copied(x), inverses), y = z.reduce(solved);
   in_batches(y, [&](Matrix columns, Span rows) {
-    ConjugateGradients cg(std::move(columns), ones, ones, nearly_inverse);
+    ConjugateGradients cg(std::move(columns), ones, ones, preconditioner);
     parallel_for(rows.size(), [&](Index i) {
       const double length = solved.row(rows.begin + i).dot(x.row(rows.begin + i));
       cg.enough[i] = kTolerance * kTolerance * length;

@@ -20,7 +20,7 @@ constexpr double kRoundingsInAColumn = 8;
 // Weak directions are judged together, unless their variances are this far apart.
 constexpr double kBandGap = 1e3;
 // Means must differ with p < exp(-this), and by enough to matter: a fall of 1% in Wilks's lambda.
-constexpr double kSurprise = 14, kLeastGain = 0.01;
+constexpr double kMinusLogLevel = 14, kLeastGain = 0.01;
 // Means this many of its standard deviations apart make a direction flat, not merely weak.
 constexpr double kFlatSeparation = 1e4;
 
@@ -47,11 +47,12 @@ Vector input_noise(const Statistics& s, const Vector& inverse_std) {
 }
 
 // The pivots up to the last one that is neither weak nor the input's rounding.
-Index strong_pivots(const Cholesky& factor, double threshold, const Vector& noise, double suspect) {
+Index strong_pivots(const Cholesky& factor, double threshold, const Vector& noise,
+                    double noise_limit) {
   Index strong = factor.rank();
   while (strong > 0 && factor.pivot(strong - 1) <= threshold) --strong;
   Index first = strong;
-  while (first > 0 && factor.pivot(first - 1) <= suspect) --first;
+  while (first > 0 && factor.pivot(first - 1) <= noise_limit) --first;
   if (first == strong) return strong;
   Matrix unit_rows = zeros(strong - first, factor.rank());
   unit_rows.middleCols(first, strong - first).diagonal().setOnes();
@@ -71,8 +72,8 @@ double separation(MatrixIn means) {
 
 // The pivots up to the end of the last band of weak ones that adds to the separation, by Bartlett's
 // chi-square and Laurent and Massart's bound on its tail.
-Index telling_pivots(const Cholesky& factor, Index strong, const Statistics& s,
-                     const Vector& inverse_std) {
+Index separating_pivots(const Cholesky& factor, Index strong, const Statistics& s,
+                        const Vector& inverse_std) {
   const Vector shares = s.shares();
   const Matrix means =
       factor.whiten(Matrix(shares.cwiseSqrt().asDiagonal() * s.centred_means(s.centre(shares)) *
@@ -90,7 +91,7 @@ Index telling_pivots(const Cholesky& factor, Index strong, const Statistics& s,
     const double width = double(end - first), freedom = width * (classes - 1);
     const double chi_square = (s.size() - 1 - double(first) - (width + classes) / 2) * gain;
     if (gain > kLeastGain &&
-        chi_square > freedom + 2 * std::sqrt(freedom * kSurprise) + 2 * kSurprise)
+        chi_square > freedom + 2 * std::sqrt(freedom * kMinusLogLevel) + 2 * kMinusLogLevel)
       kept = end;
     before = after;
   }
@@ -160,23 +161,23 @@ RankedFactor ranked_factor(const Covariance& c, const Statistics& s, const Vecto
                            const RankRule& rule) {
   const Vector noise =
       s.from_float32.size() > 0 && !rule.regularised ? input_noise(s, inverse_std) : Vector();
-  const double suspect = std::min(noise.sum() * double(inverse_std.size()), kMostUnexplained);
-  const double limit = std::max(rule.threshold, suspect);
+  const double noise_limit = std::min(noise.sum() * double(inverse_std.size()), kMostUnexplained);
+  const double limit = std::max(rule.threshold, noise_limit);
   RankedFactor ranked{Cholesky(c.dense(inverse_std),
                                rule.lenient ? least_variance(s) : rule.threshold, true, limit)};
   Cholesky& factor = ranked.factor;
-  Index rank = strong_pivots(factor, rule.threshold, noise, suspect);
+  Index rank = strong_pivots(factor, rule.threshold, noise, noise_limit);
   if (rank < factor.rank() && rule.lenient) {
     // Beside a fill value every ordinary direction is weak, and is known to be real.
     const bool swamped = !swamped_columns(s, c.scatter, 1).empty();
-    rank = swamped ? factor.rank() : telling_pivots(factor, rank, s, inverse_std);
+    rank = swamped ? factor.rank() : separating_pivots(factor, rank, s, inverse_std);
   }
   for (Index j = rank; j < factor.rank(); ++j) {
     ranked.dropped_spread = std::max(ranked.dropped_spread, std::sqrt(factor.pivot(j)));
   }
   factor.truncate(rank);
   ranked.headroom = factor.smallest_pivot() / std::max({rule.floor, kDefaultTol * kDefaultTol,
-                                                        std::min(noise.sum(), suspect)});
+                                                        std::min(noise.sum(), noise_limit)});
   return ranked;
 }
 

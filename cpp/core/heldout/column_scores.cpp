@@ -81,12 +81,12 @@ V log_likelihood(const Lanes& l) {
   return sum / double(l.rows());
 }
 
-// Some values to rank, a vector for each row. Each positive row meets every row, which counts by
-// its weight; that of a positive is zero.
+// Some values to rank, a vector for each row. Each positive row is paired with every row, which
+// counts by its weight; that of a positive is zero.
 struct Ranking {
   explicit Ranking(Index rows) : values(rows, kW), positives(rows, kW), weights(rows, kW) {}
 
-  // The weight of the meetings that are in the right order, less that of those in the wrong.
+  // The weight of the pairs that are in the right order, less that of those in the wrong.
   V balance() const { return values.rows() <= kMostPaired ? by_pairs() : by_sorting(); }
 
   Matrix values, positives, weights;
@@ -151,8 +151,8 @@ Matrix probabilities(const Lanes& l) {
   return all;
 }
 
-// What a meeting of two rows counts for, if their classes have these sizes. All add up to one.
-V meeting_weight(Scoring scoring, V own, V other, double n, double classes) {
+// What a pair of two rows counts for, if their classes have these sizes. All add up to one.
+V pair_weight(Scoring scoring, V own, V other, double n, double classes) {
   if (scoring == Scoring::roc_auc_ovr) return 1 / (classes * own * (n - own));
   if (scoring == Scoring::roc_auc_ovr_weighted) return 1 / (n * (n - own));
   if (scoring == Scoring::roc_auc_ovo) return 1 / (classes * (classes - 1) * own * other);
@@ -177,8 +177,8 @@ V roc_auc(const Lanes& l) {
     r.weights = 1 - r.positives.array();
     V positives{};
     for (Index i = 0; i < n; ++i) positives += l.label(i);
-    const V meetings = positives * (double(n) - positives);
-    return (r.balance() + meetings) / (2 * meetings);
+    const V pairs = positives * (double(n) - positives);
+    return (r.balance() + pairs) / (2 * pairs);
   }
   Matrix counts = Matrix::Zero(classes, kW), sizes(n, kW);  // the latter of each row's class
   for (Index i = 0; i < n; ++i) {
@@ -192,7 +192,7 @@ V roc_auc(const Lanes& l) {
     rank(k);
     const V own = cell(counts, k);
     for (Index i = 0; i < n; ++i) {
-      const V weight = meeting_weight(scoring, own, cell(sizes, i), double(n), double(classes));
+      const V weight = pair_weight(scoring, own, cell(sizes, i), double(n), double(classes));
       set_cell(r.weights, i, 0, l.label(i) == double(k) ? V{} : weight);
     }
     balance = own > 0 ? balance + r.balance() : broadcast(kNaN);

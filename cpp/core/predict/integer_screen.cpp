@@ -51,7 +51,7 @@ class IntegerScorer {
         size_(screen.steps.size()),
         u_(space.take<double>(block * f_.centre.size())),
         scaled_(space.take<double>(2 * words_)),
-        units_(space.take<double>(block)),
+        row_steps_(space.take<double>(block)),
         x_(space.take<std::int32_t>(block * words_)),
         products_(space.take<std::int32_t>(block * size_)),
         odds_(space.take<float>(2 * size_)),
@@ -65,29 +65,29 @@ class IntegerScorer {
     Eigen::Map<Vector>(scaled_, size) =
         Eigen::Map<Vector>(u, size).cwiseProduct(screen_.column_scales);
     std::fill(scaled_ + size, scaled_ + 2 * words_, 0.0);
-    units_[i] = round_to_words(scaled_, words_, f_.width, x_ + i * words_);
-    if (units_[i] == 0) std::fill_n(x_ + i * words_, words_, 0);
+    row_steps_[i] = round_to_words(scaled_, words_, f_.width, x_ + i * words_);
+    if (row_steps_[i] == 0) std::fill_n(x_ + i * words_, words_, 0);
   }
 
   void multiply(Index n) { screen_.panels.multiply(x_, words_, n, products_, size_); }
 
   bool finish(Index i, Index row) {
-    if (units_[i] == 0) return false;
-    bound_scores(products_ + i * size_, units_[i]);
+    if (row_steps_[i] == 0) return false;
+    bound_scores(products_ + i * size_, row_steps_[i]);
     const double* const u = u_ + i * f_.centre.size();
     return job_.request.output == Output::labels ? write_label(u, job_.place(row))
                                                  : write_likeliest(u, job_.place(row));
   }
 
  private:
-  void bound_scores(const std::int32_t* products, double unit) {
+  void bound_scores(const std::int32_t* products, double row_step) {
     const double slack = kLongestIntegers * std::sqrt(double(f_.width));
     const double *const steps = screen_.steps.data(), *const constants = screen_.constants.data();
     double *const highest = contenders_.highest, *const errors = contenders_.errors;
     for (Index k = 0, size = size_; k < size; k += kW) {
       HalfWords product;
       std::memcpy(&product, products + k, sizeof product);
-      const Vec<double> scale = unit * simd::load(steps + k), error = scale * slack;
+      const Vec<double> scale = row_step * simd::load(steps + k), error = scale * slack;
       store(errors + k, error);
       store(highest + k,
             simd::fma(scale, Vec<double>(__builtin_convertvector(product, Vec<double>)), error) +
@@ -124,7 +124,7 @@ class IntegerScorer {
   const Functions<double>& f_;
   const IntegerScreen& screen_;
   const Index words_, size_;  // of a row, and of its products
-  double *const u_, *const scaled_, *const units_;
+  double *const u_, *const scaled_, *const row_steps_;
   std::int32_t *const x_, *const products_;
   float* const odds_;
   Contenders contenders_;

@@ -97,8 +97,8 @@ class Marginals::Conditioned {
       if (precision) given_.back().emplace(*precision, missing);
     }
     if (m.quadratic()) return;
-    pulled_means_ = given_[0]->factor.whiten(columns_of(p.weights, given_[0]->missing));
-    constants_ = p.constants + pulled_means_.rowwise().squaredNorm().transpose() / 2;
+    solved_means_ = given_[0]->factor.whiten(columns_of(p.weights, given_[0]->missing));
+    constants_ = p.constants + solved_means_.rowwise().squaredNorm().transpose() / 2;
   }
 
   Matrix scores(const Matrix& x) const {
@@ -113,7 +113,7 @@ class Marginals::Conditioned {
     Matrix u = about(x, m_.centre);
     if (c.missing.empty()) return u.rowwise() + m_.centre;
     const Matrix fills =
-        c.factor.directions(product(posteriors, pulled_means_) - c.factor.whiten(c.pulls(u)));
+        c.factor.directions(product(posteriors, solved_means_) - c.factor.whiten(c.pulls(u)));
     for (Index j = 0; j < fills.cols(); ++j) u.col(c.missing[j]) = fills.col(j);
     return u.rowwise() + m_.centre;
   }
@@ -143,7 +143,7 @@ class Marginals::Conditioned {
     const Conditional& c = *given_[0];
     const Matrix u = about(x, m_.centre);
     Matrix found = product_nt(u, p_.weights).rowwise() + constants_;
-    if (!c.missing.empty()) found -= product_nt(c.factor.whiten(c.pulls(u)), pulled_means_);
+    if (!c.missing.empty()) found -= product_nt(c.factor.whiten(c.pulls(u)), solved_means_);
     return found;
   }
 
@@ -153,11 +153,11 @@ class Marginals::Conditioned {
       if (!given_[k]) continue;
       const Conditional& c = *given_[k];
       const Matrix v = about(x, m_.gaussians->statistics.means.row(k));
-      const Matrix pulls = product_nt(v, c.precision.matrix);
-      const Matrix explained = c.factor.whiten(columns_of(pulls, c.missing));
+      const Matrix solved = product_nt(v, c.precision.matrix);
+      const Matrix explained = c.factor.whiten(columns_of(solved, c.missing));
       const double volume = c.precision.log_determinant + c.factor.log_determinant();
       for (Index i = 0; i < x.rows(); ++i)
-        found(i, k) = (explained.row(i).squaredNorm() - pulls.row(i).dot(v.row(i)) - volume) / 2;
+        found(i, k) = (explained.row(i).squaredNorm() - solved.row(i).dot(v.row(i)) - volume) / 2;
     }
     return found;
   }
@@ -166,7 +166,7 @@ class Marginals::Conditioned {
   const Precisions& p_;
   const Indices& missing_;
   std::vector<std::optional<Conditional>> given_;
-  Matrix pulled_means_;  // LDA's: (mean - centre) P_:m, whitened by P_mm
+  Matrix solved_means_;  // LDA's: (mean - centre) P_:m, whitened by P_mm
   Vector constants_;
 };
 

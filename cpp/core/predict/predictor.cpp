@@ -100,7 +100,7 @@ Predictor::Predictor(Program program)
 
 Predictor::~Predictor() = default;
 
-Predictor::Target Predictor::target(Output output) const {
+Predictor::LaidOut Predictor::functions_for(Output output) const {
   if (output == Output::projection) {
     require(gives(output),
             "This model has no axes, so it cannot transform. A quadratic one never has.");
@@ -125,7 +125,7 @@ bool Predictor::is_prepared(Output output) const {
 }
 
 Index Predictor::columns(Output output) const {
-  const Index count = target(output).functions.count;
+  const Index count = functions_for(output).functions.count;
   return output == Output::novelty || (output == Output::decisions && count == 2) ? 1 : count;
 }
 
@@ -175,7 +175,7 @@ bool Predictor::label_in_registers(const Rows& rows, const Request& request) con
 }
 
 Indices Predictor::score(const Rows& rows, const Request& request, bool rejects) const {
-  const auto [f, layouts] = target(request.output);
+  const auto [f, layouts] = functions_for(request.output);
   const Rows* const blamed = rejects ? &rows : nullptr;
   if (reduces(f)) {
     const Functions<double>& axes = *program_.reduction;
@@ -246,7 +246,7 @@ Indices Predictor::score_exactly(const ScoringJob& job, const Layouts& layouts, 
 void Predictor::prepare_for_single_rows() const {
   labelled_ = kRowsForAScreen;
   const auto prepare = [&](const Request& request) {
-    const auto [f, layouts] = target(request.output);
+    const auto [f, layouts] = functions_for(request.output);
     const DenseRows row = one_row<float>(nullptr, f.width);
     const ScoringJob job{program_, f, request, row};
     if (request.output == Output::labels && row_screen_ && *row_screen_) return;
@@ -259,7 +259,7 @@ void Predictor::prepare_for_single_rows() const {
 }
 
 Index Predictor::scratch_size(Output output) const {
-  const Functions<double>& f = target(output).functions;
+  const Functions<double>& f = functions_for(output).functions;
   if (&f == &program_.scores) return scratch_size_;
   const bool departs = output != Output::projection && program_.distances->departure;
   return scratch_size_ + one_row_memory(f) +
@@ -288,7 +288,7 @@ bool Predictor::score_alone(const ScoringJob& job, const Layouts& layouts, doubl
 
 template <class In>
 bool Predictor::answer_one(const In* x, const Request& request, double* scratch) const {
-  const auto [f, layouts] = target(request.output);
+  const auto [f, layouts] = functions_for(request.output);
   const auto kernel = std::get<FewClassesKernel<In>>(few_classes_);
   if (kernel && request.output == Output::labels) {
     const Index k = kernel(f, x, nullptr);

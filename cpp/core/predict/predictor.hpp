@@ -68,12 +68,12 @@ class Predictor {
   };
 
   // Some functions, with their layouts.
-  struct Target {
+  struct LaidOut {
     const Functions<double>& functions;
     const Layouts& layouts;
   };
 
-  Target target(Output output) const;
+  LaidOut functions_for(Output output) const;
   bool reduces(const Functions<double>& f) const {
     return program_.reduction && &f == &program_.scores;
   }

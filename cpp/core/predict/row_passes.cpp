@@ -39,13 +39,14 @@ FISHERLDA_INLINE bool values_of(const Functions<T>& f, const T* linear, const T*
   return sum(zero_if_finite) == 0;
 }
 
-// Turns the values of `halves` into squared distances, each through mend(k, q). Returns the least.
-template <class T, class Mend>
-T squared_distances(const Distances& d, T* values, const Mend& mend) {
+// Turns the values of `halves` into squared distances, each through refine(k, q). Returns the
+// least.
+template <class T, class Refine>
+T squared_distances(const Distances& d, T* values, const Refine& refine) {
   const Index count = d.scales.size();
   for (Index k = 0; k < count; ++k) {
     const T q = d.scales[k] == 0 ? std::numeric_limits<T>::infinity()
-                                 : mend(k, T(-2 * d.scales[k]) * values[k]);
+                                 : refine(k, T(-2 * d.scales[k]) * values[k]);
     values[k] = std::max<T>(q, 0);
   }
   return Eigen::Map<const VectorOf<T>>(values, count).minCoeff();

@@ -15,7 +15,7 @@ constexpr std::size_t kMostMoves = 16;
 
 // A class at `limit` or more from the centre with a close neighbour, or proportionately farther
 // with a farther one; -1 if there is none. Neighbours are sought in the order of a projection.
-Index strained_class(const Matrix& means, const Vector& priors, double limit) {
+Index far_class_with_neighbour(const Matrix& means, const Vector& priors, double limit) {
   const Vector lengths =
       (priors.array() > 0).select(means.rowwise().squaredNorm().transpose(), 0.0);
   if (!(lengths.maxCoeff() >= limit)) return -1;
@@ -44,14 +44,14 @@ Index move_to_reference_class(SharedMatrix& means, const Statistics& s,
                               const CovarianceModel& covariance, const Vector& priors) {
   Indices tried;
   while (tried.size() < kMostMoves) {
-    const Index k = strained_class(*means, priors, kFar);
+    const Index k = far_class_with_neighbour(*means, priors, kFar);
     if (k < 0 || std::count(tried.begin(), tried.end(), k)) break;
     tried.push_back(k);
     means = share(covariance.whiten(s.centred_means(s.means.row(k))));
   }
   if (tried.empty()) return -1;
   require(
-      strained_class(*means, priors, kTooFar) < 0,
+      far_class_with_neighbour(*means, priors, kTooFar) < 0,
       "Groups of close classes lie millions of standard deviations from each other, which "
       "float64 cannot score. Look for a column that codes the group, or raise tol or shrinkage.");
   return tried.back();

@@ -216,7 +216,7 @@ LinearMap SparseFactor::row_map(const Vector& squares) const {
 // whole, and the others by their diagonal D alone, with the identity. For E = inv(D) F,
 //
 //     inv(D + F F') = inv(D) - E inv(I + E'D E) E'
-LinearMap SparseFactor::rough_inverse(const Vector& squares) const {
+LinearMap SparseFactor::preconditioner(const Vector& squares) const {
   constexpr Index kMostHeavy = 600;
   const Index d = by_column_.rows();
   const Index count = std::min({Index(std::sqrt(double(by_row_.cells())) / 2) + 1, kMostHeavy, d});

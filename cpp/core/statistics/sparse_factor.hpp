@@ -48,7 +48,7 @@ class SparseFactor {
   // memory, so threads may not share it, and this factor must outlive it.
   LinearMap row_map(const Vector& squares) const;
   // Likewise, a preconditioner for I + Z diag(squares) Z'.
-  LinearMap rough_inverse(const Vector& squares) const;
+  LinearMap preconditioner(const Vector& squares) const;
 
  private:
   // The columns that have several cells, the longest first. A column of one cell adds only to the

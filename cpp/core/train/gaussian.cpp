@@ -32,7 +32,7 @@ bool plan_class_pass(const Sample& sample, const Spec& spec) {
 
 // The squared length of a full-rank linear model's untempered weights, on standardised columns;
 // else 0.
-double steepness(const Model& m, const Statistics& s) {
+double squared_weights(const Model& m, const Statistics& s) {
   if (!m.linear() || m.linear()->on_axes) return 0;
   const double squares =
       (m.linear()->weights.cwiseAbs2() * s.within_scatter().diagonal().transpose()).sum();
@@ -48,14 +48,14 @@ GaussianFit calibrated(GaussianFit f, const Sample& sample, const Spec& spec,
     double total = 0, folds = 0;
     temper_by_refits(f.solution, *distinct, [&, plain = spec.uncalibrated()](const Sample& rows) {
       Solution own = fit_rows(rows, plain).solution;
-      total += steepness(own, f.statistics);
+      total += squared_weights(own, f.statistics);
       ++folds;
       return own;
     });
     // With about as many rows as features, an unshrunk model's weights are mostly noise, and far
     // larger than those of folds that have fewer rows. Its scores must be flattened by the square
     // of that.
-    const double noise = steepness(f.solution, f.statistics) / (total / folds);
+    const double noise = squared_weights(f.solution, f.statistics) / (total / folds);
     if (spec.linear() && !spec.linear()->reduced_rank && noise > 1 && noise < kInfinity)
       f.solution.temper(f.solution.report.temperature * noise);
   }

@@ -42,12 +42,12 @@ class Completer {
   const Sample& sample_;
   const Spec spec_;
   const bool per_class_;
-  double varying_ = 0;  // how many columns do; the others' cells count for nothing below
-  Vector worth_;        // of each class's rows, beside complete ones
-  Vector complete_;     // how many of them are
+  double varying_ = 0;    // how many columns do; the others' cells count for nothing below
+  Vector completeness_;   // of each class's rows, beside complete ones
+  Vector complete_rows_;  // how many of them are
   std::vector<std::vector<Pattern>> patterns_;  // of each scatter's rows
   std::vector<Matrix> remaining_;               // what the missing cells add to each
-  Matrix lasting_;  // and what those that stay at their means add to its diagonal
+  Matrix fixed_variances_;  // and what those that stay at their means add to its diagonal
 };
 
 // What a step adds to a column's variance must be in that column's own scale. So any shrinkage is
@@ -75,8 +75,8 @@ Completer::Completer(const Sample& sample, const Spec& spec, bool per_class)
   if ((x.array().abs() == kInfinity).any()) sample.rows.reject_observed();
   const bool is_textbook =
       spec_.covariance.shrinkage == Shrinkage::fixed && !spec_.covariance.ridged();
-  const Filling lasting = is_textbook ? Filling::constant : Filling::constant_or_rare;
-  lasting_ = by_scatter(fill_with_means(x, sample, lasting, spec.quadratic()));
+  const Filling stay_at_means = is_textbook ? Filling::constant : Filling::constant_or_rare;
+  fixed_variances_ = by_scatter(fill_with_means(x, sample, stay_at_means, spec.quadratic()));
   for (const Indices& members : per_class ? sample.members() : std::vector<Indices>(1, all))
     patterns_.push_back(patterns_of(DenseRows(x), members));
   weigh_evidence();
@@ -95,15 +95,15 @@ void Completer::weigh_evidence() {
   }
   const auto varies = low.array() < high.array();
   varying_ = double(varies.count());
-  worth_ = complete_ = Vector::Zero(sample_.classes);
+  completeness_ = complete_rows_ = Vector::Zero(sample_.classes);
   for (Index i = 0; i < x.rows(); ++i) {
     const double lacking = double((varies && x.row(i).array().isNaN()).count());
-    worth_[sample_.label(i)] +=
+    completeness_[sample_.label(i)] +=
         sample_.weight(i) * std::pow(1 - lacking / std::max(varying_, 1.0), 2);
-    complete_[sample_.label(i)] += lacking == 0;
+    complete_rows_[sample_.label(i)] += lacking == 0;
   }
   const Vector counts = sample_.counts();
-  worth_ = (counts.array() > 0).select(worth_.cwiseQuotient(counts), 1.0);
+  completeness_ = (counts.array() > 0).select(completeness_.cwiseQuotient(counts), 1.0);
 }
 
 void Completer::gather() {
@@ -113,7 +113,7 @@ void Completer::gather() {
   s.from_float32 = sample_.rows.float32_columns();
   for (std::size_t g = 0; g < remaining_.size(); ++g) {
     Matrix added = remaining_[g];
-    added.diagonal() += lasting_.row(Index(g)).transpose();
+    added.diagonal() += fixed_variances_.row(Index(g)).transpose();
     s.scatters[g] = Scatter::sum({s.scatters[g], Scatter::of_matrix(std::move(added))});
   }
   s.is_filled = true;
@@ -121,7 +121,7 @@ void Completer::gather() {
 
   // If the rows are worth so few that the model is tuned, their sizes say so from now on.
   const auto lessened = [&](const Vector& sizes) -> Vector {
-    return sizes.cwiseProduct(worth_).cwiseMax(sizes.cwiseMin(1.0));
+    return sizes.cwiseProduct(completeness_).cwiseMax(sizes.cwiseMin(1.0));
   };
   const Vector kish = lessened(s.relative ? s.sizes.kish : s.counts);
   const Index d = s.features();
@@ -138,7 +138,7 @@ void Completer::gather() {
 // the caller has chosen the shrinkage, a prior worth one row keeps it from that.
 double Completer::ridge(Index k) const {
   const Statistics& s = result.statistics;
-  const double complete = spec_.quadratic() ? complete_[k] : complete_.sum();
+  const double complete = spec_.quadratic() ? complete_rows_[k] : complete_rows_.sum();
   const bool could_collapse = complete < 2 * varying_;
   if (!could_collapse || !spec_.covariance.may_tune()) return kStepRidge;
   return kStepRidge + 1 / (spec_.quadratic() ? s.size(k) : s.size());

@@ -84,7 +84,7 @@ OnlineStatistics::Outcome OnlineStatistics::follow(const Spec& spec) const {
       return {updates, 0, last_->served + 1};
     if (last_->served <= delay + 1) return {nullptr, 4 * (delay + 1)};
   }
-  if (last_->rest > 0) return {nullptr, last_->rest - 1};
+  if (last_->wait > 0) return {nullptr, last_->wait - 1};
 
   double weight = 0;
   for (const Change& change : changes_) weight += change.row ? change.row->weight : 0;

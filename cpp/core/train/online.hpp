@@ -47,7 +47,7 @@ class OnlineStatistics {
   // What became of the last request for a model.
   struct Outcome {
     std::shared_ptr<const RankOneUpdates> updates;
-    Index rest = 0;    // predictions to go before updates are started
+    Index wait = 0;    // predictions to go before updates are started
     Index served = 0;  // and those since they were
   };
 

@@ -165,15 +165,15 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
   Folds folds = search.folds;
   Stratified* const stratified = std::get_if<Stratified>(&folds);
   const Subsample present = stratified ? Subsample::nonzero_weight(sample) : Subsample(sample);
-  bool merges =
+  bool merges_copies =
       spec.decision.calibrate && (stratified ? stratified->count <= largest_class(*present)
                                              : std::holds_alternative<LeaveOneOut>(folds));
   const Index* const count = std::get_if<Index>(&search.shrinkages);
-  const Subsample distinct = merges || count ? distinct_rows(*present) : Subsample(*present);
-  if (merges && stratified) {
+  const Subsample distinct = merges_copies || count ? distinct_rows(*present) : Subsample(*present);
+  if (merges_copies && stratified) {
     const Index most = largest_class(*distinct);
-    merges = most > 1;
-    if (merges) stratified->count = std::min(stratified->count, most);
+    merges_copies = most > 1;
+    if (merges_copies) stratified->count = std::min(stratified->count, most);
   }
 
   Spec linear = spec.as_linear(search.linear);
@@ -185,7 +185,7 @@ Trained train_search(const Sample& sample, const Spec& spec, const SearchSpec& s
     nearby = shrinkages_about(tuned->covariance.shrinkage[0], *count, tuned->size);
     if (nearby) own.shrinkages = *nearby;
   }
-  Search validation(merges ? *distinct : *present, linear, own, folds, callbacks.warn);
+  Search validation(merges_copies ? *distinct : *present, linear, own, folds, callbacks.warn);
   Candidates candidates = validation.candidates();
   Matrix scores;
   if (search.scoring || spec.decision.calibrate) {
