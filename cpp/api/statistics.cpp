@@ -72,7 +72,8 @@ void statistics_update(fisherlda_Statistics* statistics, const T* X, const int32
   if (auto waiting = s.gathered ? s.gathered->with(sample) : std::nullopt) {
     s.gathered = std::move(waiting);
   } else {
-    absorb(s, std::make_shared<const Statistics>(accumulate_present(sample, {s.per_class, true})));
+    absorb(s, std::make_shared<const Statistics>(
+                  accumulate_present(sample, {s.per_class, /*allow_single=*/true})));
   }
 }
 

@@ -24,7 +24,7 @@ std::vector<Statistics> statistics_of_targets(py::handle x, const TargetSamples&
   const std::vector<TargetSample> targets = to_targets(*all.rows, samples);
   std::vector<Statistics> found(targets.size());
   released([&] {
-    accumulate_targets(*all.rows, targets, {per_class, true},
+    accumulate_targets(*all.rows, targets, {per_class, /*allow_single=*/true},
                        [&](Index t, Statistics s) { found[t] = std::move(s); });
   });
   return found;

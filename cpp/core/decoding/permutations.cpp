@@ -80,7 +80,9 @@ std::optional<PermutationSolver> PermutationSolver::of(const Rows& train, const 
   const CovarianceRule& rule = spec.covariance;
   const Index n = train.count, d = train.width;
   if (!plan_shared_decomposition(spec, n, d, classes)) return std::nullopt;
-  const Statistics all = accumulate({train}, {false, false, false, rule.may_tune()});
+  Gathering options;
+  options.finds_copies = rule.may_tune();
+  const Statistics all = accumulate({train}, options);
   if (rule.may_tune() && all.distinct.has_copies()) return std::nullopt;  // copies make it tune
   const Scatter& total = all.scatters[0];
   const Vector inverse_std = column_inverse_std(total.diagonal() / double(n), all),

@@ -154,8 +154,9 @@ Matrix inner_products(const Rows& rows) {
 }
 
 void score(const Sample& sample, const Spec& spec, OriginalRows original, Results& out) {
-  const Gathering rule{needs(spec).class_scatters, false, original.longest > 0};
-  const Problem p{sample.rows, accumulate(sample, rule), sample.members(), spec, original};
+  Gathering options{needs(spec).class_scatters};
+  options.derived = original.longest > 0;
+  const Problem p{sample.rows, accumulate(sample, options), sample.members(), spec, original};
   if (spec.covariance.may_tune() && p.s.distinct.has_copies()) return;  // copies may make it tune
   if (out.wants_labels) out.labels.resize(sample.rows.count);
   if (!out.wants_labels || spec.quadratic())

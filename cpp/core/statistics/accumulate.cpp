@@ -188,7 +188,8 @@ Statistics dense_statistics(const Sample& sample, const FirstRows& first_rows, b
 // Every addition to a sum that holds a far row's square loses digits, so that square comes last.
 Statistics with_far_rows_last(const Sample& sample, const Indices& far, bool per_class) {
   Indices others = other_numbers(far, sample.rows.count);
-  const Gathering options{per_class, false, true};
+  Gathering options{per_class};
+  options.derived = true;  // the far rows are known, so there is no second search
   return merged(accumulate(*Subsample(sample, std::move(others)), options),
                 accumulate(*Subsample(sample, far), options), sample.rows.number(far[0]));
 }
@@ -223,9 +224,10 @@ Moments SharedShifts::moments_of(const Sample& part) const {
 }
 
 std::optional<Statistics> SharedShifts::statistics_of(Moments total, const Sample& rows) const {
+  Gathering options{per_class_};
+  options.finds_copies = finds_copies_;
   std::optional<Statistics> s =
-      statistics_from_moments(std::move(total), shifts_, rows,
-                              {per_class_, false, false, finds_copies_}, kMostCancellation);
+      statistics_from_moments(std::move(total), shifts_, rows, options, kMostCancellation);
   if (s) note_taken(Path::shared_shifts);
   return s;
 }

@@ -20,7 +20,8 @@ struct Gathering {
   bool finds_copies = true;
 };
 
-constexpr Gathering kOfFeatures{false, false, true, false};
+constexpr Gathering kOfFeatures{/*per_class=*/false, /*allow_single=*/false, /*derived=*/true,
+                                /*finds_copies=*/false};
 
 // Rows of weight zero are not read.
 Statistics accumulate(const Sample& sample, const Gathering& options = {});

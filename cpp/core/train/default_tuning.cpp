@@ -12,7 +12,9 @@ std::optional<DefaultTuning> default_tuning(const Sample& distinct, CovarianceRu
   rule.shrinkage = Shrinkage::automatic;
   const Index d = distinct.rows.width;
   if (!rule.tunes_pooled(kish_size(distinct) - double(distinct.classes), d)) return std::nullopt;
-  const Statistics s = accumulate(distinct, {false, false, true});
+  Gathering options;
+  options.derived = true;  // fill values are for the fit itself to find
+  const Statistics s = accumulate(distinct, options);
   const Evidence evidence = Evidence::for_pooled_covariance(s);
   if (!rule.tunes_pooled(evidence.freedom, d)) return std::nullopt;
   return DefaultTuning{pooled_covariance(s, s.shares(), rule, nullptr),

@@ -104,10 +104,12 @@ GaussianFit fit_complete(const Sample& sample, const Spec& spec) {
     return calibrated({std::move(s), std::move(solution)}, sample, spec);
   }
   const bool quadratic = spec.quadratic();
-  const bool per_class =
+  Gathering options;
+  options.per_class =
       quadratic || (needs(spec).prefers_class_scatters && can_afford_class_scatters(sample));
-  return fit_rows(
-      sample, accumulate(sample, {per_class, !quadratic, false, spec.covariance.may_tune()}), spec);
+  options.allow_single = !quadratic;
+  options.finds_copies = spec.covariance.may_tune();
+  return fit_rows(sample, accumulate(sample, options), spec);
 }
 
 bool lacks_cells(const Sample& sample, const Spec& spec) {

@@ -108,8 +108,9 @@ void Completer::weigh_evidence() {
 
 void Completer::gather() {
   Statistics& s = result.statistics;
-  s = accumulate(sample_.with(DenseRows(result.rows)),
-                 {per_class_, false, false, spec_.covariance.may_tune()});
+  Gathering options{per_class_};
+  options.finds_copies = spec_.covariance.may_tune();
+  s = accumulate(sample_.with(DenseRows(result.rows)), options);
   s.from_float32 = sample_.rows.float32_columns();
   for (std::size_t g = 0; g < remaining_.size(); ++g) {
     Matrix added = remaining_[g];

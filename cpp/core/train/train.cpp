@@ -88,10 +88,12 @@ std::vector<Trained> train(const Rows& all, const std::vector<TargetSample>& tar
   }
   std::vector<Trained> trained(count);
   if (are_pooled) {
-    accumulate_targets(all, targets, {false, true, false, specs[0].covariance.may_tune()},
-                       [&](Index t, Statistics s) {
-                         trained[t] = train_gaussian(targets[t].sample, std::move(s), specs[t]);
-                       });
+    Gathering options;
+    options.allow_single = true;
+    options.finds_copies = specs[0].covariance.may_tune();
+    accumulate_targets(all, targets, options, [&](Index t, Statistics s) {
+      trained[t] = train_gaussian(targets[t].sample, std::move(s), specs[t]);
+    });
   } else {
     parallel_jobs(count, [&](Index t) {
       for_target(t, [&] { trained[t] = train(targets[t].sample, specs[t]); });
