@@ -90,8 +90,10 @@ Cholesky::Cholesky(Matrix a, double threshold, bool pivoting, double preferred)
   for (Index panel = 0; panel < n; panel += kPanel) {
     checkpoint();
     const Index end = std::min(panel + kPanel, n);
-    // Rows wait to be finished together, while their columns would keep their turns even against
-    // the largest residual of some time ago.
+    // Right of the panel's square, the rows from `waiting` on are not yet computed, so that one
+    // threaded pass can do them all. Residuals only fall, so a column that keeps its turn against
+    // the stale `largest` would also keep it against the true one. Only when a column does not are
+    // the rows finished and a pivot searched for.
     Index waiting = panel;
     double largest = pivoting ? residuals.tail(n - panel).maxCoeff() : 0;
     for (Index j = panel; j < end; rank_ = ++j) {

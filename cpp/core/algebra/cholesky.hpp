@@ -26,16 +26,18 @@ class Cholesky {
   auto triangle() const { return u_.topLeftCorner(rank_, rank_); }
   auto remainder() const { return u_.topRightCorner(rank_, u_.cols() - rank_); }
 
+  // x becomes x inv(U1), and x inv(U1').
   void solve(MatrixOut x) const { solve_upper(triangle(), x); }
   void solve_transposed(MatrixOut x) const { solve_upper_transposed(triangle(), x); }
 
-  // The pivot columns of x times inv(U1), which has unit covariance where x has covariance a.
+  // x W, from n x d to n x rank(). W takes the pivot columns and multiplies them by inv(U1), so
+  // rows of covariance a become rows of unit covariance.
   Matrix whiten(Matrix x) const;
-  // The scatter of whitened rows, from that of the rows.
+  // W' scatter W: the scatter of whitened rows, from that of the rows.
   Matrix whiten_scatter(MatrixIn scatter) const;
-  // The adjoint of whiten.
+  // z W', from n x rank() to n x d. At full rank, directions(whiten(x)) is x inv(a).
   Matrix directions(Matrix z) const;
-  // F, in the original order of rows, with a = F F'.
+  // F (d x rank()), in the original order of rows, with a = F F'.
   Matrix root() const;
 
  private:

@@ -14,7 +14,8 @@ struct Spectrum {
 // known to be well conditioned. Without b it is the identity.
 Spectrum eigenpairs(const Matrix& a, const Matrix& b = {});
 
-// Those of x'x. Where x is wide they are only of its rows' span, down to `floor` times the largest.
+// The eigenpairs of x'x. If x has fewer rows than columns, they are only those whose eigenvalues
+// are above `floor` times the largest.
 Spectrum principal_axes(const Matrix& x, double floor);
 
 }  // namespace fisherlda

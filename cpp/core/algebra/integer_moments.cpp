@@ -73,9 +73,10 @@ void add_word_tile(const std::int32_t* a, const std::int32_t* strip, Index depth
   for (Index p = 0; p < depth; ++p, a += kWordWidth, strip += kWordWidth) {
     Words b[kAtOnce<Op>];
     FISHERLDA_UNROLL
-    for (Index v = 0; v < kAtOnce<Op>; ++v)
-      std::memcpy(&b[v], strip + v * kWordLanes, sizeof(Words)),
-          b[v] = Op::right(part_of<part>(b[v]));
+    for (Index v = 0; v < kAtOnce<Op>; ++v) {
+      std::memcpy(&b[v], strip + v * kWordLanes, sizeof(Words));
+      b[v] = Op::right(part_of<part>(b[v]));
+    }
     FISHERLDA_UNROLL
     for (Index i = 0; i < kRows; ++i) {
       const Words factor = Words{} + a[i];
@@ -199,9 +200,8 @@ class IntegerAccumulator {
       packed.setZero();
       for (int r = 0; r < Op::kRows && i < rows.end; ++r, ++i) {
         read_signed(x_, i, i + 8, columns, row.data());
-        const std::int16_t* __restrict const values = row.data(), * __restrict const centre =
-                                                                      centre_.data() +
-                                                                      columns.begin;
+        const std::int16_t* __restrict const values = row.data();
+        const std::int16_t* __restrict const centre = centre_.data() + columns.begin;
         std::int32_t* __restrict const sums = packing == Packing::wide
                                                   ? wide_sums.data()
                                                   : &small_sums_(sample_.label(i), columns.begin);
@@ -269,13 +269,15 @@ VectorOf<std::int16_t> likely_centre(const Rows& rows) {
   return (sum / kSampled).cast<std::int16_t>();
 }
 
-// Moves the origin of some rows' products: one set of rows, of this count and sum, to a row of
-// each.
+// Takes sums of products about new origins. Set k of the rows has counts[k] of them, whose sum is
+// sums[k], and its origin moves by steps[k]. With n, s and a for those three, the products lose
+//
+//     a's + (s - n a)'a
 struct ChangeOfOrigin {
   Sums steps, sums;
   VectorOf<std::int64_t> counts;
 
-  // For row i of the lower triangle. With a step a, a set loses a'(sum - count a) + sum'a.
+  // Subtracts that, for every set, from row i of the lower triangle.
   void apply(Index i, std::int64_t* __restrict products) const {
     for (Index k = 0; k < steps.rows(); ++k) {
       const std::int64_t *const step = steps.row(k).data(), *const sum = sums.row(k).data();
@@ -285,9 +287,9 @@ struct ChangeOfOrigin {
   }
 };
 
-// To the whole numbers nearest to the mean, which is quick. Where the classes lie so far apart that
-// the scatter within them would then cancel, to those nearest to each class's mean, if that takes
-// no longer than the pass did.
+// Moves the origin to the whole numbers nearest to the mean of all the rows, which is quick. Where
+// the classes lie so far apart that the scatter within them would then cancel, each class gets an
+// origin near its own mean, unless that would take longer than the pass over the rows did.
 ChangeOfOrigin origin_near_means(const Sums& sums, const VectorOf<std::int64_t>& counts,
                                  const Vector& squares) {
   constexpr double kFarApart = 16;

@@ -32,7 +32,7 @@ Matrix rescaled(const Matrix& a, const Vector& scale, double factor = 1);
 // x diag(scales)
 Matrix scale_columns(Matrix x, const Vector& scales);
 
-// With rows padded by zeros to `width`, if that is given.
+// a', with its rows padded by zeros to `width`, if that is given.
 Matrix transposed(MatrixIn a, Index width = 0);
 
 // m with each row padded by zeros to whole vectors. Any `spare_rows` below it are uninitialised.
@@ -65,7 +65,7 @@ Vector reduce_columns(Index count, Index width, double start, const Step& step) 
 
 Vector column_sums(const Matrix& a);
 
-// The upper one where the rows are even in number. There must be a row.
+// Of an even number of rows it takes the upper of the two middle values. There must be a row.
 Vector column_medians(Matrix a);
 
 // Orthonormal rows that span those of `rows`, taken in order. A row is skipped if the earlier ones

@@ -297,7 +297,8 @@ std::vector<Moments> gather(const std::vector<Segment>& segments) {
   return parts;
 }
 
-// The parts share their shifts, so they merge by addition, always in this order.
+// The parts share their shifts, so they merge by addition, always in this order. Unlike
+// Moments::operator+=, it is threaded and touches only the lower triangles.
 Moments sum_of_segments(Moments* parts, Index count) {
   Moments& total = parts[0];
   if (count == 1) return std::move(total);

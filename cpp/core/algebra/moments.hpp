@@ -28,7 +28,7 @@ bool plan_integer_products(const Sample& sample);
 // the mean of all the rows, or of each class.
 Moments integer_moments(const Sample& sample, Matrix& shifts);
 
-// The sum of each class alone, about zero.
+// K x padded(d): the plain sum of the rows of each class, with no shift and no products.
 Matrix integer_sums(const Sample& sample);
 
 }  // namespace fisherlda

@@ -10,7 +10,8 @@ struct Tridiagonal {
   Vector diagonal, off_diagonal;
   Matrix basis;
 
-  // With `x`, `basis` is that basis times x', which for few rows of x costs far less.
+  // a is n x n. Given x (m x n), `basis` holds basis x' (n x m) instead, which for few rows of x
+  // costs far less.
   explicit Tridiagonal(const Matrix& a, const Matrix* x = nullptr);
 
   Tridiagonal(Vector diagonal, Vector off_diagonal, Matrix basis)

@@ -44,7 +44,8 @@ struct RelativeSpectrum {
   Vector values;
 };
 
-// `own` is the share that the class's unbiased covariance has in the prior.
+// The prior holds the class's own unbiased covariance, with the share `own`. Taking that out turns
+// an eigenvalue v, relative to the whole prior, into (1 - own) v / (1 - own v).
 RelativeSpectrum relative_spectrum(const Scatter& unbiased, double freedom, double own,
                                    const CovarianceModel& prior) {
   const std::optional<Factor> z = unbiased.factor();

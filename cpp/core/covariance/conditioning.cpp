@@ -14,6 +14,8 @@ Indices varying_among(const Indices& columns, const Matrix& precision) {
   return varying;
 }
 
+// square(chosen, chosen), without the copies of `chosen` that Eigen's view would allocate for each
+// pattern of missing cells.
 Matrix block_of(const Matrix& square, const Indices& chosen) {
   Matrix block(chosen.size(), chosen.size());
   for (Index i = 0; i < block.rows(); ++i) {

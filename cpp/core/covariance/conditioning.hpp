@@ -27,7 +27,7 @@ struct DensePrecision {
 struct Conditional {
   Conditional(const DensePrecision& precision, const Indices& all_missing);
 
-  // v P_:m
+  // v P_:m, from n x d to n x missing.size(), where P_:m is the columns m of the precision.
   Matrix pulls(const Matrix& v) const;
 
   const DensePrecision& precision;

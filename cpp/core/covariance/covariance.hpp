@@ -16,9 +16,13 @@ struct Covariance {
   Scatter scatter;
   Vector ridge;
 
-  // How it came about: the weight of each class's scatter in it (one number if they are alike), and
-  // for QDA what its own class has beyond that; the shrinkage, in all or by class; and the divisor
-  // of the scores that makes them honest.
+  // How it came about, which held-out scores and reports need. With S_k the scatter of class k, and
+  // apart from any penalty,
+  //
+  //     scatter = sum over k of weight(k) S_k, plus for QDA own_weight times its own class's S_k.
+  //
+  // `weights` and `shrinkage` have one number, or one for each class. The log-likelihoods are to be
+  // divided by `temperature`.
   Vector weights = Vector::Zero(1);
   double own_weight = 0;
   Vector shrinkage = Vector::Zero(1);

@@ -49,6 +49,8 @@ class CovarianceModel {
 
   // W W' but for `flat_axes`, in a form that does not depend on the training rows' own directions.
   Precision precision() const;
+  // The last rows of W' (any x d). A flat direction has no spread within the classes, but separates
+  // their means.
   const Matrix& flat_axes() const { return flat_axes_; }
 
   // F, such that flooring the variance along `flat_axes` adds F'F to the covariance.
@@ -58,7 +60,7 @@ class CovarianceModel {
   // standard deviation that NullSpace gives it.
   Matrix null_axes(const Statistics& s) const;
 
-  // Of those from of_classes, up to a constant that they share.
+  // log det(C), only for the models from of_classes, and up to a constant that they share.
   double log_determinant() const;
 
  private:
@@ -70,9 +72,9 @@ class CovarianceModel {
   Vector inverse_std_;  // one over each column's spread, or zero where it has none
   SharedWhitener whitener_;
   Indices columns_;
-  Matrix flat_axes_;         // more rows of W'
-  Vector flat_inverse_std_;  // for a column with no spread within classes, one over that of their
-                             // means
+  Matrix flat_axes_;  // more rows of W'
+  // For a column with no spread within the classes, one over the spread of their means.
+  Vector flat_inverse_std_;
   double tol_ = 0, headroom_ = 0, dropped_spread_ = 0;
   bool flat_separation_ = false, factored_ = false, iterative_ = false;
 };

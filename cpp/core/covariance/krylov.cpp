@@ -17,8 +17,9 @@ using V = Vec<double>;
 constexpr double kTolerance = 1e-10;
 constexpr Index kMostSteps = 10000, kMostShiftedSteps = 1500, kUsualSteps = 60;
 
-// Calls visit(row, offset of a vector in the matrices, column) everywhere, and returns the sum of
-// its results for each column.
+// One pass over matrices of the shape of `like`, a vector at a time. Calls visit(j, o, k) for the
+// vector in row j that starts at column k, and so lies o numbers into each matrix. Returns the sum
+// of the results down each column.
 template <class Visit>
 Vector sweep(const Matrix& like, const Visit& visit) {
   constexpr Index kRun = 8;  // rows whose results are added in a register
@@ -68,8 +69,8 @@ void in_batches(const Matrix& x, const Solve& solve) {
 
 // Conjugate gradients for (S + diag(ridge)) x = b, with a recurrence for each column of b. It keeps
 // the residuals and the directions; the caller adds up the solutions.
-// It is preconditioned by diag(m), or if there is one by `preconditioner`. Residuals are measured
-// by the first.
+// Without a `preconditioner` it uses diag(m). Either way, the squared length of a residual r is
+// taken as r' diag(m) r.
 struct ConjugateGradients {
   ConjugateGradients(Matrix b, const Vector& ridge, const Vector& m,
                      LinearMap preconditioner = nullptr)
@@ -120,9 +121,12 @@ struct ConjugateGradients {
     slopes = dots_of_columns(r, q);
   }
 
-  Matrix r, p, q;
+  Matrix r, p, q;  // the residuals, the directions, and (S + diag(ridge)) p
   const Vector &ridge, &m;
   const LinearMap preconditioner;
+  // For each column: the residual's squared length, before and after a step; r'z for the
+  // preconditioned residual z; the squared length at which it has converged; and the textbook's two
+  // coefficients.
   Vector lengths, next_lengths, slopes, enough, alphas, betas;
 };
 

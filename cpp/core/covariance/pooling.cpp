@@ -19,8 +19,8 @@ constexpr double kSameWeight = 1 - 1e-13;
 void shrink_by_oas(Covariance& c, double size, const Vector& inverse_std,
                    const Vector& fallback_variances) {
   const bool wide = !c.scatter.is_sparse() && c.scatter.smaller_order() < c.features();
-  Matrix square =
-      wide ? c.scatter.smaller_square(inverse_std) : Matrix();  // which the solve needs too
+  // The products of wide rows are kept, as the solve needs them too.
+  Matrix square = wide ? c.scatter.smaller_square(inverse_std) : Matrix();
   const double energy = wide ? square.squaredNorm() : c.scatter.squared_norm(inverse_std);
   const double amount = oas_intensity(energy, (inverse_std.array() > 0).count(), size);
   c.blend(amount, (inverse_std.array() > 0).select(c.scatter.diagonal(), fallback_variances));
@@ -51,6 +51,12 @@ Scatter reweighted_scatter(const Sample& sample, const Vector& weights) {
   for (Index i = 0; i < row_weights.size(); ++i)
     row_weights[i] = sample.weight(i) * weights[sample.label(i)];
   return accumulate({sample.rows, sample.labels, row_weights.data(), sample.classes}).scatters[0];
+}
+
+bool tunes_classes(const Statistics& s, std::optional<double> pooling, const CovarianceRule& rule) {
+  if (pooling && rule.shrinkage == Shrinkage::automatic) return false;
+  const double smallest = Evidence::for_class_covariances(s).sizes.kish(s.present()).minCoeff();
+  return rule.tunes_classes(smallest - 1, s.features());
 }
 
 }  // namespace
@@ -106,13 +112,6 @@ Covariance pooled_covariance(const Statistics& s, const Vector& shares, const Co
   }
   add_ridge(c, rule);
   return c;
-}
-
-static bool tunes_classes(const Statistics& s, std::optional<double> pooling,
-                          const CovarianceRule& rule) {
-  if (pooling && rule.shrinkage == Shrinkage::automatic) return false;
-  const double smallest = Evidence::for_class_covariances(s).sizes.kish(s.present()).minCoeff();
-  return rule.tunes_classes(smallest - 1, s.features());
 }
 
 std::vector<Covariance> class_covariances(const Statistics& s, std::optional<double> given_pooling,

@@ -46,7 +46,9 @@ Vector input_noise(const Statistics& s, const Vector& inverse_std) {
          (inverse_std.array() > 0).cast<double>();
 }
 
-// The pivots up to the last one that is neither weak nor the input's rounding.
+// How many pivots there are up to the last strong one: above `threshold`, and not explained by
+// rounding the input to float32. `noise` is that rounding's variance in each column, and only
+// pivots up to `noise_limit` are tested against it.
 Index strong_pivots(const Cholesky& factor, double threshold, const Vector& noise,
                     double noise_limit) {
   Index strong = factor.rank();
@@ -70,8 +72,9 @@ double separation(MatrixIn means) {
   return factor.rank() == std::min(means.rows(), means.cols()) ? factor.log_determinant() : kNaN;
 }
 
-// The pivots up to the end of the last band of weak ones that adds to the separation, by Bartlett's
-// chi-square and Laurent and Massart's bound on its tail.
+// How many pivots to keep, given that the first `strong` are kept. The weak ones after those are
+// cut into bands of like size, and kept up to the last band that adds to the separation of the
+// means. The test is Bartlett's chi-square, with Laurent and Massart's bound on its tail.
 Index separating_pivots(const Cholesky& factor, Index strong, const Statistics& s,
                         const Vector& inverse_std) {
   const Vector shares = s.shares();

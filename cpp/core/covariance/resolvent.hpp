@@ -19,8 +19,9 @@ struct ScatterExtent {
 
 constexpr Index kMostAmounts = 19;
 
-// With S standardised by `inverse_std`, Q = inv((1 - a) S + a I) for each of `amounts`, and g the
-// difference between two rows of x.
+// The traces and quadratic forms from which error_estimates.hpp judges each amount of shrinkage a.
+// S (d x d) is the scatter standardised by `inverse_std`, and Q = inv((1 - a) S + a I). x has the
+// standardised class means as rows, and g is the difference between the two that a pair names.
 struct Resolvents {
   using Pairs = std::vector<std::pair<Index, Index>>;
   Resolvents(const Scatter& scatter, const Vector& inverse_std, const Matrix& x, Pairs pairs,
@@ -40,7 +41,7 @@ struct Resolvents {
   Matrix forms, squared_forms;  // g'Q g and g'Q S Q g, one row to a pair
   Index usable;                 // how many of the amounts, from the first, are accurate
   Index rank = 0;               // of S, if it is known
-  bool leaves_span = false;     // whether it is, and some g has a part outside the span of S
+  bool leaves_span = false;     // some g has a part outside the span of S; false if unknown
   SharedMatrix row_products;    // Z Z', if S is the product Z'Z of a factor
 
  private:

@@ -16,7 +16,8 @@ struct CentredRows {
 
   bool is_wide() const { return x.rows() < x.cols(); }
 
-  // Sets `axes`, if x is clearly of the highest rank that it could have. Many labellings repay it.
+  // Sets `axes` to the eigenpairs of x'x, if x is clearly of the highest rank that it could have.
+  // That is worth its cost only for many labellings.
   void find_axes();
 
   Matrix x;              // less their mean

@@ -5,8 +5,9 @@
 
 namespace fisherlda {
 
-// For each task, the mean over pairs of different partitions of the product of two classes' gaps in
-// them, over the features. A trial's cell is its class times `partitions` plus its partition.
+// With g_a the gap between two classes' means in partition a, P the precision of the noise and d
+// the number of features, their distance is the mean of g_a P g_b' / d over all a != b. It is taken
+// for each task. A trial's cell is its class times `partitions` plus its partition.
 // Without a precision, that of the residuals within the cells is used, shrunk by OAS; where those
 // are few, that of the other partitions' residuals about the class means. A searchlight's precision
 // is one row, its diagonal. The result has a row for each pair of classes.

@@ -8,7 +8,8 @@
 
 namespace fisherlda {
 
-// Wide rows are replaced by their coordinates in their own span.
+// Wide rows are replaced by their coordinates in their own span. This is what must still be known
+// of the rows themselves.
 struct OriginalRows {
   Index features;
   double longest = 0;  // the largest squared length, if the coordinates came from inner products

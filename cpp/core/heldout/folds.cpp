@@ -48,8 +48,8 @@ std::vector<Split> stratified_splits(const Label* labels, Index n, Index count, 
   return splits;
 }
 
-// The rows that are never tested, if each split trains on all but its own and none tests a row
-// twice.
+// Training sets can be merged from the test sets if each split trains on all but its own test rows,
+// and no row is tested twice. Returns the rows that are never tested, or nothing if they cannot.
 std::optional<Indices> plan_merged_folds(const std::vector<Split>& splits, Index n) {
   if (!chosen(Path::merged_folds)) return std::nullopt;
   std::vector<bool> tested(n);

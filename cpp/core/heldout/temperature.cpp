@@ -130,8 +130,8 @@ Calibration best_temperature(const Matrix& likelihoods, const Sample& rows, cons
 }
 
 void Calibration::apply(Model& model, const Vector& counts) const {
-  constexpr double kTunedInformation =
-      3;  // the logarithm of a tuned temperature is good to about 0.6
+  // One over a variance: the logarithm of a tuned temperature is good to about 0.6.
+  constexpr double kTunedInformation = 3;
   if (std::isnan(temperature)) return;
   const double own = model.report.temperature;
   const double trust = own == 1 ? 1 : information / (information + kTunedInformation);

@@ -13,8 +13,8 @@ struct Calibration {
   double information = 0;   // one over the variance of the temperature's logarithm
   double offset_share = 0;  // of the full offsets of unequal_classes.hpp
 
-  // Gives a model, of classes with these counts, this temperature and its offsets. Any that it has
-  // from tuning steady those from a few rows.
+  // Gives this temperature, and its offsets, to a model whose classes have these counts. If the
+  // model has a temperature from tuning, the two logarithms are averaged by their information.
   void apply(Model& model, const Vector& counts) const;
 };
 

@@ -41,7 +41,8 @@ class NoNewThreads {
   bool outer_;
 };
 
-// Whether this thread last asked so lately that a helper from then would still be spinning.
+// Whether this thread's last call of this was so recent that a pool thread which was woken then is
+// still spinning, and so costs nothing to wake.
 bool is_in_a_burst();
 
 // Throws if the work has been interrupted, or if another task of the same loop has failed.
@@ -66,7 +67,8 @@ void parallel_for(Index count, const Task& task) {
   }
 }
 
-// How many of so many equal jobs to give a thread each: as many as keep the threads busy.
+// How many of `count` equal jobs to run side by side, a thread to each: all, if that keeps the
+// threads four fifths busy, and otherwise only whole rounds of them.
 inline Index jobs_for_threads(Index count) {
   const Index threads = available_threads();
   return 5 * count >= 4 * round_up(count, threads) ? count : count / threads * threads;

@@ -55,6 +55,7 @@ inline PathSwitches path_switches;
 
 constexpr std::uint32_t bit_of(Path path) { return std::uint32_t(1) << int(path); }
 
+// Whether to take a path: `pays`, unless a test has forced it on or off.
 inline bool chosen(Path path, bool pays = true) {
   const auto& forced = pays ? path_switches.forced_off : path_switches.forced_on;
   return pays != bool(forced.load(std::memory_order_relaxed) & bit_of(path));

@@ -129,7 +129,7 @@ FISHERLDA_INLINE Vec<float> narrow(Vec<double> low, Vec<double> high) {
   return eigen::pcast<Vec<double>, Vec<float>>(low, high);
 }
 
-// Adding this number leaves no bits for a fraction. They must be below 2^51.
+// Rounds each lane, whose size must be below 2^51. Adding 1.5 * 2^52 leaves no bits for a fraction.
 FISHERLDA_INLINE Vec<double> nearest_integers(Vec<double> v) { return (v + 0x1.8p52) - 0x1.8p52; }
 
 // As many 32-bit integers as a Vec<float> has lanes.
@@ -230,7 +230,7 @@ FISHERLDA_INLINE void store(Out* to, V v) {
   }
 }
 
-// Cell (i, j) of a matrix whose cells are vectors.
+// Cell (i, j) of a matrix whose cells are vectors: the kW numbers from m(i, j kW) on.
 FISHERLDA_INLINE Vec<double> cell(const Matrix& m, Index i, Index j = 0) {
   return load(&m.coeffRef(i, j * kW));
 }

@@ -5,7 +5,9 @@
 
 namespace fisherlda::simd {
 
-// What most ways to multiply words have in common. A Total holds the sums for one vector of words.
+// The defaults for a way to multiply words. A Total holds the running sums for one vector of words,
+// and `sums` makes Words of it. `right` prepares the right operand, which adds kExcess to each of
+// its integers. Each way also has kRows, the number of integers in a word.
 struct PlainWords {
   using Total = Words;
   static constexpr int kExcess = 0;

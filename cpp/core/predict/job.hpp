@@ -19,7 +19,8 @@ struct ScoringJob {
   const Rows& rows;
   const Index* places = nullptr;  // where each row's results go; null for its own number
   Index reading_cost = 0;  // multiplications to read a row, if it is worked out as it is read
-  // If not null, a row that is not finite is not left over: these rows say what is wrong with it.
+  // If not null, a row that is not finite is refused at once, and not left over. These are the
+  // user's own rows, whose `reject` names the bad cell.
   const Rows* blamed = nullptr;
 
   Index place(Index i) const { return places ? places[i] : i; }

@@ -33,6 +33,7 @@ Matrix posteriors_of(Matrix scores) {
   return scores;
 }
 
+// log(sum(exp(scores)))
 double log_total(const Vector& scores) {
   return scores.maxCoeff() + std::log((scores.array() - scores.maxCoeff()).exp().sum());
 }
@@ -107,6 +108,7 @@ class Marginals::Conditioned {
     return found;
   }
 
+  // x with each missing cell set to its expectation, over the classes by `posteriors` (n x K).
   Matrix completed(const Matrix& x, const Matrix& posteriors) const {
     if (m_.quadratic()) return completed_by_class(x, posteriors);
     const Conditional& c = *given_[0];
@@ -166,7 +168,8 @@ class Marginals::Conditioned {
   const Precisions& p_;
   const Indices& missing_;
   std::vector<std::optional<Conditional>> given_;
-  Matrix solved_means_;  // LDA's: (mean - centre) P_:m, whitened by P_mm
+  // LDA's: (means - centre) P_:m, whitened by P_mm (K x missing), and each class's constant.
+  Matrix solved_means_;
   Vector constants_;
 };
 

@@ -1,5 +1,5 @@
 // The passes that a predictor chooses among. Each returns the places of the rows that it leaves
-// over. Those for one row return whether they answered, and work in memory that they are lent.
+// over. Those for one row return whether they answered, and work in their caller's memory.
 #pragma once
 
 #include "core/predict/job.hpp"

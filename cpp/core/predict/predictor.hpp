@@ -42,7 +42,7 @@ class Predictor {
   // Lays out the scores and distances for single rows, so that no later call waits for that.
   void prepare_for_single_rows() const;
 
-  // One contiguous row of float or double, with no allocation. The caller lends scratch_size()
+  // One contiguous row of float or double, with no allocation. The caller provides scratch_size()
   // numbers, which may hold anything. They fail if the row is not finite, which is a case for
   // `answer`.
   Index scratch_size(Output output) const;

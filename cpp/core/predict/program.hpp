@@ -1,8 +1,8 @@
 // A model, lowered to the few steps that make its outputs. The scorers run a Program, and the C and
 // ONNX exporters print one.
 //
-//     x -> [scaling] -> [basis] -> [reduction] -> less a centre -> affine - forms / 2 -> reduce ->
-//     decide
+//     x -> [scaling] -> [basis] -> [reduction] -> less a centre
+//       -> affine - forms / 2 -> reduce -> decide
 //
 // Scores are reduced by a softmax, and distances by their minimum. The costs decide.
 #pragma once
@@ -32,7 +32,8 @@ struct Forms {
   Indices depths;   // of each factor, how many weights come before its trailing zeros
 
   MatrixOf<T> precisions, means;  // groups x width; `precisions` may be empty
-  Index added = 0;                // with precisions, all but this many last squares are subtracted
+  // With precisions, sign(r) is +1 for the last `added` rows of a group, and -1 for the others.
+  Index added = 0;
 
   Index groups() const { return group ? factors.size() / group : 0; }
   T sign(Index row) const { return precisions.size() > 0 && row % group < group - added ? -1 : 1; }
@@ -54,7 +55,8 @@ struct Functions {
   bool has_common() const { return linear.size() > count; }
 };
 
-// The squared distance to class k is -2 (scales[k] halves[k] + departure).
+// The squared distance to class k is -2 (scales[k] halves[k] + departure). The functions give minus
+// half of a squared distance, as scores do, so that the same scorers run them.
 struct Distances {
   Functions<double> halves;
   std::optional<Functions<double>> departure;  // one function, from the null space

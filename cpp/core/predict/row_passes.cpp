@@ -39,8 +39,8 @@ FISHERLDA_INLINE bool values_of(const Functions<T>& f, const T* linear, const T*
   return sum(zero_if_finite) == 0;
 }
 
-// Turns the values of `halves` into squared distances, each through refine(k, q). Returns the
-// least.
+// Turns the values of `halves` into squared distances, and returns the least. refine(k, q) returns
+// the distance q to class k, or a more accurate one.
 template <class T, class Refine>
 T squared_distances(const Distances& d, T* values, const Refine& refine) {
   const Index count = d.scales.size();

@@ -41,7 +41,7 @@ Index workspace_size(const ScoringJob& job, Index block, const Layout&... layout
   return counter.size();
 }
 
-// Scores a job of one row, which lies in place, in memory that the caller lends.
+// Scores a job of one row, which lies in place, in the caller's memory.
 template <class Scorer, class... Layout>
 bool score_one_row(const ScoringJob& job, double* memory, const Layout&... layout) {
   Workspace space(memory);

@@ -1,4 +1,4 @@
-// The softmax: from scores to probabilities. Every scorer and every loss takes its odds from here.
+// The softmax: from scores to probabilities. A class's odds are exp(its score less the highest).
 #pragma once
 
 #include "core/machine/simd.hpp"

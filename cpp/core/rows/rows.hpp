@@ -84,7 +84,7 @@ class Rows {
   // Throws if a cell is not finite, naming the first.
   void require_finite(bool allows_nan = false) const;
 
-  // What the user calls row i, and column j.
+  // The numbers that row i and column j have in the user's X, of which these may be a selection.
   virtual Index number(Index i) const { return i; }
   virtual Index column_number(Index j) const { return j; }
 

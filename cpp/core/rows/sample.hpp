@@ -5,13 +5,14 @@
 
 namespace fisherlda {
 
+// A view, which owns nothing.
 // Without labels all the rows are of class 0; without weights all weigh 1.
 struct Sample {
   const Rows& rows;
   const Label* labels = nullptr;
   const double* weights = nullptr;
   Index classes = 1;
-  bool is_fold = false;  // the training rows of a fold, on which see fill_values.hpp
+  bool is_fold = false;  // these are the training rows of a fold; see fill_values.hpp
 
   Label label(Index i) const { return labels ? labels[i] : 0; }
   double weight(Index i) const { return weights ? weights[i] : 1.0; }

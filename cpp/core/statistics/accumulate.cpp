@@ -51,7 +51,10 @@ bool plan_factored_statistics(const Rows& rows, Index classes) {
 }
 
 // A Householder reflection turns the n_k residuals of a class into n_k - 1 rows with the same
-// scatter: the others' offsets from a point between the mean and the first row.
+// scatter. With m the class's mean, n its weight, and x_1 its first row, of weight w_1, each other
+// row x of weight w becomes
+//
+//     sqrt(w) (x - x_1 - (m - x_1) / (1 + sqrt(w_1 / n)))
 Statistics factored_statistics(const Sample& sample, const FirstRows& first_rows, bool per_class) {
   note_taken(Path::factored_statistics);
   const Index n = sample.rows.count, d = sample.rows.width, classes = sample.classes;
@@ -104,6 +107,7 @@ Statistics factored_statistics(const Sample& sample, const FirstRows& first_rows
   return s;
 }
 
+// The statistics from one pass over the rows, and what shows whether they can be trusted.
 struct Pass {
   Statistics statistics;
   Vector shifted_squares;   // of each column, about the shifts

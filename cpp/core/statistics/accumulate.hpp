@@ -38,7 +38,7 @@ class SharedShifts {
 
   Moments moments_of(const Sample& part) const;
 
-  // Of `rows`, from their moments. Nothing where they are better read again.
+  // As statistics_from_moments.
   std::optional<Statistics> statistics_of(Moments total, const Sample& rows) const;
 
  private:
@@ -46,8 +46,9 @@ class SharedShifts {
   bool per_class_, finds_copies_;
 };
 
-// Of `rows`, from their moments about `shifts`. Nothing where they are better read again, as where
-// a column's squares about those are more than `most_cancellation` times its scatter.
+// The statistics of `rows`, from their moments about `shifts`. Nothing if the caller should use
+// `accumulate` instead: where a class is empty, the rows are wide or hold fill values, or a
+// column's squares about the shifts are more than `most_cancellation` times its scatter.
 std::optional<Statistics> statistics_from_moments(Moments total, const Matrix& shifts,
                                                   const Sample& rows, const Gathering& options,
                                                   double most_cancellation);

@@ -51,6 +51,8 @@ void join_copies(RowList& rows, std::size_t sorted) {
   rows.resize(kept);
 }
 
+// From a sorted list with no copies in it. The list is dropped once it is too long to matter, and
+// the sizes are kept only if copies make them smaller than those of `s`.
 DistinctRows described(RowList rows, const Statistics& s) {
   SampleSizeSums sums(s.classes());
   Vector counts = Vector::Zero(s.classes());
@@ -68,8 +70,9 @@ DistinctRows described(RowList rows, const Statistics& s) {
   return {std::move(list), std::move(sizes), std::move(counts)};
 }
 
-// Measurements nearly always show this in one column, which spares hashing whole rows. Each value
-// marks a place in a table, so that those marked are at most the distinct values.
+// Whether the first column alone has at least `distinct` different values. That of measurements
+// nearly always has, which spares hashing whole rows. Each value marks a place in a hash table, so
+// the marks are a lower bound on the number.
 bool first_column_shows(const Rows& rows, double distinct) {
   const Index count = std::min(rows.count, Index(1.2 * distinct));
   if (rows.sparse() || double(count) < distinct) return false;

@@ -5,7 +5,8 @@
 
 namespace fisherlda {
 
-// diag(roots) F, and below that any sparse rows, times `sparse_root`.
+// Z is rows() x d. Its top is diag(roots) F for dense rows F, and below that are any sparse rows,
+// times `sparse_root`.
 struct Factor {
   SharedMatrix storage;
   Span span;  // F is these rows of the storage
@@ -23,8 +24,8 @@ struct Factor {
   Matrix cross_product() const;                          // Z'Z
   Matrix dense() const;                                  // Z
 
-  // What `products` would multiply columns in its range by, without forming it. The factor must
-  // outlive it.
+  // The map from y to products(inverse_std) y, for columns y in the range of Z, without forming
+  // that matrix. The factor must outlive it.
   LinearMap row_map(const Vector& inverse_std) const;
 };
 

@@ -95,7 +95,8 @@ Scatter Scatter::sum(const std::vector<Scatter>& terms) {
   total.set_groups(std::move(groups));
   require(std::isfinite(total.diagonal_.sum()),
           "The scatter overflows float64. Rescale the columns of X.");
-  // A stored cell is kept three times over, with its place.
+  // The memory of the factor, in doubles. A sparse cell is kept three times, each with a 32-bit
+  // index.
   double numbers = 4.5 * double(total.sparse_cells());
   for (const Block& block : total.blocks_) numbers += double(block.span.size() * d);
   if (squares.empty() && numbers < double(d) * double(d)) return total;
@@ -112,8 +113,9 @@ Scatter Scatter::sum(const std::vector<Scatter>& terms) {
           term->scale_ * term->matrix_->middleRows(s.begin, s.size());
     }
   });
-  if (total.is_sparse())
-    m.diagonal() = total.diagonal_.transpose();  // which nothing was subtracted from
+  // Sparse rows' products are centred by subtraction. The known diagonal has lost no digits to
+  // that.
+  if (total.is_sparse()) m.diagonal() = total.diagonal_.transpose();
   return of_matrix(std::move(m));
 }
 

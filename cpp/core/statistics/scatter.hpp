@@ -25,9 +25,10 @@ class Scatter {
 
   static Scatter of_groups(std::vector<SparseGroup> groups, Vector diagonal);
 
-  // If the scatter is of nothing but sparse rows of this total weight, they can be centred anew
-  // when others join them. `gained` is what that adds to the diagonal.
+  // Whether the scatter is nothing but sparse rows, of this total weight.
   bool holds_all_rows(double weight) const;
+  // The scatter of the rows of two such scatters together, about new class means (K x d). `gained`
+  // is what moving to those means adds to the diagonal.
   static Scatter recentred(const Scatter& a, const Scatter& b, const SharedMatrix& means,
                            const Vector& gained);
 
@@ -51,22 +52,24 @@ class Scatter {
   Matrix times(MatrixIn x) const;               // x S
   Matrix times_columns(const Matrix& x) const;  // S x, for rows of whole vectors
   Matrix forms(MatrixIn x) const;               // x S x'
-  Matrix columns(const Indices& chosen) const;  // one to a row
+  Matrix columns(const Indices& chosen) const;  // those columns of S, one to a row
 
-  // The smaller of that scaled matrix and its factor's products, which have the same spectrum.
+  // With D = diag(inverse_std): D S D (d x d), or where S = Z'Z has a factor of fewer rows, Z D D
+  // Z'. Both have the same nonzero eigenvalues.
   Matrix smaller_square(const Vector& inverse_std) const;
 
-  // The sum of that square's squares. A large sparse scatter never forms it.
+  // The sum of the squared entries of that matrix, which a large sparse scatter never forms.
   double squared_norm(const Vector& inverse_std) const;
 
-  // The order of that square, and the multiplications in a product with one vector.
+  // The order of that matrix, and the multiplications in a product of S with one vector.
   Index smaller_order() const;
   double product_cost() const;
   bool is_sparse() const { return !groups_.empty(); }
   Index sparse_cells() const;
 
-  // Only if there are fewer rows than features, and no matrix. Rows that lie apart are copied;
-  // `gathered` does it once.
+  // Z with S = Z'Z; nothing if S is held as a matrix, or has d rows or more. Rows that lie in
+  // several blocks are copied into one at each call. `gathered` returns the same scatter with that
+  // copy made once.
   std::optional<Factor> factor() const;
   Scatter gathered() const;
 

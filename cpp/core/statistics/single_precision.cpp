@@ -102,7 +102,9 @@ Matrix exact_products(const Sample& sample, const Statistics& s, const Matrix& v
   return parts[0].leftCols(d);
 }
 
-// With E the error in R V', R gains E V + V'E' - V'(V E)V: the least change that makes R V' exact.
+// R is the standardised scatter (d x d), and V has the weak directions as rows (m x d). With E the
+// exact R V' less the float32 one (d x m), R gains E V + V'E' - V'(V E)V: the least change that
+// makes R V' exact.
 void correct_weak_directions(Statistics& s, const Vector& squares, const Matrix& weak,
                              const Sample& sample) {
   const Vector inverse_std = inverse_roots_or_zero(squares);

@@ -269,7 +269,9 @@ Matrix SparseFactor::class_means() const {
   return means;
 }
 
-// With H = (A + Z) D O' / 2, it is A D A' less H[i, class j] roots[j] and the transpose of that.
+// With D = diag(squares), O the class means and H = (A + Z) D O' / 2 (rows x classes),
+//
+//     (Z D Z')[i, j] = (A D A')[i, j] - H[i, class of j] roots[j] - H[j, class of i] roots[i]
 Matrix SparseFactor::row_products(const Vector& squares) const {
   Matrix products = lower_products(by_row_, by_column_, squares.data());
   const Matrix means = class_means() * squares.asDiagonal();

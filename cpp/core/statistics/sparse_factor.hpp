@@ -6,8 +6,8 @@
 
 namespace fisherlda {
 
-// Rows of one class as they came. All the groups that point to one mean scatter about it, and it is
-// theirs together.
+// Some uncentred rows of one class. Several groups may point to one row of `means`, which must then
+// be the mean of all their rows together.
 struct SparseGroup {
   struct Rows {
     Compressed cells;  // their places ascend

@@ -12,8 +12,12 @@ namespace {
 // beside a new row, but keeps its mean and its covariance.
 constexpr double kLeastWeight = 1e-250, kLeastWeightShare = 1e-100;
 
-// Moves the means of `s`, which are a's, to those of a and b together. Returns a row for each of
-// `shared`, the classes that both have, whose product their scatter gains.
+// Moves the means of `s`, which start as a's, to those of a and b together, and lists in `shared`
+// the classes that both have. For each of those it returns the row
+//
+//     g = sqrt(n_a n_b / (n_a + n_b)) times the gap between the two means,
+//
+// since the class's scatter gains g'g.
 Matrix merge_means(Statistics& s, const Statistics& a, const Statistics& b, Indices& shared) {
   for (Index k = 0; k < s.classes(); ++k) {
     if (b.counts[k] > 0 && a.counts[k] > 0) shared.push_back(k);
@@ -180,8 +184,8 @@ Statistics relabelled(const Statistics& s, const std::vector<Label>& positions, 
   for (Index k = 0; k < s.classes(); ++k) {
     const Index to = positions[k];
     if (to < 0) {
-      moved.rows -=
-          s.sizes.kish[k];  // no more than its rows, and exactly those if they weigh alike
+      // Kish's size is at most the class's number of rows, and exactly that if they weigh alike.
+      moved.rows -= s.sizes.kish[k];
       continue;
     }
     require(to < classes, "A class position is out of range.");

@@ -26,8 +26,8 @@ struct Statistics {
   Vector from_float32;     // see Rows::float32_columns
   DistinctRows distinct;
 
-  // For each column that a fill value swamps, the variance of the other rows, and zero for other
-  // columns. It is empty for most data. See fill_values.hpp.
+  // For each column that a fill value such as 1e20 swamps, the variance of the rows without one,
+  // and zero for other columns. It is empty for most data. See fill_values.hpp.
   Vector ordinary;
   // Not stored: whether the rows are a fold's, and ordinary gaps that a stream of few rows has met.
   bool is_fold = false;

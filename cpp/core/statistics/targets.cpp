@@ -13,8 +13,9 @@
 namespace fisherlda {
 namespace {
 
-// A target whose classes are so far apart that its scatter is a smaller share of the total than one
-// in this would lose two digits, and is gathered by itself.
+// A target's scatter is the total less what lies between its classes. Where the total is more than
+// this many times the result, the subtraction would lose two digits, so that target is gathered by
+// itself.
 constexpr double kMostSharedCancellation = 64;
 
 // Some targets, and all the columns that any of them has, ascending.

@@ -7,12 +7,13 @@ namespace fisherlda {
 
 Trained train_gaussian(const Sample& sample, const Spec& spec, const Callbacks& callbacks);
 
-// Whether that gathers the pooled statistics of the rows as they are; and the rest of it, given
-// those.
+// Whether train_gaussian starts by gathering the plain pooled statistics of the rows. If so, a
+// caller who has those can pass them in.
 bool takes_pooled_statistics(const Sample& sample, const Spec& spec);
 Trained train_gaussian(const Sample& sample, Statistics s, const Spec& spec);
 
-// Its middle, for loops that keep only the model: calibrated if asked, with no caller's estimator.
+// A lighter form of train_gaussian, for loops that keep only the model. It calibrates if the Spec
+// asks, but takes no covariance estimator of the caller's.
 struct GaussianFit {
   Statistics statistics;
   Solution solution;

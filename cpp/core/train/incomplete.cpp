@@ -42,12 +42,13 @@ class Completer {
   const Sample& sample_;
   const Spec spec_;
   const bool per_class_;
-  double varying_ = 0;    // how many columns do; the others' cells count for nothing below
-  Vector completeness_;   // of each class's rows, beside complete ones
-  Vector complete_rows_;  // how many of them are
+  double varying_ = 0;    // how many columns vary; only their cells count in the next two
+  Vector completeness_;   // K: the mean squared share of a row's cells that are there
+  Vector complete_rows_;  // K: the number of rows that lack none
   std::vector<std::vector<Pattern>> patterns_;  // of each scatter's rows
-  std::vector<Matrix> remaining_;               // what the missing cells add to each
-  Matrix fixed_variances_;  // and what those that stay at their means add to its diagonal
+  std::vector<Matrix> remaining_;               // what the missing cells' covariance adds to each
+  // A row for each scatter: what the cells that stay at their means add to its diagonal.
+  Matrix fixed_variances_;
 };
 
 // What a step adds to a column's variance must be in that column's own scale. So any shrinkage is
@@ -145,6 +146,8 @@ double Completer::ridge(Index k) const {
   return kStepRidge + 1 / (spec_.quadratic() ? s.size(k) : s.size());
 }
 
+// Sets the missing cells of a pattern's rows to their conditional means, and adds their conditional
+// covariance to `remaining` (d x d). Returns the largest move of a cell, in standard deviations.
 double Completer::fill(const Pattern& pattern, const DensePrecision& precision,
                        const Vector& inverse_std, Matrix& remaining) {
   const Conditional given(precision, pattern.missing);

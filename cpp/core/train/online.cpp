@@ -66,7 +66,9 @@ OnlineStatistics OnlineStatistics::decayed(double factor) const {
   return factor == 1 ? *this : after(stream_.decayed(factor), {{factor, nullptr}});
 }
 
-// A start is put off until solves have cost about as much, and again if it was wasted.
+// Applies the changes to the last request's updates if it can, and otherwise decides whether to
+// start new ones. A start is put off until solves have cost about as much as it does, and for
+// longer if the last start served too few requests to repay it.
 OnlineStatistics::Outcome OnlineStatistics::follow(const Spec& spec) const {
   const Index count = Index(changes_.size()),
               capacity = RankOneUpdates::capacity(stream_.features());
@@ -103,6 +105,7 @@ std::shared_ptr<const UpdatedModel> OnlineStatistics::model(const Spec& spec) co
   if (!spec.uses_only(option::kPlainLinear)) return nullptr;
   const auto& updates = own_.or_made_by([&] { return follow(spec); }).updates;
   if (!updates) return nullptr;
+  // The outcome may have been decided for another Spec, so the scoring is worked out for this one.
   auto scoring = updates->scoring(spec.covariance, spec.decision.priors_for(updates->counts()));
   if (!scoring) return nullptr;
   return std::make_shared<const UpdatedModel>(updates, std::move(*scoring), spec.decision.costs);

@@ -47,8 +47,8 @@ class OnlineStatistics {
   // What became of the last request for a model.
   struct Outcome {
     std::shared_ptr<const RankOneUpdates> updates;
-    Index wait = 0;    // predictions to go before updates are started
-    Index served = 0;  // and those since they were
+    Index wait = 0;    // requests to be answered by a solve before updates are started
+    Index served = 0;  // requests that the updates have answered since they were
   };
 
   // A decay, and then perhaps a row.
@@ -63,7 +63,7 @@ class OnlineStatistics {
   Stream stream_;
   std::optional<Outcome> last_;  // nothing if that was many rows ago
   std::vector<Change> changes_;  // since then
-  Lazy<Outcome> own_{nullptr};
+  Lazy<Outcome> own_{nullptr};   // for this value, as its first request decided
 };
 
 }  // namespace fisherlda

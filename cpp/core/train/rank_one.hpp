@@ -74,7 +74,7 @@ class RankOneUpdates {
   std::vector<std::shared_ptr<const MovedMean>> moved_;
   Matrix forms_;  // m'R m, for each lambda and each mean m
 
-  // Old weights do not fade here. New ones grow instead, by this.
+  // A decay leaves the old weights as they are, and multiplies those of later rows by this instead.
   double inflation_ = 1;
   Vector counts_, diagonal_;  // of S
   double squares_ = 0;        // of the weights
