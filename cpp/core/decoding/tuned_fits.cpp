@@ -218,7 +218,7 @@ void reduce_together(TargetFit* const* fits, Index count, Index classes) {
 }
 
 // The problems of one call share these, by their classes' sizes.
-const TuningSample& sample_for(Vector counts, std::deque<TuningSample>& known) {
+const TuningSample& sample_for(const Vector& counts, std::deque<TuningSample>& known) {
   for (const TuningSample& sample : known) {
     if (sample.counts == counts) return sample;
   }
@@ -237,7 +237,7 @@ std::optional<ClassMoments> class_moments(const TunedProblem& problem, Index cla
   if (!counts.all() || rows.x.rows() == classes ||
       !rule.tunes_pooled(n - double(classes), rows.x.cols()))
     return std::nullopt;
-  const TuningSample& sample = sample_for(std::move(counts), samples);
+  const TuningSample& sample = sample_for(counts, samples);
   // Among many classes tuning looks at only some. Only a forced path brings so many here.
   if (Index(sample.classes.size()) < classes) return std::nullopt;
   Matrix means = means_by_class(rows.x, problem.labels, sample.counts);
