@@ -13,6 +13,9 @@ namespace {
 // covariance is first shrunk as LDA's is.
 constexpr double kFreedomForMaximum = 2;
 
+// Sizes that come from fractional weights are whole numbers only to within this share.
+constexpr double kRoundingOfSizes = 1e-9;
+
 // The sizes and weights of the classes that have rows. Where only the weights' ratios count, a
 // class that weighs less than one typical row counts in part, so that it fades as its weight does.
 WhitenedClasses classes_without_means(const Statistics& s) {
@@ -28,12 +31,14 @@ CovarianceModel within_classes(const Statistics& s) {
   for (const Index k : s.present()) divisor += s.counts[k] - s.counts[k] / s.size(k);
   Covariance c = weighted_scatter(s, Vector::Constant(s.classes(), 1 / divisor), nullptr);
 
-  // Redundant columns need no rows of their own, so the test goes by the rank.
-  const double most = Evidence::for_pooled_covariance(s).freedom * (1 + 1e-9) / kFreedomForMaximum;
+  // Only the directions that vary within the classes need rows, so redundant columns do not count.
+  const double freedom = std::max(Evidence::for_pooled_covariance(s).freedom, 0.0);
+  const double most = freedom * (1 + kRoundingOfSizes) / kFreedomForMaximum;
   if (double(s.features()) <= most || s.features() <= kWidestWithoutRidge) {
     CovarianceModel plain(s, c, kDefaultTol);
-    const bool loses_separation = plain.has_flat_separation() && plain.flat_axes().rows() == 0;
-    if (double(plain.rank()) <= most && !loses_separation) return plain;
+    const Index flat = plain.flat_axes().rows();
+    const bool loses_separation = plain.has_flat_separation() && flat == 0;
+    if (double(plain.rank() - flat) <= most && !loses_separation) return plain;
   }
   shrink_as_tuned(c, s, std::nullopt);
   return {s, std::move(c), kDefaultTol};
@@ -63,8 +68,8 @@ Model projection_model(Vector mean, Axes axes, const CovarianceModel& within) {
 }  // namespace
 
 bool suffices_for_plda(const Statistics& s) {
-  constexpr double kKishRounding = 1e-9;
-  return s.present_classes() >= 2 && classes_without_means(s).sizes.maxCoeff() > 1 + kKishRounding;
+  return s.present_classes() >= 2 &&
+         classes_without_means(s).sizes.maxCoeff() > 1 + kRoundingOfSizes;
 }
 
 Plda train_plda(const Statistics& s, const PldaSpec& spec) {
