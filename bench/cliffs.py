@@ -139,7 +139,9 @@ def calibrated_losses():
 
 def report():
     warnings.simplefilter("ignore")
-    yield from table("Cliffs", ("job", "percent", "beside", "percent", "points lost"), accuracies())
+    yield from table(
+        "Difficult data", ("job", "percent", "beside", "percent", "points lost"), accuracies()
+    )
     columns = ("data", "default", "`shrinkage=0`")
     yield from table(
         "Calibrated log loss over that of the priors, at n - K = d", columns, calibrated_losses()

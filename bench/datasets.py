@@ -34,7 +34,7 @@ def real_sets():
     return {name: (X, np.unique(y, return_inverse=True)[1]) for name, (X, y) in sets.items()}
 
 
-# No constant of LDA's tuning was chosen on these. QDA's were on all but the last three.
+# No constant of LDA's tuning was chosen on these.
 HELD_OUT = (
     "photographs",
     "emg, later",
@@ -45,6 +45,7 @@ HELD_OUT = (
     "tissue, 8 genes",
     "haxby, 24 voxels",
 )
+HELD_OUT_FOR_QDA = HELD_OUT[-3:]
 
 
 def p300(name):

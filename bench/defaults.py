@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from datasets import HELD_OUT, draw, sample, wider_sets
+from datasets import HELD_OUT, HELD_OUT_FOR_QDA, draw, sample, wider_sets
 from fisherlda import LinearDiscriminantAnalysis as LDA
 from fisherlda import LinearDiscriminantAnalysisCV as LDACV
 from fisherlda import QuadraticDiscriminantAnalysis as QDA
@@ -143,7 +143,7 @@ def quadratic(sets):
         if sizes and d <= 64:
             own = cases[name] = np.array([quadratic_case(X, y, size) for size in sizes])
             figures = points(own[:, 0].mean()), points(own[:, 0].max()), Ratio(np.median(own[:, 1]))
-            yield name + " *" * (name in HELD_OUT), f"{sizes[0]} to {sizes[-1]}", *figures
+            yield name + " *" * (name in HELD_OUT_FOR_QDA), f"{sizes[0]} to {sizes[-1]}", *figures
     gaps, ratios = np.concatenate(list(cases.values())).T
     yield (
         "all",
@@ -163,7 +163,7 @@ def report():
         *gaps,
         "in mixed units",
         "CV model under it, at worst",
-        "step at the line",
+        "step at the threshold",
         "log loss / best",
     )
     yield from table("Default LDA", columns, linear(sets))
