@@ -100,43 +100,43 @@ class ClassStatistics(CopiesWhole):
 
     @property
     def classes(self) -> Array:
-        """The sorted labels, (K,)."""
+        """The sorted labels, (n_classes,)."""
         return np.empty(0) if self._named is None else self._named.classes
 
     @property
     def feature_names(self) -> Array | None:
-        """The column names, (d,), if the rows came with any."""
+        """The column names, (n_features,), if the rows came with any."""
         return None if self._named is None else self._named.names
 
     @property
     def counts(self) -> Array:
-        """The total weight of each class, (K,)."""
+        """The total weight of each class, (n_classes,)."""
         return np.empty(0) if self._named is None else self._named.native.counts
 
     @property
     def means(self) -> Array:
-        """The class means, (K, d)."""
+        """The class means, (n_classes, n_features)."""
         return np.empty((0, 0)) if self._named is None else self._named.native.means
 
     @property
     def sums(self) -> Array:
-        """The weighted sum of each class's rows, (K, d)."""
+        """The weighted sum of each class's rows, (n_classes, n_features)."""
         sums: Array = self.counts[:, None] * self.means
         return sums
 
     @property
     def within_scatter(self) -> Array:
-        """Sw, the sum of the outer products of the rows about their class means, (d, d)."""
+        """Sw, the scatter of the rows about their class means, (n_features, n_features)."""
         return np.empty((0, 0)) if self._named is None else self._named.native.within_scatter()
 
     @property
     def between_scatter(self) -> Array:
-        """Sb, the count-weighted sum of those of the class means about their mean, (d, d)."""
+        """Sb, the count-weighted scatter of the class means, (n_features, n_features)."""
         return np.empty((0, 0)) if self._named is None else self._named.native.between_scatter()
 
     @property
     def class_scatters(self) -> Array:
-        """Each class's own scatter, (K, d, d). It needs ``per_class=True``."""
+        """Each class's scatter, (n_classes, n_features, n_features). It needs ``per_class``."""
         if not self._per_class:
             raise AttributeError("class_scatters needs ClassStatistics(per_class=True).")
         if self._named is None:

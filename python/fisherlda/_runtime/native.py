@@ -19,6 +19,7 @@ with suppress(ImportError):
     register_with_threadpoolctl(core, __version__)
 
 TooLargeError = core.TooLargeError
+TooLargeError.__doc__ = "A job is past a limit or cannot fit. It is a MemoryError and a ValueError."
 
 
 def build_info() -> dict[str, Any]:
