@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._estimator.base import is_ours
+from ._estimator.discriminant import is_ours
 from ._estimator.fit import Fit
 from ._estimator.gaussian_fit import GaussianFit
 from ._estimator.named_statistics import NamedStatistics

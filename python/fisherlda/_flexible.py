@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._estimator.base import Discriminant
+from ._estimator.discriminant import Discriminant
 from ._estimator.fit import MappedFit
 from ._estimator.mapped import mapped_fit, mapped_settings
 from ._estimator.projection import ProjectionMixin

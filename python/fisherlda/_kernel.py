@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._estimator.base import Discriminant
+from ._estimator.discriminant import Discriminant
 from ._estimator.fit import MappedFit
 from ._estimator.mapped import mapped_fit, mapped_settings
 from ._estimator.projection import ProjectionMixin

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._estimator.base import Discriminant
+from ._estimator.discriminant import Discriminant
 from ._estimator.gaussian import GaussianMixin
 from ._estimator.linear import LinearMixin
 from ._estimator.projection import ProjectionMixin

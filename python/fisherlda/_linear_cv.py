@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._estimator.base import Discriminant
+from ._estimator.discriminant import Discriminant
 from ._estimator.gaussian import GaussianMixin
 from ._estimator.gaussian_fit import GaussianFit, SearchScores
 from ._estimator.linear import LinearMixin

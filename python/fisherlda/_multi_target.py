@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ._estimator.base import is_ours
+from ._estimator.discriminant import is_ours
 from ._estimator.sklearn import BaseEstimator, ClassifierMixin, NotFittedError
 from ._estimator.streaming import StreamingMixin
 from ._estimator.targets import TargetData, extend_targets, fit_targets

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._estimator.base import Discriminant
+from ._estimator.discriminant import Discriminant
 from ._estimator.gaussian import GaussianMixin
 from ._estimator.streaming import StreamingMixin
 from ._input.settings import Settings, read_settings

@@ -12,17 +12,19 @@ from .._input.rows import read_new_rows
 from .._input.settings import Settings
 from .._predictor import Output
 from .._runtime.util import Array, replace_with
-from .base import Mixin
 from .gaussian_fit import GaussianFit
 from .training import gaussian_fit, train
 
 if TYPE_CHECKING:
     from .._statistics import ClassStatistics
+    from .discriminant import Discriminant as _Discriminant
+else:
+    _Discriminant = object
 
 _Self = TypeVar("_Self", bound="GaussianMixin")
 
 
-class GaussianMixin(Mixin):
+class GaussianMixin(_Discriminant):
     """The methods and attributes of models that are made from class statistics."""
 
     def _settings(self) -> Settings:

@@ -32,8 +32,27 @@ class SearchScores(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class GaussianFit(Fit):
+class StatisticsFit(Fit):
+    """A fit that keeps the statistics of its rows, and so can go on learning."""
+
     statistics: core.Statistics
+    has_scatter: bool = True  # a pickle may have left it out
+
+    @property
+    def named(self) -> "named_statistics.NamedStatistics":
+        if not self.has_scatter:
+            raise _NoScatterError(
+                "This model was pickled without its scatter, as one is after a fit to large "
+                "sparse rows, or inside a SlidingEstimator. It predicts and transforms; for more, "
+                "fit it again. LDA and QDA pickle the scatter if store_covariance=True."
+            )
+        if len(self.classes) != len(self.statistics.counts):
+            raise ValueError("classes_ does not have a label for each class of the statistics.")
+        return named_statistics.NamedStatistics(self.statistics, self.classes, self.names)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GaussianFit(StatisticsFit):
     settings: Settings
     # The estimator's parameters when it made this fit, whatever has been set since.
     parameters: Mapping[str, object] | None = None
@@ -43,7 +62,6 @@ class GaussianFit(Fit):
     row_covariances: tuple[core.Covariance, ...] = ()
     reported_covariance: core.Covariance | None = None
     declared: Array | None = None  # the only classes that partial_fit may meet
-    has_scatter: bool = True  # a pickle may have left it out
     # What `settings` call the classes, if `classes` have been assigned since.
     trained_classes: Array | None = None
     search: SearchScores | None = None
@@ -65,18 +83,6 @@ class GaussianFit(Fit):
             settings=settings,
         )
         return fit
-
-    @property
-    def named(self) -> "named_statistics.NamedStatistics":
-        if not self.has_scatter:
-            raise _NoScatterError(
-                "This model was pickled without its scatter, as one is after a fit to large "
-                "sparse rows, or inside a SlidingEstimator. It predicts and transforms; for more, "
-                "fit it again, with store_covariance=True if it is to be pickled."
-            )
-        if len(self.classes) != len(self.statistics.counts):
-            raise ValueError("classes_ does not have a label for each class of the statistics.")
-        return named_statistics.NamedStatistics(self.statistics, self.classes, self.names)
 
     @lazy
     def spec(self) -> core.Spec:

@@ -7,16 +7,17 @@ import numpy as np
 from .._predictor import Output
 from .._runtime.util import Array, frozen
 from .base import Mixin
-from .sklearn import TransformerMixin, with_default_weights
+from .sklearn import ClassifierMixin, TransformerMixin, with_default_weights
 
 
 class ProjectionMixin(TransformerMixin, Mixin):
     """The methods and attributes of estimators that have discriminant axes."""
 
     def get_metadata_routing(self) -> Any:
-        """scikit-learn's metadata request. By default `fit` takes a routed ``sample_weight``, and
-        `fit_transform` ignores it, as scikit-learn's LDA does when it is an inner step."""
-        return with_default_weights(super().get_metadata_routing())  # type: ignore[misc]
+        """scikit-learn's metadata request. By default a classifier's `fit` takes a routed
+        ``sample_weight``, and its `fit_transform` ignores it, as in scikit-learn's LDA."""
+        request = super().get_metadata_routing()  # type: ignore[misc]
+        return with_default_weights(request) if isinstance(self, ClassifierMixin) else request
 
     def transform(self, X: Any) -> Array:
         """The rows' coordinates on the discriminant axes, of shape (n_samples, n_components)."""
@@ -47,5 +48,5 @@ class ProjectionMixin(TransformerMixin, Mixin):
     @property
     def explained_variance_ratio_(self) -> Array:
         """Each kept axis's share of the sum of the eigenvalues, of shape (n_components,)."""
-        values = self.eigenvalues_
-        return frozen(values[: self._fitted().model.components] / (values.sum() or 1))
+        axes = self._fitted().model.axes
+        return frozen(axes.eigenvalues[: axes.kept] / (axes.eigenvalues.sum() or 1))

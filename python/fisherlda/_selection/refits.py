@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator.base import Discriminant
+from .._estimator.discriminant import Discriminant
 from .._estimator.sklearn import clone, routes_metadata
 from .._input.arrays import take_rows
 from .._input.by_class import (

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._estimator.base import is_ours
+from .._estimator.discriminant import is_ours
 from .._estimator.gaussian import GaussianMixin
 from .._estimator.sklearn import BaseEstimator, NotFittedError, TransformerMixin, clone
 from .._input.class_sets import positions_of

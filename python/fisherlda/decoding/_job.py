@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator.base import is_ours
+from .._estimator.discriminant import is_ours
 from .._estimator.streaming import StreamingMixin
 from .._input.data import class_error
 from .._runtime.native import core

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimator.base import Discriminant
+from .._estimator.discriminant import Discriminant
 from .._input.splits import read_splits, training_rows
 from .._runtime.native import core
 from .._runtime.progress import is_watched, progress

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._estimator.base import Discriminant
+from .._estimator.discriminant import Discriminant
 from .._estimator.fit import Fit
 from .._input.by_class import class_numbers
 from .._input.class_sets import class_members
