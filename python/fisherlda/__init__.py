@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ._load import load
     from ._multi_target import MultiTargetDiscriminantAnalysis
     from ._permutation_test import permutation_test_score
+    from ._plda import ProbabilisticLinearDiscriminantAnalysis
     from ._quadratic import QuadraticDiscriminantAnalysis
     from ._statistics import ClassStatistics
     from ._stepwise import StepwiseSelector
@@ -41,6 +42,7 @@ __all__ = [
     "MultiTargetDiscriminantAnalysis",
     "NotFittedError",
     "Predictor",
+    "ProbabilisticLinearDiscriminantAnalysis",
     "QuadraticDiscriminantAnalysis",
     "StepwiseSelector",
     "Summary",
@@ -62,6 +64,7 @@ _LAZY = {
     "LinearDiscriminantAnalysisCV": "._linear_cv",
     "MultiTargetDiscriminantAnalysis": "._multi_target",
     "NotFittedError": "._estimator.sklearn",
+    "ProbabilisticLinearDiscriminantAnalysis": "._plda",
     "QuadraticDiscriminantAnalysis": "._quadratic",
     "StepwiseSelector": "._stepwise",
     "load": "._load",

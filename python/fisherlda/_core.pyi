@@ -1,4 +1,4 @@
-"""The interface of the extension modules, one of which `_native` loads."""
+"""The interface of the extension modules, one of which `_runtime/native.py` loads."""
 
 from collections.abc import Callable, Sequence
 from enum import Enum, IntEnum
@@ -445,6 +445,18 @@ def crossnobis(
 def stepwise(
     s: Statistics, enters: bool, removes: bool, p_enter: float, p_stay: float, most: int, /
 ) -> tuple[list[int], list[tuple[int, bool, float, float, float]], float, float]: ...
+def suffices_for_plda(s: Statistics, /) -> bool: ...
+def train_plda(
+    s: Statistics, components: int, max_iter: int, tol: float, /
+) -> tuple[Model, int, bool]: ...
+def plda_covariances(s: Statistics, model: Model, /) -> tuple[_Array, _Array]: ...
+
+class Verifier:
+    def __init__(self, model: Model, /) -> None: ...
+    def score_pairs(self, a: _AnyRows, b: _AnyRows, single: bool, /) -> _Array: ...
+    def score_matrix(
+        self, x: _AnyRows, enrolled: _AnyRows, counts: _Array, single: bool, /
+    ) -> _Array: ...
 
 class UpdatedModel:
     def answer(

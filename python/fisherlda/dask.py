@@ -1,4 +1,4 @@
-"""LDA and QDA on Dask arrays and DataFrames. It needs the ``dask`` extra.
+"""LDA, QDA and probabilistic LDA on Dask arrays and DataFrames. It needs the ``dask`` extra.
 
 Each block of rows is reduced to class statistics where it lies, and those merge in a tree.
 """
@@ -23,10 +23,11 @@ with needs_extra("dask"):
 
 if TYPE_CHECKING:
     from ._estimator.streaming import StreamingMixin
+    from ._plda import ProbabilisticLinearDiscriminantAnalysis
 
 __all__ = ["fit", "predict", "predict_proba", "statistics", "transform"]
 
-_Model = TypeVar("_Model", bound="StreamingMixin")
+_Model = TypeVar("_Model", bound="StreamingMixin | ProbabilisticLinearDiscriminantAnalysis")
 _FAN_IN = 4
 
 # Tasks that put rows in the order in which they happen to arrive.
@@ -36,11 +37,15 @@ _UNORDERED = re.compile(r"diskshuffle|shuffle.p2p|p2p.?shuffle|hash.?join")
 def fit(
     m: _Model, X: Any, y: Any, sample_weight: Any = None, *, progress: bool | None = None
 ) -> _Model:
-    """Fits an LDA or QDA estimator to Dask collections, and returns it. See `statistics`."""
+    """Fits LDA, QDA or probabilistic LDA to Dask collections, and returns the estimator.
+
+    X is (n, d), and y and `sample_weight` are (n,). The arguments are those of `statistics`.
+    """
     if not hasattr(m, "fit_statistics"):
-        raise TypeError(f"Dask fits need LDA or QDA; got {type(m).__name__}.")
-    per_class = m._statistics_settings().needs.class_scatters
-    return m.fit_statistics(statistics(X, y, sample_weight, per_class=per_class, progress=progress))
+        raise TypeError(f"Dask fits need LDA, QDA or probabilistic LDA; got {type(m).__name__}.")
+    per_class = m._needs_class_scatters()
+    m.fit_statistics(statistics(X, y, sample_weight, per_class=per_class, progress=progress))
+    return m
 
 
 def statistics(
@@ -95,17 +100,17 @@ def statistics(
 
 
 def predict(m: Any, X: Any) -> Any:
-    """The labels, as a lazy Dask array (n,). `m` is a fitted estimator or a `Predictor`."""
+    """The labels, as a lazy Dask array (n_samples,). `m` is a fitted estimator or a `Predictor`."""
     return _map_rows(m, X, Output.LABELS)
 
 
 def predict_proba(m: Any, X: Any) -> Any:
-    """The probabilities, as a lazy Dask array (n, K)."""
+    """The probabilities, as a lazy Dask array (n_samples, n_classes)."""
     return _map_rows(m, X, Output.PROBABILITIES)
 
 
 def transform(m: Any, X: Any) -> Any:
-    """The projection, as a lazy Dask array (n, n_components)."""
+    """The projection, as a lazy Dask array (n_samples, n_components)."""
     return _map_rows(m, X, Output.PROJECTION)
 
 
@@ -230,9 +235,18 @@ def _apply(block: Any, predictor: Predictor, output: Output) -> Array:
     return predictor._output(inputs, output)
 
 
+def _predictor_of(m: Any, output: Output) -> Predictor:
+    if isinstance(m, Predictor):
+        return m
+    if hasattr(m, "score_pairs") and output is not Output.PROJECTION:
+        raise TypeError(f"{type(m).__name__} is not a classifier. It only transforms Dask's rows.")
+    predictor: Predictor = m._fitted().predictor if hasattr(m, "score_pairs") else m.predictor()
+    return predictor
+
+
 def _map_rows(m: Any, X: Any, output: Output) -> Any:
     _require_collection(X)
-    predictor = m if isinstance(m, Predictor) else m.predictor()
+    predictor = _predictor_of(m, output)
     is_array = isinstance(X, da.Array)
     # Trying no rows finds the result's type and width, and refuses the wrong columns at once.
     empty = _apply(np.empty((0, X.shape[1]), X.dtype) if is_array else X._meta, predictor, output)

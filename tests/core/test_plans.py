@@ -45,6 +45,11 @@ def ranked(n, d, k):
     return np.column_stack([m.predict(rows), *m.predict_top_k(rows, 3)])
 
 
+def ratios():
+    X, y = converted(np.float32, 600, 20, 100)
+    return fisherlda.ProbabilisticLinearDiscriminantAnalysis().fit(X, y).score_matrix(X, X[:70])
+
+
 def scored(n):
     X, y = blobs(300, 33, 4)
     return LDA().fit(X, y).predict_proba(X[:n])
@@ -130,6 +135,7 @@ JOBS = {
     "row_scoring": (lambda: scored(3), lambda: scored(300), 1e-9),
     "row_screen": (lambda: one_by_one(900, 256, 130), lambda: one_by_one(300, 70, 13), 0),
     "few_classes": (lambda: one_by_one(300, 33, 8), None, 0),
+    "float32_ratios": (ratios, None, 1e-3),
     "conditioning": (with_gaps, None, 1e-9),
     "sparse_weights": (lambda: probabilities(*words(200, 3000), shrinkage=0.5), None, 1e-9),
     "merged_folds": (

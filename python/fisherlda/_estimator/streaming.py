@@ -39,6 +39,9 @@ class StreamingMixin(_Gaussian):
             )
         return settings
 
+    def _needs_class_scatters(self) -> bool:
+        return self._statistics_settings().needs.class_scatters
+
     def _check_statistics(self, classes: Array, per_class: bool, settings: Settings) -> None:
         if settings.needs.class_scatters and not per_class:
             raise ValueError(
@@ -82,6 +85,7 @@ class StreamingMixin(_Gaussian):
             All the labels that there will be. They then have columns in `predict_proba` from the
             start, with probability zero until a row is seen, and any other label is an error.
         sample_weight : array-like (n,), optional
+            The weight of each row, as for `fit`.
         decay : float in (0, 1]
             First multiplies the weight of all the earlier rows, so that the model forgets. The
             weights are then relative.

@@ -4,6 +4,7 @@ from typing import Any
 
 from .._estimator.fit import Assigned, Fit, MappedFit, Unfitted
 from .._estimator.gaussian_fit import GaussianFit, SearchScores
+from .._estimator.plda_fit import PldaFit, PldaSettings, PldaSolution
 from .._input.settings import Settings
 from .._predictor import model_state, restore_model
 from .._runtime.native import core
@@ -31,14 +32,33 @@ def fit_state(fit: Fit | Unfitted) -> dict[str, Any]:
     if isinstance(fit, MappedFit):
         state["reports"] = _present(gamma=fit.gamma, smoothing=fit.smoothing)
         state["model"] = model_state(fit.solved, with_report=True)
+    if isinstance(fit, PldaFit):
+        return state | _plda_state(fit)
     return state | _gaussian_state(fit) if isinstance(fit, GaussianFit) else state
+
+
+def _keeps_scatter(s: core.Statistics, least: int) -> bool:
+    most = max(least, _IN_PROPORTION * (s.sparse_cells + s.means.size))
+    return s.sparse_order * s.features <= most
+
+
+def _plda_state(fit: PldaFit) -> dict[str, Any]:
+    s = fit.statistics
+    whole = fit.has_scatter and (_keeps_scatter(s, _FEW_NUMBERS) or not core.suffices_for_plda(s))
+    solution = fit.solution_if_known if whole else fit.solution
+    return {
+        "model": solution and model_state(solution.model, with_report=True),
+        "reports": {"n_iter": solution.n_iter, "converged": solution.converged} if solution else {},
+        "statistics": s.fields(whole),
+        "whole": whole,
+        "plda": fit.settings._asdict(),
+    }
 
 
 def _gaussian_state(fit: GaussianFit) -> dict[str, Any]:
     s = fit.statistics
     least = _MOST_ASKED_FOR if fit.settings.store_covariance else _FEW_NUMBERS
-    most = max(least, _IN_PROPORTION * (s.sparse_cells + s.means.size))
-    whole = fit.has_scatter and (s.sparse_order * s.features <= most or s.present_classes < 2)
+    whole = fit.has_scatter and (_keeps_scatter(s, least) or s.present_classes < 2)
     model = fit.model_if_solved if whole else fit.model
     covariances = [c for c in (*fit.row_covariances, fit.reported_covariance) if c and whole]
     return {
@@ -58,6 +78,14 @@ def restore_fit(state: dict[str, Any]) -> Fit | Unfitted:
     parts = {name: own_copy(state[name]) for name in ("classes", "names", "n_features")}
     parts["assigned"] = Assigned(assigned.get("coef_"), assigned.get("intercept_"))
     model = state["model"] and restore_model(state["model"])
+    if "plda" in state:
+        return PldaFit(
+            **parts,
+            statistics=core.Statistics(state["statistics"]),
+            has_scatter=state["whole"],
+            settings=PldaSettings(**state["plda"]),
+            solved=PldaSolution(model, **reports) if model else None,
+        )
     if "settings" not in state:
         return MappedFit(**parts, solved=model, **reports) if model else Unfitted().changed(**parts)
     settings, patterns = Settings(**own_copies(state["settings"])), reports.pop("patterns", None)
