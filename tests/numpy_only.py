@@ -38,6 +38,10 @@ with tempfile.TemporaryDirectory() as folder:
         for copy in (fisherlda.load(Path(folder, "model")), pickle.loads(pickle.dumps(m))):
             assert np.array_equal(copy.predict(X), m.predict(X))
 
+plda = fisherlda.ProbabilisticLinearDiscriminantAnalysis().fit(X, y)
+ratios = pickle.loads(pickle.dumps(plda)).score_matrix(X, means, 1000)
+assert np.mean(ratios.argmax(axis=1) == lda.predict(X)) > 0.99
+
 exec("from fisherlda import *")
 selector = fisherlda.StepwiseSelector(max_features=3).fit(X, y)
 assert np.array_equal(selector.transform(X), X[:, sorted(step.feature for step in selector.steps_)])

@@ -68,6 +68,14 @@ def test_other_rows_store_the_same_values(make, by_class, streamed, tmp_path):
         close(ours, others, 1e-7)
 
 
+def test_probabilistic_lda_stores_the_same_values_for_other_rows():
+    make = fisherlda.ProbabilisticLinearDiscriminantAnalysis
+    stored = [numbers(make().fit(rows, y)) for rows in (X, with_the_same_statistics(False))]
+    assert sum(array.size for array in stored[0]) > 2000
+    for ours, others in zip(*stored, strict=True):
+        close(ours, others, 1e-7)
+
+
 def test_a_stored_factor_keeps_every_digit_and_unit(tmp_path):
     rows = np.vstack([X, X[:5]]) * np.logspace(-20, 20, 100)
     s = ClassStatistics().update(rows, np.append(y, y[:5]))

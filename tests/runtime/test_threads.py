@@ -51,6 +51,18 @@ def test_the_same_bits_on_any_number_of_threads(m, shape):
 
 
 @pytest.mark.native_only
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_same_bits_for_probabilistic_lda(dtype):
+    X, y = blobs(4000, 140, 700, separation=4)
+    X, results = X.astype(dtype), set()
+    for threads in (1, 2, 5, 16):
+        with threadpool_limits(threads, "fisherlda"):
+            m = fisherlda.ProbabilisticLinearDiscriminantAnalysis().fit(X, y)
+            matrix = m.score_matrix(X[:900], X[:500], y[:500] + 1)
+            results.add(matrix.tobytes() + m.score_pairs(X, X[::-1]).tobytes())
+    assert len(results) == 1
+
+
 def test_the_same_bits_for_text():
     X, y = words(9000, 30_000)
     results = set()
@@ -223,6 +235,17 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_model(call):
 
 
 @pytest.mark.native_only
+def test_ctrl_c_stops_probabilistic_lda():
+    X, _ = endless(3_000_000, 800)
+    m = fisherlda.ProbabilisticLinearDiscriminantAnalysis()
+    m.fit(
+        X[:3000] + np.random.default_rng(0).normal(size=(600, 800)).repeat(5, 0), np.r_[:3000] // 5
+    )
+    assert_hears_ctrl_c(m.score_pairs, X, X)
+    assert_hears_ctrl_c(m.score_matrix, X[:20], X)
+
+
+@pytest.mark.native_only
 @pytest.mark.parametrize(
     ("analysis", "times", "shrinkage", "permutations"),
     [
@@ -239,7 +262,9 @@ def test_ctrl_c_stops_decoding(analysis, times, shrinkage, permutations):
     )
 
 
-@pytest.mark.parametrize("make", [LDA, QDA, fisherlda.ClassStatistics])
+@pytest.mark.parametrize(
+    "make", [LDA, QDA, fisherlda.ProbabilisticLinearDiscriminantAnalysis, fisherlda.ClassStatistics]
+)
 def test_every_row_that_threads_stream_counts(make):
     (X, y), learner = blobs(3000, 20), make()
     add = getattr(learner, "partial_fit", None) or learner.update
