@@ -8,6 +8,7 @@ SUITES = (
     "realistic",
     "text",
     "targets",
+    "verification",
     "cores",
     "functions",
     "decoding",
