@@ -14,9 +14,18 @@ def table(name):
     return frame.drop(columns="label"), frame["label"]
 
 
+def many_classes():
+    """Forty classes of 32 columns, from whole numbers that every platform works out alike."""
+    numbers = np.arange(1, 1 + 480 * 32).reshape(480, 32)
+    y = np.arange(480) % 40
+    X = numbers**3 % 1009 / 256 + (y[:, None] + 1) ** 2 * numbers[0] ** 2 % 41 / 16
+    return pd.DataFrame(X).add_prefix("x"), pd.Series(y)
+
+
 def cases():
-    """Each name's object, newly fitted, and its rows."""
-    tall, wide = table("tall"), table("wide")
+    """Each name's object, newly fitted, and its rows. These have both a file and a pickle."""
+    tall, wide, many = table("tall"), table("wide"), many_classes()
+    redundant = tall[0].assign(constant=0.5, total=tall[0].sum(axis=1)), tall[1]
     models = {
         "lda": (fl.LinearDiscriminantAnalysis(), tall),
         "lda-eigen": (fl.LinearDiscriminantAnalysis("eigen", priors=[0.2, 0.3, 0.5]), tall),
@@ -50,6 +59,17 @@ def cases():
             tall,
         ),
         "rbf-tuned": (fl.KernelDiscriminantAnalysis(), tall),
+        "qda-tuned": (fl.QuadraticDiscriminantAnalysis(), wide),
+        "lda-diagonal": (
+            fl.LinearDiscriminantAnalysis(
+                shrinkage=0.2, shrinkage_target="diagonal", missing="marginalize"
+            ),
+            tall,
+        ),
+        "lda-own-rank": (
+            fl.LinearDiscriminantAnalysis(n_components=2, reduced_rank=True, costs={(3, 7): 4}),
+            many,
+        ),
     }
     return {name: (m.fit(*data), data) for name, (m, data) in models.items()} | {
         "statistics": (fl.ClassStatistics().update(*tall), tall),
@@ -60,6 +80,10 @@ def cases():
             tall,
         ),
         "distances": (fl.LinearDiscriminantAnalysis().fit(*tall).predictor(distances=True), tall),
+        "distances-redundant": (
+            fl.LinearDiscriminantAnalysis().fit(*redundant).predictor(distances=True),
+            redundant,
+        ),
         "predictor": (
             fl.LinearDiscriminantAnalysis()
             .fit(tall[0], np.unique(tall[1], return_inverse=True)[1])
@@ -69,9 +93,25 @@ def cases():
     }
 
 
+def pickled_cases():
+    """The same for objects that have only a pickle, each with the method that gives its answers."""
+    (X, y), many = table("tall"), many_classes()
+    trials, plda = np.stack([X, X**2], axis=-1), fl.ProbabilisticLinearDiscriminantAnalysis
+    targets = fl.MultiTargetDiscriminantAnalysis(columns=[[0, 1], [1, 2]])
+    sliding = fl.decoding.SlidingEstimator(fl.LinearDiscriminantAnalysis())
+    return {
+        "plda": (plda(n_components=5).fit(*many), many, "transform"),
+        "plda-stream": (plda().partial_fit(X[3:], y[3:]), (X, y), "transform"),
+        "targets": (targets.fit(X, np.c_[y, y[::-1]]), (X, np.c_[y, y[::-1]]), "predict_proba"),
+        "stepwise": (fl.StepwiseSelector().fit(X, y), (X, y), "transform"),
+        "sliding": (sliding.fit(trials, y), (trials, y), "predict_proba"),
+    }
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir()
-    for name, (value, _) in cases().items():
-        value.save(folder / f"{name}.flda")
+    for name, (value, *_) in (cases() | pickled_cases()).items():
+        if hasattr(value, "save"):
+            value.save(folder / f"{name}.flda")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value, protocol=4))
