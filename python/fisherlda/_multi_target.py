@@ -64,7 +64,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : a fisherlda estimator, optional
+    estimator : a fisherlda classifier, optional
         It is cloned for each target, and is by default ``LinearDiscriminantAnalysis()``. Only LDA
         shares the pass, and only LDA and QDA have `partial_fit`.
     columns : a list with an entry for each target, optional
@@ -90,7 +90,7 @@ class MultiTargetDiscriminantAnalysis(ClassifierMixin, BaseEstimator):
         m = LinearDiscriminantAnalysis() if self.estimator is None else self.estimator
         if not is_ours(m):
             raise TypeError(
-                f"estimator must be one of fisherlda's own classes; got {m!r}. For a "
+                f"estimator must be one of fisherlda's own classifiers; got {m!r}. For a "
                 "pipeline or a subclass, use scikit-learn's MultiOutputClassifier."
             )
         return m

@@ -38,7 +38,7 @@ def read_listing(m: Any, distances: bool = False) -> Listing:
     *before, last = steps_of(m) or [m]
     if not isinstance(last, Predictor) and not hasattr(last, "predictor"):
         raise TypeError(
-            "m must be a fisherlda estimator or Predictor, or a pipeline that ends in one; "
+            "m must be a fisherlda classifier or Predictor, or a pipeline that ends in one; "
             f"got {type(last).__name__}."
         )
     predictor: Predictor = last if isinstance(last, Predictor) else last.predictor(distances)

@@ -39,7 +39,7 @@ class Labelled(NamedTuple):
 def fit_of(m: Any) -> Fit:
     if not isinstance(m, Discriminant):
         raise TypeError(
-            f"m must be a fisherlda estimator; got {type(m).__name__}. For a Pipeline, pass its "
+            f"m must be a fisherlda classifier; got {type(m).__name__}. For a Pipeline, pass its "
             "last step and the transformed rows."
         )
     fit: Fit = m._fitted()
