@@ -132,8 +132,9 @@ def _from_objects(cells: Array, what: str) -> Array:
     if any(issubclass(kind, (str, bytes)) for kind in types):
         place = next(i for i, cell in np.ndenumerate(cells) if isinstance(cell, (str, bytes)))
         where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
+        at = f" at {where}" if where else ""
         raise ValueError(
-            f"{what} holds text: could not convert string to float, {cells[place]!r} at {where}. "
+            f"{what} holds text: could not convert string to float, {cells[place]!r}{at}. "
             "Encode text as numbers first, for example with OneHotEncoder."
         )
     if not all(issubclass(kind, (int, float, np.floating)) for kind in types):
