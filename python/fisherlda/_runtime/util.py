@@ -1,6 +1,8 @@
 """Small tools that the whole package shares."""
 
 import copy
+import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -92,6 +94,14 @@ def replace_with(owner: object, name: str, change: Callable[[Any], Any]) -> None
         after = change(before)
         if after is before or core.replace_if(vars(owner), name, before, after):
             return
+
+
+def warn_caller(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns at the line that called into this package, however deep the call has gone."""
+    level = 2
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("fisherlda."):
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def scipy_stats() -> Any:

@@ -8,7 +8,6 @@ exchanges trials that have the same place, the folds stay as they are, and fits 
 """
 
 import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from .._input import parameters as check
 from .._input.class_sets import class_members
 from .._input.splits import is_partition
 from .._runtime.native import core
-from .._runtime.util import Array
+from .._runtime.util import Array, warn_caller
 from ._blocks import Blocks, find_blocks, joint_numbers
 
 Folds = list[tuple[Array, Array]]
@@ -88,10 +87,9 @@ def _from_row_orders(orders: Array, codes: Array, folds: Folds) -> Shuffles:
     counts = np.array([np.bincount(codes[test], minlength=codes.max() + 1) for _, test in folds])
     is_stratified = len(folds) > 1 and counts.all() and np.ptp(counts, axis=0).max() <= 1
     if is_stratified and any((np.sort(labels[:, t]) != np.sort(codes[t])).any() for _, t in folds):
-        warnings.warn(
+        warn_caller(
             "These row orders unbalance folds that are balanced for the true labels, which makes "
-            "p-values too small. Keep trials within their test folds, or pass a number.",
-            stacklevel=7,
+            "p-values too small. Keep trials within their test folds, or pass a number."
         )
     return Shuffles(labels, None, "the labels, by the given row orders, with the folds fixed")
 
@@ -117,11 +115,10 @@ def _exchangeable(
             "places only with others of their length. Pass other blocks, or leave them out."
         )
     if changed < _FEW_CHANGES * _mixing(np.zeros_like(cells), labels)[0]:
-        warnings.warn(
+        warn_caller(
             f"Shuffling {blocks.description} changes few labels, so p-values cannot be small. "
             "Check the labels of groups that should hold one class, or pass other groups or "
-            "blocks.",
-            stacklevel=8,
+            "blocks."
         )
     if _leaves_one_out(folds, blocks.of_trial):
         return cells, False, blocks.description
