@@ -35,7 +35,7 @@ py::array matrix_ratios(const Verifier& verifier, py::handle x, py::handle enrol
 }  // namespace
 
 void register_plda(py::module_& m) {
-  m.def("suffices_for_plda", &suffices_for_plda);
+  m.def("plda_obstacle", &plda_obstacle);
   m.def("train_plda", [](const Statistics& s, Index components, Index max_iterations, double tol) {
     Plda p = released([&] { return train_plda(s, {components, {max_iterations, tol}}); });
     return py::make_tuple(std::move(p.model), p.iterations, p.converged);

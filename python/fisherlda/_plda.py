@@ -1,6 +1,5 @@
 """Probabilistic LDA: whether rows share a class that the model may never have seen."""
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,6 +8,7 @@ from ._estimator.base import Estimator
 from ._estimator.named_statistics import NamedStatistics
 from ._estimator.plda_fit import PldaFit, PldaSettings
 from ._estimator.projection import ProjectionMixin
+from ._estimator.sklearn import NotFittedError
 from ._input import parameters as check
 from ._input.arrays import to_numbers
 from ._input.data import Data, read_data
@@ -87,10 +87,13 @@ class ProbabilisticLinearDiscriminantAnalysis(ProjectionMixin, Estimator):
         self._fit = _solved(named, settings)
         return self
 
-    def partial_fit(self: _Self, X: Any, y: Any, sample_weight: Any = None) -> _Self:
+    def partial_fit(
+        self: _Self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> _Self:
         """Adds rows (n, d) and labels (n,) to those seen so far, and returns the model.
 
         A class's rows may come in any number of chunks. The model is solved when it is next used.
+        `classes` is accepted as LDA's `partial_fit` accepts it, and is ignored.
         """
         settings, data = self._settings(), read_data(X, y, sample_weight, allow_empty=True)
         if data.inputs.is_blank:
@@ -117,16 +120,16 @@ class ProbabilisticLinearDiscriminantAnalysis(ProjectionMixin, Estimator):
         prior log-odds of a match to get its posterior log-odds. The ratios are float32 if both A
         and B are.
         """
-
-        def score(verifier: core.Verifier, a: Inputs, b: Inputs) -> Array:
-            if (n := a.rows.shape[0]) != (m := b.rows.shape[0]):
-                raise ValueError(
-                    f"A has {n} rows and B has {m}, but each pair needs one of each. Use "
-                    "score_matrix to compare every row with every other."
-                )
-            return verifier.score_pairs(a.rows, b.rows, a.single and b.single)
-
-        return self._compare(score, A=A, B=B)
+        fit, (a, b) = self._plda(), self._read(A=A, B=B)
+        if (n := a.rows.shape[0]) != (m := b.rows.shape[0]):
+            raise ValueError(
+                f"A has {n} rows and B has {m}, but each pair needs one of each. Use "
+                "score_matrix to compare every row with every other."
+            )
+        try:
+            return fit.verifier.score_pairs(a.rows, b.rows, a.single and b.single)
+        except ValueError as error:
+            raise _with_its_side(error, fit, A=a, B=b) from None
 
     def score_matrix(self, X: Any, enrolled: Any, counts: Any = None) -> Array:
         """The log-likelihood ratio that ``X[i]`` is of the class of ``enrolled[j]``, (n, m).
@@ -141,31 +144,21 @@ class ProbabilisticLinearDiscriminantAnalysis(ProjectionMixin, Estimator):
         counts : array-like (m,) or a number, optional
             How many rows each of those is the mean of. The default is 1.
         """
+        fit, (x, means) = self._plda(), self._read(X=X, enrolled=enrolled)
+        sizes = _read_counts(counts, means.rows.shape[0])
+        try:
+            return fit.verifier.score_matrix(x.rows, means.rows, sizes, x.single and means.single)
+        except ValueError as error:
+            raise _with_its_side(error, fit, X=x, enrolled=means) from None
 
-        def score(verifier: core.Verifier, x: Inputs, means: Inputs) -> Array:
-            sizes = _read_counts(counts, means.rows.shape[0])
-            return verifier.score_matrix(x.rows, means.rows, sizes, x.single and means.single)
-
-        return self._compare(score, X=X, enrolled=enrolled)
-
-    def _compare(self, score: Callable[..., Array], **sides: Any) -> Array:
-        """Calls score(verifier, inputs, inputs). A refusal of one side's rows names the side."""
+    def _read(self, **sides: Any) -> list[Inputs]:
         fit, inputs = self._plda(), []
-        verifier = fit.verifier
         for name, rows in sides.items():
             try:
                 inputs.append(self._check_inputs(fit, read_new_rows(rows)))
             except ValueError as error:
                 raise _naming(name, error) from None
-        try:
-            return score(verifier, *inputs)
-        except ValueError:
-            for name, side in zip(sides, inputs, strict=True):
-                try:
-                    fit.predictor._output(side, Output.PROJECTION)
-                except ValueError as error:
-                    raise _naming(name, error) from None
-            raise
+        return inputs
 
     @property
     def mean_(self) -> Array:
@@ -228,9 +221,7 @@ class ProbabilisticLinearDiscriminantAnalysis(ProjectionMixin, Estimator):
 
 
 def _require_components(settings: PldaSettings, classes: float, features: int) -> None:
-    if classes < 2:
-        raise ValueError("y has only one class, and at least two are needed.")
-    if settings.components > (most := min(classes - 1, features)):
+    if classes > 1 and settings.components > (most := min(classes - 1, features)):
         raise ValueError(
             f"n_components cannot be larger than min(n_features, n_classes - 1), which is {most}; "
             f"got {settings.components}."
@@ -245,11 +236,8 @@ def _unsolved(named: NamedStatistics, settings: PldaSettings) -> PldaFit:
 
 
 def _solved(named: NamedStatistics, settings: PldaSettings) -> PldaFit:
-    if not core.suffices_for_plda(named.native):
-        raise ValueError(
-            "Every class has only one row, so the variance within classes cannot be told from that "
-            "between them. Some classes need two rows or more."
-        )
+    if obstacle := core.plda_obstacle(named.native):
+        raise ValueError(obstacle)
     fit = _unsolved(named, settings)
     return fit.changed(solved=fit.solution)
 
@@ -266,3 +254,15 @@ def _read_counts(counts: Any, m: int) -> Array:
 def _naming(name: str, error: ValueError) -> ValueError:
     """The readers of rows call them all X."""
     return error if name == "X" else type(error)(f"In {name}: {error}")
+
+
+def _with_its_side(error: ValueError, fit: PldaFit, **sides: Inputs) -> ValueError:
+    """The core's refusal of a cell, with the name of the argument that holds the cell."""
+    if isinstance(error, (core.TooLargeError, NotFittedError)):
+        return error
+    for name, side in sides.items():
+        try:
+            fit.predictor._output(side, Output.PROJECTION)
+        except ValueError as own:
+            return _naming(name, own)
+    return error

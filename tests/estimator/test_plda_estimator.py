@@ -34,7 +34,7 @@ def same(ours, theirs, rows, tol=1e-7):
 
 def streamed(m, X, y, weights):
     for rows in np.array_split(np.arange(len(y)), [1, 1, 2, 9, 30]):
-        m.partial_fit(X[rows], y[rows], None if weights is None else weights[rows])
+        m.partial_fit(X[rows], y[rows], None, None if weights is None else weights[rows])
     return m
 
 
@@ -147,14 +147,15 @@ def test_a_stream_answers_once_it_has_seen_enough():
     m = PLDA(3).partial_fit(X[:0], y[:0])
     for rows, labels in ((X[:1], [0]), (X[1:3], [1, 2])):
         m = pickle.loads(pickle.dumps(m.partial_fit(rows, labels)))
-        with pytest.raises(NotFittedError, match="more than one row"):
+        with pytest.raises(NotFittedError, match="not seen enough"):
             m.score_pairs(X, X)
     assert m.partial_fit(X[3:9], [0, 1, 2] * 2).transform(X).shape == (len(X), 2)
 
 
 def test_it_warns_if_it_stops_early():
-    with pytest.warns(UserWarning, match="max_iter=1 "):
+    with pytest.warns(UserWarning, match="max_iter=1 ") as warned:
         m = PLDA(max_iter=1).fit(X, y)
+    assert warned[0].filename == __file__
     assert (m.n_iter_, m.converged_) == (1, False)
 
 
@@ -177,9 +178,10 @@ REFUSALS = {
     "In enrolled: .*inf.* 70": lambda m: m.score_matrix(X, with_value(np.inf)),
     "In enrolled: X has 3 features": lambda m: m.score_matrix(X, X[:, :3]),
     "In A: X must be 2-D": lambda m: m.score_pairs(X[0], X[0]),
-    "^[^I].*too large": lambda m: m.score_matrix(with_value(1e200), X),
     "too large": lambda m: m.score_pairs(X, with_value(1e200)),
-    "overflows": lambda m: m.score_matrix(X, with_value(1e200)),
+    "would overflow": lambda m: m.score_matrix(np.float32(X), np.float32(with_value(1e25))),
+    "nearly all the weight": lambda m: m.fit(X, y, np.where(y == 4, 1e5, 0.5)),
+    "counts holds text: .*'3'. Encode": lambda m: m.score_matrix(X, X, "3"),
     "A has 90 rows and B has 1": lambda m: m.score_pairs(X, X[:1]),
     "counts has shape": lambda m: m.score_matrix(X, X, [1, 2]),
     "counts must be positive and finite; got 0": lambda m: m.score_matrix(X, X[:2], [1, 0]),

@@ -13,6 +13,9 @@ namespace {
 // covariance is first shrunk as LDA's is.
 constexpr double kFreedomForMaximum = 2;
 
+// One class, and half of another.
+constexpr double kFewestWeightedClasses = 1.5;
+
 // Sizes that come from fractional weights are whole numbers only to within this share.
 constexpr double kRoundingOfSizes = 1e-9;
 
@@ -31,10 +34,14 @@ CovarianceModel within_classes(const Statistics& s) {
   for (const Index k : s.present()) divisor += s.counts[k] - s.counts[k] / s.size(k);
   Covariance c = weighted_scatter(s, Vector::Constant(s.classes(), 1 / divisor), nullptr);
 
-  // Only the directions that vary within the classes need rows, so redundant columns do not count.
-  const double freedom = std::max(Evidence::for_pooled_covariance(s).freedom, 0.0);
-  const double most = freedom * (1 + kRoundingOfSizes) / kFreedomForMaximum;
-  if (double(s.features()) <= most || s.features() <= kWidestWithoutRidge) {
+  // Only the directions that vary within the classes need rows. So redundant columns do not count,
+  // wherever it is cheap to find them. Copies of a row count once.
+  WhitenedClasses distinct = classes_without_means(s);
+  distinct.sizes = Evidence::for_pooled_covariance(s).sizes.kish(s.present()).cwiseMax(1.0);
+  const double most = distinct.freedom() * (1 + kRoundingOfSizes) / kFreedomForMaximum;
+  const Index varying = (column_inverse_std(c.variances(), s).array() > 0).count();
+  if (double(varying) <= most ||
+      std::max(varying, c.scatter.smaller_order()) <= kWidestWithoutRidge) {
     CovarianceModel plain(s, c, kDefaultTol);
     const Index flat = plain.flat_axes().rows();
     const bool loses_separation = plain.has_flat_separation() && flat == 0;
@@ -67,13 +74,20 @@ Model projection_model(Vector mean, Axes axes, const CovarianceModel& within) {
 
 }  // namespace
 
-bool suffices_for_plda(const Statistics& s) {
-  return s.present_classes() >= 2 &&
-         classes_without_means(s).sizes.maxCoeff() > 1 + kRoundingOfSizes;
+const char* plda_obstacle(const Statistics& s) {
+  if (s.present_classes() < 2) return "There is only one class, and at least two are needed.";
+  const WhitenedClasses classes = classes_without_means(s);
+  if (classes.sizes.maxCoeff() <= 1 + kRoundingOfSizes)
+    return "Every class has only one row, so the variance within classes cannot be told from that "
+           "between them. Some classes need two rows or more.";
+  if (classes.weights.sum() < kFewestWeightedClasses)
+    return "One class has nearly all the weight, so the variance between classes cannot be "
+           "estimated. Make the weights more even.";
+  return nullptr;
 }
 
 Plda train_plda(const Statistics& s, const PldaSpec& spec) {
-  require(suffices_for_plda(s), "PLDA needs two classes, and more than one row in some class.");
+  if (const char* const obstacle = plda_obstacle(s)) throw std::invalid_argument(obstacle);
   const CovarianceModel within = within_classes(s);
   WhitenedClasses classes = classes_without_means(s);
 
@@ -106,7 +120,7 @@ Plda train_plda(const Statistics& s, const PldaSpec& spec) {
 // back into rows. So B = L' diag(psi) L, and W = L'L within the axes' span. Outside it the means do
 // not vary, and W is the scatter over the number of rows.
 std::pair<Matrix, Matrix> plda_covariances(const Statistics& s, const Model& model) {
-  require(suffices_for_plda(s) && model.axes && model.width() == s.features(),
+  require(!plda_obstacle(s) && model.axes && model.width() == s.features(),
           "The statistics do not match the model.");
   require_square_memory(6, s.features());
   const CovarianceModel within = within_classes(s);

@@ -19,10 +19,10 @@ struct Plda {
   bool converged;
 };
 
-// Whether there are two classes, and more than one row in some class.
-bool suffices_for_plda(const Statistics& s);
+// Why these statistics cannot be fitted, or null if they can.
+const char* plda_obstacle(const Statistics& s);
 
-// Throws unless the statistics suffice.
+// Throws if there is an obstacle.
 Plda train_plda(const Statistics& s, const PldaSpec& spec);
 
 // W and B, each d x d, of the model that was trained on these statistics.

@@ -1,12 +1,11 @@
 """The fit of probabilistic LDA: statistics and settings, solved when first needed."""
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from .._predictor import Predictor
 from .._runtime.native import core
-from .._runtime.util import Array, lazy
+from .._runtime.util import Array, lazy, warn_caller
 from .gaussian_fit import StatisticsFit
 from .sklearn import NotFittedError
 
@@ -32,17 +31,13 @@ class PldaFit(StatisticsFit):
     def solution(self) -> PldaSolution:
         if self.solved:
             return self.solved
-        if not core.suffices_for_plda(self.statistics):
-            raise NotFittedError(
-                "The model needs two classes, and more than one row in some class. It has not seen "
-                "those so far."
-            )
+        if obstacle := core.plda_obstacle(self.statistics):
+            raise NotFittedError(f"The model has not seen enough so far. {obstacle}")
         solution = PldaSolution(*core.train_plda(self.statistics, *self.settings))
         if self.settings.tol and not solution.converged:
-            warnings.warn(
+            warn_caller(
                 f"The likelihood was still rising after max_iter={self.settings.max_iter} "
-                "iterations. Raise max_iter, or tol.",
-                stacklevel=5,
+                "iterations. Raise max_iter, or tol."
             )
         return solution
 

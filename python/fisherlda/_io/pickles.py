@@ -44,7 +44,7 @@ def _keeps_scatter(s: core.Statistics, least: int) -> bool:
 
 def _plda_state(fit: PldaFit) -> dict[str, Any]:
     s = fit.statistics
-    whole = fit.has_scatter and (_keeps_scatter(s, _FEW_NUMBERS) or not core.suffices_for_plda(s))
+    whole = fit.has_scatter and (_keeps_scatter(s, _FEW_NUMBERS) or bool(core.plda_obstacle(s)))
     solution = fit.solution_if_known if whole else fit.solution
     return {
         "model": solution and model_state(solution.model, with_report=True),
