@@ -1,7 +1,7 @@
 """Brings what earlier releases stored up to date.
 
 Release 0.1.0's files are of format 1, and its pickles have no version. Those of 0.2.0 are of
-version 2. Each function takes any version.
+version 2, and those of 0.3.0 of version 3. Each function takes any version.
 """
 
 from typing import Any

@@ -9,7 +9,7 @@ from .. import _probe
 from .threadpools import register_with_threadpoolctl
 
 __all__ = ["TooLargeError", "__version__", "build_info", "core", "get_include"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from .. import _core as core
