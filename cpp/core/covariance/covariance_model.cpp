@@ -127,8 +127,7 @@ void CovarianceModel::keep_flat_directions(const Statistics& s, const RankRule& 
 
 Matrix CovarianceModel::flat_loadings() const {
   if (flat_axes_.rows() == 0) return flat_axes_;
-  const Vector inverse_std = inverse_std_ + flat_inverse_std_;
-  const Vector spreads = (inverse_std.array() > 0).select(inverse_std.cwiseInverse(), 0.0);
+  const Vector spreads = inverses_or_zero(inverse_std_ + flat_inverse_std_);
   const Matrix standard = scale_columns(flat_axes_, spreads);
   return standard.rowwise().squaredNorm().cwiseInverse().asDiagonal() *
          scale_columns(standard, spreads);
