@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 import mne
@@ -13,7 +12,6 @@ from fisherlda import decoding
 from fisherlda.decoding import DecodingResult
 from scipy import ndimage, sparse
 from sklearn.dummy import DummyClassifier
-from sklearn.metrics import f1_score, make_scorer, recall_score
 from sklearn.model_selection import LeaveOneGroupOut
 from support import close
 from threadpoolctl import threadpool_limits
@@ -173,52 +171,6 @@ def test_a_group_refuses_different_numbers_of_classes_unless_chance_is_the_same(
     g = decoding.group(subject(k, permutations=permutations, scoring="roc_auc_ovr") for k in (2, 3))
     assert g.n_classes is None
     close(g.chance, 0.5, 0.03)
-
-
-def recall_of(m, X, y, label=0):
-    return np.mean(m.predict(X)[y == label] == label)
-
-
-def recall_closure(label):
-    return lambda m, X, y: recall_of(m, X, y, label)
-
-
-class Recall:
-    def __init__(self, label):
-        self.label, self.weights = label, np.random.default_rng().random(3)
-
-    def __call__(self, m, X, y):
-        return recall_of(m, X, y, self.label)
-
-
-def scorers():
-    """No two are the same, and each call makes them anew."""
-    return [
-        make_scorer(f1_score),
-        make_scorer(f1_score, average="macro"),
-        make_scorer(f1_score, greater_is_better=False),
-        *(make_scorer(f1_score, average="macro", labels=[label]) for label in (0, 1)),
-        make_scorer(recall_score),
-        make_scorer(lambda y, y_pred: np.mean(y == y_pred)),
-        make_scorer(lambda y, y_pred: np.mean(y != y_pred)),
-        lambda m, X, y: m.score(X, y) - 0.5,
-        lambda m, X, y: m.score(X, y) - 0.25,
-        recall_of,
-        *(partial(recall_of, label=label) for label in (0, 1)),
-        *(make(label) for make in (recall_closure, Recall) for label in (0, 1)),
-        *(Recall(label).__call__ for label in (0, 1)),
-    ]
-
-
-def test_a_group_tells_custom_scorers_apart():
-    ours, theirs = ([subject(scoring=scorer) for scorer in scorers()] for _ in range(2))
-    for (i, a), (j, b) in product(enumerate(ours), enumerate(pickle.loads(pickle.dumps(theirs)))):
-        if i == j:
-            close(decoding.group([a, b], 0).mean, a.mean)
-        else:
-            with pytest.raises(ValueError, match=r"Result 1 has the scorer .*, and result 0"):
-                decoding.group([a, b], 0)
-    assert len(decoding.group([replace(r, scorer=None) for r in ours], 0).scores) == len(ours)
 
 
 def test_a_searchlight_s_centres_touch_those_in_their_spheres():

@@ -91,33 +91,20 @@ def _read_subjects(results: Any) -> list[DecodingResult]:
                 f"Result {s} has other spheres than result 0. Bring the subjects into one space, "
                 "with one mask."
             )
-    _check_one_scale(subjects)
+    _check_class_counts(subjects)
     return subjects
 
 
-def _check_one_scale(subjects: list[DecodingResult]) -> None:
-    """Refuses scores that have the same name, and yet cannot be averaged."""
-    if found := _first_difference([r.scorer for r in subjects]):
-        s, t = found
-        raise ValueError(
-            f"Result {s} has the scorer {subjects[s].scorer}, and result {t} {subjects[t].scorer}. "
-            "A group needs the same score of each subject. If these are the same, pass "
-            "dataclasses.replace(r, scorer=None) for each result r."
-        )
-    found = _first_difference([r.n_classes for r in subjects])
-    if found and not is_roc_auc(subjects[0].scoring):
-        s, t = found
-        raise ValueError(
-            f"Result {s} has {subjects[s].n_classes} classes, and result {t} has "
-            f"{subjects[t].n_classes}, so their chance levels differ. Decode the same classes in "
-            "each subject, or use scoring='roc_auc_ovr', whose chance level is always 0.5."
-        )
-
-
-def _first_difference(values: list[Any]) -> tuple[int, int] | None:
-    """The positions of a value and of an earlier one that differs. None matches any value."""
-    known = [i for i, value in enumerate(values) if value is not None]
-    return next(((i, known[0]) for i in known if values[i] != values[known[0]]), None)
+def _check_class_counts(subjects: list[DecodingResult]) -> None:
+    """A result that was pickled without its number of classes matches any."""
+    known = [(s, r.n_classes) for s, r in enumerate(subjects) if r.n_classes is not None]
+    for s, count in known:
+        if count != known[0][1] and not is_roc_auc(subjects[0].scoring):
+            raise ValueError(
+                f"Result {s} has {count} classes, and result {known[0][0]} has {known[0][1]}, so "
+                "their chance levels differ. Decode the same classes in each subject, or use "
+                "scoring='roc_auc_ovr', whose chance level is always 0.5."
+            )
 
 
 def _null_pools(subjects: list[DecodingResult]) -> tuple[list[Any], str]:

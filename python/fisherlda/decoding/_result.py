@@ -45,8 +45,6 @@ class DecodingResult:
     the mean. Otherwise None."""
     n_classes: int | None = None
     """How many classes were decoded. None if that was not recorded, or if subjects differ in it."""
-    scorer: str | None = None
-    """The name and settings of a callable that was given as `scoring`; otherwise None."""
 
     @property
     def mean(self) -> Array:

@@ -11,7 +11,6 @@ from ._chance import best_guess, best_guesses_by_pair, tested_counts
 from ._job import Job
 from ._pairs import PairsJob
 from ._result import DecodingResult
-from ._scorer_names import describe
 from ._shuffles import Shuffles, moved_folds, read_shuffles
 from ._study import Options
 
@@ -50,7 +49,6 @@ def _result(job: Job, codes: Array, shuffles: Shuffles) -> DecodingResult:
         classes=study.classes if is_pairs else None,
         chance_by_pair=levels if is_pairs else None,
         n_classes=len(study.classes),
-        scorer=describe(study.scoring) if callable(study.scoring) else None,
     )
 
 
