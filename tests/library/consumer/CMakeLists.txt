@@ -16,7 +16,7 @@ link_libraries(everywhere)
 if(FISHERLDA_SOURCE)
   add_subdirectory("${FISHERLDA_SOURCE}" fisherlda)
 else()
-  find_package(fisherlda 0.2 REQUIRED)
+  find_package(fisherlda 0.3 REQUIRED)
 endif()
 
 add_executable(from_c from_c.c)
