@@ -35,6 +35,7 @@ beyond_wine=(
   estimator/test_sklearn.py::test_grid_search_in_worker_processes
   # ONNX Runtime crashes when any run fails.
   export/test_onnx.py::test_a_row_that_is_not_finite_fails_the_run
+  export/test_onnx.py::test_float32_refuses_bad_rows
   export/test_onnx.py::test_a_pipeline_with_the_stepwise_selector
 )
 

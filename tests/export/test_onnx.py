@@ -198,21 +198,32 @@ def test_every_model_in_float32(m):
     np.testing.assert_allclose(probabilities, m.predict_proba(new), atol=1e-3)
 
 
-@pytest.mark.parametrize("offset", [0, 1e5])
-@pytest.mark.parametrize(
-    ("m", "shape"),
-    [
-        (LDA(priors=[0.5, 0, 0.5]), (200, 7)),
-        (LDA(n_components=2, reduced_rank=True), (900, 60, 40)),
-        (QDA(priors=[0, 0.5, 0.5]), (200, 5)),
-        (QDA(reg_param=0.5), (12, 20)),
+@pytest.fixture(
+    params=[
+        (m, shape, offset)
+        for m, shape in (
+            (LDA(priors=[0.5, 0, 0.5]), (200, 7)),
+            (LDA(n_components=2, reduced_rank=True), (900, 60, 40)),
+            (QDA(priors=[0, 0.5, 0.5]), (200, 5)),
+            (QDA(reg_param=0.5), (12, 20)),
+        )
+        for offset in (0, 1e5)
     ],
     ids=str,
 )
-def test_float32_keeps_its_digits_far_from_zero_and_refuses_bad_rows(m, shape, offset):
+def model_and_float32_rows(request):
+    m, shape, offset = request.param
     X, y = blobs(*shape)
-    m, X = clone(m).fit(X + offset, y), np.float32(X + offset)
+    return clone(m).fit(X + offset, y), np.float32(X + offset)
+
+
+def test_float32_keeps_its_digits_far_from_zero(model_and_float32_rows):
+    m, X = model_and_float32_rows
     np.testing.assert_allclose(run_in_float32(m, X)[1], m.predict_proba(X.astype(float)), atol=5e-5)
+
+
+def test_float32_refuses_bad_rows(model_and_float32_rows):
+    m, X = model_and_float32_rows
     for bad in (np.nan, np.inf, -np.inf):
         X[3, -1] = bad
         for output in ("label", "probabilities"):
