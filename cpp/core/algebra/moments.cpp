@@ -230,7 +230,9 @@ class Accumulator {
   Moments total_;
 };
 
-// As many as are worth a thread each, while their accumulators stay small beside the data.
+// As many as are worth a thread each, while their accumulators stay small beside the data. A second
+// one is allowed early, because threads that share panels lose a quarter of their speed on cores
+// with separate last-level caches.
 Index segment_count(const Sample& sample, bool per_class) {
   const Index n = sample.rows.count, d = sample.rows.width;
 
@@ -238,7 +240,7 @@ Index segment_count(const Sample& sample, bool per_class) {
   const Index by_work = n * (d + 16) * (d + 16) >> 21;
   const Index by_memory =
       std::max({n / (64 * state), std::min(n / (8 * state), (1 << 20) / (state * d)),
-                std::min<Index>(n / (d > kNarrow ? 16 * state : state), 2)});
+                std::min<Index>(n / (d > kNarrow ? 4 * state : state), 2)});
   const Index most = d > kNarrow ? (1 << 24) / (state * d) : 64;
   Index segments = 1;
   while (2 * segments <= std::min({by_work, by_memory, most})) segments *= 2;
