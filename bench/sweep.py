@@ -26,12 +26,11 @@ CORNERS = ((50_000, 2, 5000), (50_000, 256, 1000), (20_000, 1024, 500))
 
 def measure(X, y):
     """Our time; how many times faster it is than each peer; and its share of the limit."""
-    rows = np.asarray(X)
+    rows, m = np.asarray(X), LDA(shrinkage=0)  # the default would tune the widest shapes
     weights, constants = numpy_lda(X, y)
-    check_close(
-        LDA().fit(X, y).predict_proba(X[:500]), softmax(rows[:500] @ weights + constants, axis=1)
-    )
-    jobs = {"ours": lambda: LDA().fit(X, y), "by hand": lambda: numpy_lda(X, y)}
+    expected = softmax(rows[:500] @ weights + constants, axis=1)
+    check_close(m.fit(X, y).predict_proba(X[:500]), expected)
+    jobs = {"ours": lambda: m.fit(X, y), "by hand": lambda: numpy_lda(X, y)}
     jobs |= {s: lambda s=s: Theirs(s).fit(X, y) for s in ("svd", "lsqr", "eigen")}
     ours, by_hand, *sklearn = best_times(jobs, 0.3, turns=3).values()
     return ours, min(sklearn) / ours, by_hand / ours, limits().least_time(rows) / ours
