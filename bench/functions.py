@@ -270,7 +270,8 @@ def rows():
         X, y = embeddings(*shape, np.float64)
         for part in (fits, answers, analyses):
             for name, ours, peer in part(X, y):
-                times = best_times({"ours": ours, "peer": peer}, 0.05, turns=1 + (len(X) < 1000))
+                # A first turn may be one call, and spend most of it on fresh pages of memory.
+                times = best_times({"ours": ours, "peer": peer}, 0.05, turns=2)
                 found.setdefault(name, []).extend(
                     [duration(times["ours"]), figure(times["peer"] / times["ours"])]
                 )
