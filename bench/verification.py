@@ -120,12 +120,11 @@ def matrices():
                     "numpy": lambda m=m, X=X, e=enrolled: numpy_matrix(m, X, e, X.dtype),
                 }
             )
-            most = 1.3 if min(n, count) >= 10 * d else np.inf
             yield (
                 f"{n:,} x {count:,}, {d}, {np.dtype(dtype)}",
                 duration(times["ours"]),
-                Ratio(times["ours"] / times["product"], at_most=most),
-                Ratio(times["counts"] / times["product"], at_most=most),
+                Ratio(times["ours"] / times["product"], at_most=1.3),
+                Ratio(times["counts"] / times["product"], at_most=1.3),
                 Ratio(times["numpy"] / times["ours"]),
                 spread(*times.values()),
             )
