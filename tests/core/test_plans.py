@@ -168,7 +168,9 @@ def same(ours, plain, tolerance):
 @pytest.mark.parametrize("path", core.Path, ids=lambda path: path.name)
 def test_a_path_is_taken_and_changes_no_answer(path):
     job, _, tolerance = JOBS[path.name]
-    with paths() as by_default:
+    # ARM never chooses the integer screen, which is no faster there.
+    is_forced = path.name == "integer_screen" and fisherlda.build_info()["isa"] == "neon"
+    with paths(on=path if is_forced else 0) as by_default:
         ours = job()
     with paths(off=path) as without:
         plain = job()
